@@ -1,0 +1,10 @@
+# Each directory uses only the ones above it, and no transformation another.
+add_subdirectory(report)
+add_subdirectory(analysis)
+add_subdirectory(form)
+add_subdirectory(flatten)
+add_subdirectory(reroll)
+add_subdirectory(unroll)
+add_subdirectory(reuse)
+add_subdirectory(schedule)
+add_subdirectory(plugin)

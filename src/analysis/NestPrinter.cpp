@@ -1,0 +1,7 @@
+#include "analysis/NestPrinter.h"
+
+namespace nestfold {
+
+void printNests(const Facts &, llvm::raw_ostream &) {}
+
+} // namespace nestfold

@@ -1,0 +1,7 @@
+#include "flatten/Flatten.h"
+
+namespace nestfold {
+
+void flattenNests(Workspace &) {}
+
+} // namespace nestfold

@@ -1,0 +1,27 @@
+#include "plugin/Options.h"
+
+using namespace llvm;
+
+namespace nestfold::options {
+
+static cl::OptionCategory Category("nestfold options");
+
+cl::opt<bool> Force("nestfold-force", cl::cat(Category),
+                    cl::desc("Apply every legal rewrite, whatever it gains"));
+cl::opt<bool>
+    Verify("nestfold-verify", cl::cat(Category),
+           cl::desc("Check the IR and the analyses after each rewrite"));
+cl::opt<bool> SplitBackedge("nestfold-split-backedge-in-load-pre",
+                            cl::cat(Category), cl::init(true),
+                            cl::desc("Let nestfold-load-pre split a backedge"));
+cl::opt<bool> EnableReroll("nestfold-enable-reroll", cl::cat(Category),
+                           cl::init(true), cl::desc("Reroll unrolled loops"));
+cl::opt<bool> EnableSchedule("nestfold-enable-schedule", cl::cat(Category),
+                             cl::init(true), cl::desc("Restructure nests"));
+cl::opt<bool> EnableFlatten("nestfold-enable-flatten", cl::cat(Category),
+                            cl::init(true), cl::desc("Flatten nests"));
+cl::opt<bool> EnableLoadPre("nestfold-enable-load-pre", cl::cat(Category),
+                            cl::init(true),
+                            cl::desc("Keep loaded values in registers"));
+
+} // namespace nestfold::options

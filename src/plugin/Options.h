@@ -1,0 +1,18 @@
+#ifndef NESTFOLD_PLUGIN_OPTIONS_H
+#define NESTFOLD_PLUGIN_OPTIONS_H
+
+#include "llvm/Support/CommandLine.h"
+
+namespace nestfold::options {
+
+extern llvm::cl::opt<bool> Force;
+extern llvm::cl::opt<bool> Verify;
+extern llvm::cl::opt<bool> SplitBackedge;
+extern llvm::cl::opt<bool> EnableReroll;
+extern llvm::cl::opt<bool> EnableSchedule;
+extern llvm::cl::opt<bool> EnableFlatten;
+extern llvm::cl::opt<bool> EnableLoadPre;
+
+} // namespace nestfold::options
+
+#endif

@@ -1,0 +1,96 @@
+#include "plugin/PassTable.h"
+
+#include "flatten/Flatten.h"
+#include "plugin/Options.h"
+#include "reroll/Reroll.h"
+#include "reuse/LoadReuse.h"
+#include "schedule/Schedule.h"
+#include "unroll/Unroll.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+static Error badParameter(StringRef Given, StringRef Expected) {
+  return createStringError("invalid parameter '" + Given + "': expected " +
+                           Expected);
+}
+
+template <void (*Run)(Workspace &)>
+static Expected<Configured> withoutParameters(StringRef Parameters) {
+  if (!Parameters.empty())
+    return badParameter(Parameters, "none");
+  return Configured{Run};
+}
+
+/// Every pass establishes the form first, which is all that this one is for.
+static void keepForm(Workspace &) {}
+
+static Expected<Configured> configureUnroll(StringRef Parameters) {
+  UnrollRequest Request{0};
+  if (StringRef Count = Parameters; Count.consume_front("count=")) {
+    if (Count.getAsInteger(10, Request.Count) || Request.Count == 0)
+      return badParameter(Parameters, "a count from 1 to 4294967295");
+  } else if (Parameters != "full") {
+    return badParameter(Parameters, "'full' or 'count=N'");
+  }
+  return Configured{[=](Workspace &W) { unrollLoops(W, Request); },
+                    Parameters.str()};
+}
+
+static Expected<Configured> configureLoadPre(StringRef Parameters) {
+  bool MaySplit = options::SplitBackedge;
+  if (!Parameters.empty()) {
+    StringRef Switch = Parameters;
+    MaySplit = !Switch.consume_front("no-");
+    if (Switch != "split-backedge-load-pre")
+      return badParameter(Parameters, "'[no-]split-backedge-load-pre'");
+  }
+  return Configured{[=](Workspace &W) { reuseLoads(W, MaySplit); },
+                    Parameters.str(), /*KeepsBackedges=*/!MaySplit};
+}
+
+static constexpr PassEntry Table[] = {
+    {"nestfold-canon", "not simplified", Stage::OnRequest, nullptr,
+     withoutParameters<keepForm>},
+    {"nestfold-reroll", "not rerolled", Stage::BeforeVectorizer,
+     &options::EnableReroll, withoutParameters<rerollLoops>},
+    {"nestfold-schedule", "not reordered", Stage::BeforeVectorizer,
+     &options::EnableSchedule, withoutParameters<scheduleNests>},
+    {"nestfold-flatten", "not flattened", Stage::BeforeVectorizer,
+     &options::EnableFlatten, withoutParameters<flattenNests>},
+    {"nestfold-load-pre", "loads not reused", Stage::AfterVectorizer,
+     &options::EnableLoadPre, configureLoadPre},
+    {"nestfold-unroll", "not unrolled", Stage::OnRequest, nullptr,
+     configureUnroll},
+};
+
+static consteval bool runsBefore(std::string_view First,
+                                 std::string_view Second) {
+  auto Find = [](std::string_view Name) {
+    return std::ranges::find_if(Table, [&](const PassEntry &Entry) {
+      return std::string_view(Entry.Name.data()) == Name;
+    });
+  };
+  return Find(First) < Find(Second) && Find(First)->When <= Find(Second)->When;
+}
+
+static_assert(runsBefore("nestfold-reroll", "nestfold-schedule"),
+              "rerolling gives back the nest that the user wrote");
+static_assert(runsBefore("nestfold-schedule", "nestfold-flatten"),
+              "a flat loop has no order left to choose");
+static_assert(runsBefore("nestfold-flatten", "nestfold-load-pre"),
+              "values carried in registers would hide the addresses");
+
+ArrayRef<PassEntry> passTable() { return Table; }
+
+const PassEntry *findPass(StringRef Name) {
+  // Pipelines written for LLVM's removed pass keep working.
+  if (Name == "loop-reroll")
+    Name = "nestfold-reroll";
+  const PassEntry *Found =
+      find_if(Table, [&](const PassEntry &E) { return E.Name == Name; });
+  return Found == std::end(Table) ? nullptr : Found;
+}
+
+} // namespace nestfold

@@ -1,0 +1,83 @@
+#include "plugin/Passes.h"
+
+#include "form/Canonicalize.h"
+#include "plugin/Options.h"
+#include "report/Describe.h"
+
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/MemorySSA.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/OptBisect.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+static Facts gatherFacts(Function &F, FunctionAnalysisManager &Analyses) {
+  return {F,
+          F.getDataLayout(),
+          Analyses.getResult<DominatorTreeAnalysis>(F),
+          Analyses.getResult<LoopAnalysis>(F),
+          Analyses.getResult<ScalarEvolutionAnalysis>(F),
+          Analyses.getResult<AAManager>(F),
+          Analyses.getResult<AssumptionAnalysis>(F),
+          Analyses.getResult<TargetIRAnalysis>(F),
+          Analyses.getResult<TargetLibraryAnalysis>(F)};
+}
+
+static PreservedAnalyses preservedBy(const FormUpdater &Form) {
+  if (!Form.changed())
+    return PreservedAnalyses::all();
+  PreservedAnalyses Preserved;
+  Preserved.preserve<DominatorTreeAnalysis>();
+  Preserved.preserve<LoopAnalysis>();
+  Preserved.preserve<ScalarEvolutionAnalysis>();
+  if (Form.memorySSA())
+    Preserved.preserve<MemorySSAAnalysis>();
+  return Preserved;
+}
+
+PreservedAnalyses TransformPass::run(Function &F,
+                                     FunctionAnalysisManager &Analyses) {
+  if (F.hasOptNone() || Analyses.getResult<LoopAnalysis>(F).empty())
+    return PreservedAnalyses::all();
+
+  Facts Known = gatherFacts(F, Analyses);
+  auto *Memory = Analyses.getCachedResult<MemorySSAAnalysis>(F);
+  FormUpdater Form(Known, Memory ? &Memory->getMSSA() : nullptr,
+                   options::Verify);
+  // No block frequencies: they would be stale after the first rewrite.
+  OptimizationRemarkEmitter Emitter(&F, nullptr);
+  Remarks Report(Emitter, Entry.Name.data(), Entry.RefusalPrefix);
+  auto MayRewrite = [&](const Loop &L) {
+    OptPassGate &Gate = F.getContext().getOptPassGate();
+    return !Gate.isEnabled() ||
+           Gate.shouldRunPass(Entry.Name, "the loop at " + placeOf(L) + " in " +
+                                              F.getName().str());
+  };
+  Workspace W{Known, Form, Report, options::Force, MayRewrite};
+
+  canonicalizeLoops(W, Action.KeepsBackedges);
+  Action.Run(W);
+  return preservedBy(Form);
+}
+
+void TransformPass::printPipeline(raw_ostream &OS, PassNameMap) {
+  OS << Entry.Name;
+  if (!Action.Parameters.empty())
+    OS << '<' << Action.Parameters << '>';
+}
+
+PreservedAnalyses InspectPass::run(Function &F,
+                                   FunctionAnalysisManager &Analyses) {
+  Inspect(gatherFacts(F, Analyses), errs());
+  return PreservedAnalyses::all();
+}
+
+} // namespace nestfold

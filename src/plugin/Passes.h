@@ -1,0 +1,48 @@
+#ifndef NESTFOLD_PLUGIN_PASSES_H
+#define NESTFOLD_PLUGIN_PASSES_H
+
+#include "plugin/PassTable.h"
+
+#include "llvm/IR/PassManager.h"
+
+/// The shells that let LLVM's pass manager call our functions.
+namespace nestfold {
+
+using PassNameMap = llvm::function_ref<llvm::StringRef(llvm::StringRef)>;
+
+/// Establishes the canonical form, then runs one row of the pass table.
+class TransformPass : public llvm::PassInfoMixin<TransformPass> {
+public:
+  TransformPass(const PassEntry &Entry, Configured Action)
+      : Entry(Entry), Action(std::move(Action)) {}
+
+  llvm::PreservedAnalyses run(llvm::Function &F,
+                              llvm::FunctionAnalysisManager &Analyses);
+  void printPipeline(llvm::raw_ostream &OS, PassNameMap);
+
+private:
+  const PassEntry &Entry;
+  Configured Action;
+};
+
+/// Prints or verifies, and changes nothing.
+class InspectPass : public llvm::PassInfoMixin<InspectPass> {
+public:
+  using Inspector = void (*)(const Facts &, llvm::raw_ostream &);
+
+  InspectPass(llvm::StringRef Name, Inspector Inspect)
+      : Name(Name), Inspect(Inspect) {}
+
+  llvm::PreservedAnalyses run(llvm::Function &F,
+                              llvm::FunctionAnalysisManager &Analyses);
+  void printPipeline(llvm::raw_ostream &OS, PassNameMap) { OS << Name; }
+  static bool isRequired() { return true; }
+
+private:
+  std::string Name;
+  Inspector Inspect;
+};
+
+} // namespace nestfold
+
+#endif

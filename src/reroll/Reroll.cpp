@@ -1,0 +1,7 @@
+#include "reroll/Reroll.h"
+
+namespace nestfold {
+
+void rerollLoops(Workspace &) {}
+
+} // namespace nestfold

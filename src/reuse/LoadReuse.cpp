@@ -1,0 +1,7 @@
+#include "reuse/LoadReuse.h"
+
+namespace nestfold {
+
+void reuseLoads(Workspace &, bool) {}
+
+} // namespace nestfold

@@ -1,0 +1,7 @@
+#include "unroll/Unroll.h"
+
+namespace nestfold {
+
+void unrollLoops(Workspace &, UnrollRequest) {}
+
+} // namespace nestfold
