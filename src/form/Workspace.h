@@ -18,6 +18,8 @@ struct Workspace {
   bool Force;
   /// Asked before each rewrite; false when opt-bisect skips it.
   llvm::function_ref<bool(const llvm::Loop &)> MayRewrite;
+  /// Mark rewritten paths for tests; see form/Trace.h.
+  bool Trace = false;
 };
 
 } // namespace nestfold

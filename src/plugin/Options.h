@@ -7,6 +7,7 @@ namespace nestfold::options {
 
 extern llvm::cl::opt<bool> Force;
 extern llvm::cl::opt<bool> Verify;
+extern llvm::cl::opt<bool> Trace;
 extern llvm::cl::opt<bool> SplitBackedge;
 extern llvm::cl::opt<bool> EnableReroll;
 extern llvm::cl::opt<bool> EnableSchedule;

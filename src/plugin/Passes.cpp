@@ -61,7 +61,7 @@ PreservedAnalyses TransformPass::run(Function &F,
            Gate.shouldRunPass(Entry.Name, "the loop at " + placeOf(L) + " in " +
                                               F.getName().str());
   };
-  Workspace W{Known, Form, Report, options::Force, MayRewrite};
+  Workspace W{Known, Form, Report, options::Force, MayRewrite, options::Trace};
 
   canonicalizeLoops(W, Action.KeepsBackedges);
   Action.Run(W);

@@ -1,0 +1,82 @@
+#ifndef NESTFOLD_ANALYSIS_ACCESSES_H
+#define NESTFOLD_ANALYSIS_ACCESSES_H
+
+#include "analysis/Counters.h"
+
+#include "llvm/Analysis/MemoryLocation.h"
+
+#include <deque>
+
+namespace nestfold {
+
+/// A range of bytes that a plain load or store, a memset or one side of a
+/// memcpy touches.
+struct Access {
+  llvm::Instruction *I;
+  llvm::Value *Pointer;
+  bool Writes;
+  /// Missing if the address or the size is no polynomial.
+  std::optional<Polynomial> Address = {};
+  Polynomial Size = {};
+  /// What `Address` and `Size` take for granted.
+  Assumptions Needs = {};
+
+  /// The pointer that `Address` starts from, or null.
+  const Symbol *base() const { return Address ? baseOf(*Address) : nullptr; }
+};
+
+/// The bytes from Begin up to End, as invariants.
+struct Footprint {
+  Polynomial Begin;
+  Polynomial End;
+  bool operator==(const Footprint &) const = default;
+};
+
+/// Whether \p I only informs the optimizer, so that a rewrite may drop it.
+bool isHint(const llvm::Instruction &I);
+
+/// What a scope does to memory.
+class Accesses {
+public:
+  explicit Accesses(Counters &Values);
+
+  Counters &counters() const { return Values; }
+  /// In the order of the scope's blocks.
+  const std::deque<Access> &all() const { return All; }
+  /// The access of a plain load or store, the write of a memcpy, or null.
+  const Access *of(const llvm::Instruction &I) const {
+    return Index.lookup(&I);
+  }
+
+  /// Everything else that touches memory, may throw or may not return: calls,
+  /// and volatile, atomic and convergent operations.
+  llvm::ArrayRef<llvm::Instruction *> effects() const { return Effects; }
+
+  /// Whether alias analysis allows that they meet, in any two iterations.
+  bool mayAlias(const Access &A, const Access &B) const;
+  /// Whether one of the effects may change what \p A touches, in any iteration.
+  bool mayWrite(const llvm::Instruction &Effect, const Access &A) const;
+
+  /// Covers all that \p A touches while the scope runs.
+  std::optional<Footprint> footprintOf(const Access &A,
+                                       Assumptions &Into) const;
+
+private:
+  void record(llvm::Instruction &I, llvm::Value &Pointer, llvm::Value &Size,
+              bool Writes);
+  void visit(llvm::Instruction &I);
+  llvm::MemoryLocation locationOf(const Access &A) const;
+
+  Counters &Values;
+  std::deque<Access> All;
+  llvm::DenseMap<const llvm::Instruction *, const Access *> Index;
+  llvm::SmallVector<llvm::Instruction *> Effects;
+  bool DeclaresAliasScopes = false;
+};
+
+/// Why \p Effect, one of `Accesses::effects`, must keep its place.
+Refusal refuseEffect(const llvm::Instruction &Effect);
+
+} // namespace nestfold
+
+#endif

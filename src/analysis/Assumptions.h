@@ -1,0 +1,53 @@
+#ifndef NESTFOLD_ANALYSIS_ASSUMPTIONS_H
+#define NESTFOLD_ANALYSIS_ASSUMPTIONS_H
+
+#include "analysis/Polynomial.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace llvm {
+class BasicBlock;
+class Instruction;
+class LoadInst;
+} // namespace llvm
+
+namespace nestfold {
+
+struct Access;
+
+/// Why an inequality is needed, for remarks.
+enum class Purpose { NoWrap, TripCount, Stride, InsideRow, Gain, Executes };
+
+/// `Value >= 0` whenever `Where` runs; on entry to the scope if that is null.
+struct Inequality {
+  Polynomial Value;
+  const llvm::BasicBlock *Where;
+  Purpose Why;
+  bool operator==(const Inequality &) const = default;
+};
+
+/// What a proof took for granted. `planGuard` proves each or checks it.
+class Assumptions {
+public:
+  void nonNegative(Polynomial Value, Purpose Why,
+                   const llvm::BasicBlock *Where = nullptr);
+  void equal(const Polynomial &A, const Polynomial &B, Purpose Why,
+             const llvm::BasicBlock *Where = nullptr);
+  /// Nothing in the scope writes what \p Load reads.
+  void unchanged(llvm::LoadInst &Load) { Unchanged.insert(&Load); }
+  /// The two touch no common byte, in whichever iterations they run.
+  void disjoint(const Access &A, const Access &B) { Disjoint.insert({&A, &B}); }
+  void add(const Assumptions &Other);
+
+  bool empty() const {
+    return Inequalities.empty() && Unchanged.empty() && Disjoint.empty();
+  }
+
+  llvm::SmallVector<Inequality, 0> Inequalities;
+  llvm::SetVector<llvm::LoadInst *> Unchanged;
+  llvm::SetVector<std::pair<const Access *, const Access *>> Disjoint;
+};
+
+} // namespace nestfold
+
+#endif

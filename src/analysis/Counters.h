@@ -1,0 +1,94 @@
+#ifndef NESTFOLD_ANALYSIS_COUNTERS_H
+#define NESTFOLD_ANALYSIS_COUNTERS_H
+
+#include "analysis/Assumptions.h"
+#include "analysis/Facts.h"
+#include "analysis/Scope.h"
+#include "analysis/Symbols.h"
+#include "report/Refusal.h"
+
+#include <memory>
+
+namespace nestfold {
+
+/// How a polynomial stands for a value of N bits.
+enum class Reading {
+  /// They are equal modulo 2^N. This needs the fewest assumptions.
+  Bits,
+  Signed,
+  Unsigned,
+};
+
+/// `Difference >= 0`, `== 0` or `!= 0`.
+struct Comparison {
+  enum KindType { NonNegative, Zero, NonZero } Kind;
+  Polynomial Difference;
+
+  Comparison negated() const;
+};
+
+/// Something known to be `>= 0`, provided that `Needs` holds.
+struct Fact {
+  Polynomial Value;
+  Assumptions Needs;
+};
+
+class Lifter;
+
+/// Says what the integers and pointers of a scope are, as polynomials in its
+/// loops' iteration numbers and in parameters.
+///
+///   for (p = a, i = 0; i < s->n; i++, p += m) ... p[j]
+///       =>   a + 4*m*i + 4*j,   with s->n unchanged
+///
+/// It reads through any spelling of a counter, through casts, running counters
+/// and fields that the scope reloads. Each answer adds what it takes for
+/// granted to `Into`; a failed query adds nothing. Answers are cached, and
+/// stale once the IR changes. The loops need a preheader and one latch.
+class Counters {
+public:
+  /// Values looked at, for one scope; past it, nothing more is understood.
+  static constexpr unsigned MaxSteps = 200000;
+
+  Counters(Scope Where, const Facts &Known);
+  ~Counters();
+
+  const Scope &scope() const { return Where; }
+  const Facts &facts() const { return Known; }
+  SymbolTable &symbols() { return Symbols; }
+  const Symbol &counter(const llvm::Loop &L) { return Symbols.counter(L); }
+
+  /// \p V as a use in \p User sees it: a loop that holds the definition but not
+  /// the use has finished.
+  std::optional<Polynomial> valueOf(llvm::Value &V,
+                                    const llvm::BasicBlock &User, Reading As,
+                                    Assumptions &Into);
+
+  /// When the integer or pointer comparison \p Condition is true.
+  std::optional<Comparison> comparisonOf(llvm::Value &Condition,
+                                         const llvm::BasicBlock &User,
+                                         Assumptions &Into);
+
+  /// How often the backedge is taken: exact, and never negative. \p L must have
+  /// one exiting block, which runs in every iteration.
+  Result<Polynomial> backedgeCount(const llvm::Loop &L, Assumptions &Into);
+
+  /// The last value of the counter of \p L at which \p Block can run. It is one
+  /// less than the backedge count for blocks after the exit test.
+  std::optional<Polynomial> lastIteration(const llvm::Loop &L,
+                                          const llvm::BasicBlock &Block,
+                                          Assumptions &Into);
+
+  /// What the branches that dominate \p Block say.
+  llvm::SmallVector<Fact, 0> factsAt(const llvm::BasicBlock &Block);
+
+private:
+  Scope Where;
+  const Facts &Known;
+  SymbolTable Symbols;
+  std::unique_ptr<Lifter> Lift;
+};
+
+} // namespace nestfold
+
+#endif

@@ -1,0 +1,99 @@
+#ifndef NESTFOLD_ANALYSIS_SYMBOLS_H
+#define NESTFOLD_ANALYSIS_SYMBOLS_H
+
+#include "analysis/Interval.h"
+#include "analysis/Polynomial.h"
+
+#include "llvm/ADT/DenseMap.h"
+
+#include <deque>
+
+namespace llvm {
+class LoadInst;
+class Loop;
+class Value;
+} // namespace llvm
+
+namespace nestfold {
+
+/// An unknown integer in a polynomial. Pointers are integers too.
+struct Symbol {
+  enum KindType {
+    /// How many iterations of `L` have finished: 0, 1, 2 and so on.
+    Counter,
+    /// `V`, which is computed before the scope.
+    Parameter,
+    /// What loads such as `V` read from the fixed address `Operands[0]`.
+    Reload,
+    /// The pointer that loads such as `V` read from a table, at the moving
+    /// address `Operands[0]`.
+    Row,
+    Min,
+    Max,
+    /// `Operands[0] >= 0 ? Operands[1] : Operands[2]`.
+    Choice,
+    /// `Operands[0]` over the positive constant `Operands[1]`, rounded down.
+    Quotient,
+    /// A name that its maker gives a meaning.
+    Variable,
+  };
+
+  KindType Kind;
+  llvm::Value *V = nullptr;
+  const llvm::Loop *L = nullptr;
+  llvm::SmallVector<Polynomial, 0> Operands = {};
+  /// Whether the bits of `V` are read as an unsigned number.
+  bool Unsigned = false;
+  Interval Range = {};
+  /// The depth of the innermost loop with which it changes, or 0.
+  unsigned Depth = 0;
+  /// Counts up in the order of creation, so that output is deterministic.
+  unsigned Number = 0;
+
+  bool isPointer() const;
+  bool isLoaded() const { return Kind == Reload || Kind == Row; }
+};
+
+/// The values that \p P can take, from the ranges of its symbols.
+Interval rangeOf(const Polynomial &P);
+
+/// The pointer to which \p Address adds an offset, or null if there is not
+/// exactly one.
+const Symbol *baseOf(const Polynomial &Address);
+
+/// Makes symbols, one for each meaning.
+class SymbolTable {
+public:
+  const Symbol &counter(const llvm::Loop &L);
+  const Symbol &parameter(llvm::Value &V, bool Unsigned, Interval Range);
+  const Symbol &loaded(llvm::LoadInst &Load, const Polynomial &Address,
+                       bool Unsigned, Interval Range);
+  /// A new symbol on every call.
+  const Symbol &variable(unsigned Depth, Interval Range = {});
+
+  /// These fold what the ranges of the operands decide.
+  Polynomial min(const Polynomial &A, const Polynomial &B);
+  Polynomial max(const Polynomial &A, const Polynomial &B);
+  Polynomial choice(const Polynomial &Test, const Polynomial &IfNonNegative,
+                    const Polynomial &IfNegative);
+  Polynomial quotient(const Polynomial &A, int64_t Divisor);
+
+  /// Replaces each symbol for which \p Replace gives a value, at any depth.
+  using Replacer =
+      llvm::function_ref<std::optional<Polynomial>(const Symbol &)>;
+  Polynomial substitute(const Polynomial &P, Replacer Replace);
+  Polynomial substitute(const Polynomial &P, const Symbol &S,
+                        const Polynomial &With);
+
+private:
+  const Symbol &intern(Symbol Wanted);
+  Polynomial compound(Symbol::KindType Kind,
+                      llvm::ArrayRef<Polynomial> Operands, Interval Range);
+
+  std::deque<Symbol> Storage;
+  llvm::DenseMap<unsigned, llvm::SmallVector<const Symbol *, 1>> ByHash;
+};
+
+} // namespace nestfold
+
+#endif
