@@ -14,6 +14,8 @@ cl::opt<bool>
 cl::opt<bool> SplitBackedge("nestfold-split-backedge-in-load-pre",
                             cl::cat(Category), cl::init(true),
                             cl::desc("Let nestfold-load-pre split a backedge"));
+cl::opt<bool> Trace("nestfold-trace", cl::cat(Category), cl::Hidden,
+                    cl::desc("Call __nestfold_trace on each rewritten path"));
 cl::opt<bool> EnableReroll("nestfold-enable-reroll", cl::cat(Category),
                            cl::init(true), cl::desc("Reroll unrolled loops"));
 cl::opt<bool> EnableSchedule("nestfold-enable-schedule", cl::cat(Category),
