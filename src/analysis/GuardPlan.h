@@ -11,22 +11,12 @@ struct GuardPlan {
   static constexpr unsigned MaxOverlapChecks = 96;
   static constexpr unsigned MaxInequalities = 192;
 
-  /// Two ranges that must not overlap. A range with a `Row` symbol in it stands
-  /// for one range for each entry of its table.
-  struct Range {
-    Footprint Bytes;
-    const Symbol *Row = nullptr;
-    /// The addresses of the first and the last entry.
-    Footprint Entries = {};
-    bool operator==(const Range &) const = default;
-  };
-
   /// Runs only if the stages before it passed, which makes its loads safe.
   struct Stage {
     llvm::SmallVector<const Symbol *, 2> Loads;
     /// Invariants that must be `>= 0`.
     llvm::SmallVector<Polynomial, 0> Inequalities;
-    llvm::SmallVector<std::pair<Range, Range>, 0> Disjoint;
+    llvm::SmallVector<std::pair<Footprint, Footprint>, 0> Disjoint;
   };
 
   llvm::SmallVector<Stage, 0> Stages;

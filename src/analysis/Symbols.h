@@ -49,6 +49,8 @@ struct Symbol {
   unsigned Depth = 0;
   /// Counts up in the order of creation, so that output is deterministic.
   unsigned Number = 0;
+  /// How many symbols it holds when written out in full.
+  unsigned Size = 1;
 
   bool isPointer() const;
   bool isLoaded() const { return Kind == Reload || Kind == Row; }
@@ -64,6 +66,9 @@ const Symbol *baseOf(const Polynomial &Address);
 /// Makes symbols, one for each meaning.
 class SymbolTable {
 public:
+  /// A compound symbol past this size is an invalid polynomial.
+  static constexpr unsigned MaxSize = 256;
+
   const Symbol &counter(const llvm::Loop &L);
   const Symbol &parameter(llvm::Value &V, bool Unsigned, Interval Range);
   const Symbol &loaded(llvm::LoadInst &Load, const Polynomial &Address,
@@ -86,6 +91,7 @@ public:
                         const Polynomial &With);
 
 private:
+  const Symbol &store(Symbol New);
   const Symbol &intern(Symbol Wanted);
   Polynomial compound(Symbol::KindType Kind,
                       llvm::ArrayRef<Polynomial> Operands, Interval Range);

@@ -1,0 +1,110 @@
+#include "analysis/Accesses.h"
+
+#include "analysis/Bounds.h"
+#include "report/Describe.h"
+
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+bool isHint(const Instruction &I) {
+  return isa<AssumeInst, NoAliasScopeDeclInst, PseudoProbeInst>(I);
+}
+
+Refusal refuseEffect(const Instruction &Effect) {
+  bool Ordered = Effect.isAtomic() || Effect.isVolatile();
+  return refuse(Ordered ? Reason::OrderedAccess : Reason::SideEffect,
+                describe(Effect));
+}
+
+Accesses::Accesses(Counters &Values) : Values(Values) {
+  for (BasicBlock *Block : Values.scope().blocks())
+    for (Instruction &I : *Block)
+      visit(I);
+}
+
+void Accesses::record(Instruction &I, Value &Pointer, Value &Size,
+                      bool Writes) {
+  Access &A = All.emplace_back(Access{&I, &Pointer, Writes});
+  Index[&I] = &A;
+  Assumptions Needs;
+  const BasicBlock &Block = *I.getParent();
+  auto Address = Values.valueOf(Pointer, Block, Reading::Bits, Needs);
+  auto Bytes = Values.valueOf(Size, Block, Reading::Unsigned, Needs);
+  if (Bytes)
+    A.Size = *Bytes;
+  if (Address && Bytes && baseOf(*Address)) {
+    A.Address = Address;
+    A.Needs = std::move(Needs);
+  }
+}
+
+void Accesses::visit(Instruction &I) {
+  DeclaresAliasScopes |= isa<NoAliasScopeDeclInst>(I);
+  if (isHint(I))
+    return;
+  bool Ordered = I.isVolatile() || I.isAtomic();
+  if (isa<LoadInst, StoreInst>(I) && !Ordered) {
+    TypeSize Size = Values.facts().DL.getTypeStoreSize(getLoadStoreType(&I));
+    if (!Size.isScalable())
+      return record(I, *getLoadStorePointerOperand(&I),
+                    *ConstantInt::get(Type::getInt64Ty(I.getContext()), Size),
+                    isa<StoreInst>(I));
+  }
+  if (isa<MemSetInst, MemTransferInst>(I) && !Ordered) {
+    auto &Block = cast<MemIntrinsic>(I);
+    if (auto *Copy = dyn_cast<MemTransferInst>(&I))
+      record(I, *Copy->getRawSource(), *Block.getLength(), false);
+    return record(I, *Block.getRawDest(), *Block.getLength(), true);
+  }
+  auto *Call = dyn_cast<CallBase>(&I);
+  if (I.mayReadOrWriteMemory() || I.mayHaveSideEffects() ||
+      (Call && Call->isConvergent()) || isa<AllocaInst>(I))
+    Effects.push_back(&I);
+}
+
+MemoryLocation Accesses::locationOf(const Access &A) const {
+  AAMDNodes Tags = A.I->getAAMetadata();
+  // A scope that is declared inside holds for one iteration only.
+  if (DeclaresAliasScopes)
+    Tags.Scope = Tags.NoAlias = nullptr;
+  // The base is the same in every iteration, which the pointer is not.
+  const Symbol *Base = A.base();
+  const Value *Pointer =
+      Base && Base->Kind == Symbol::Parameter ? Base->V : A.Pointer;
+  return MemoryLocation::getBeforeOrAfter(Pointer, Tags);
+}
+
+bool Accesses::mayAlias(const Access &A, const Access &B) const {
+  BatchAAResults AA(Values.facts().AA);
+  AA.enableCrossIterationMode();
+  return AA.alias(locationOf(A), locationOf(B)) != AliasResult::NoAlias;
+}
+
+bool Accesses::mayWrite(const Instruction &Effect, const Access &A) const {
+  BatchAAResults AA(Values.facts().AA);
+  AA.enableCrossIterationMode();
+  return isModSet(AA.getModRefInfo(&Effect, locationOf(A)));
+}
+
+std::optional<Footprint> Accesses::footprintOf(const Access &A,
+                                               Assumptions &Into) const {
+  const Symbol *Base = A.base();
+  if (!Base || Base->Kind == Symbol::Row)
+    return std::nullopt;
+  Assumptions Needs = A.Needs;
+  Bounds Range(Values, A.I->getParent());
+  Polynomial Offset = *A.Address - Polynomial(*Base);
+  std::optional<Polynomial> Begin = Range.lowest(Offset, Needs);
+  std::optional<Polynomial> End = Range.highest(Offset + A.Size, Needs);
+  if (!Begin || !End)
+    return std::nullopt;
+  Into.add(Needs);
+  return Footprint{Polynomial(*Base) + *Begin, Polynomial(*Base) + *End};
+}
+
+} // namespace nestfold

@@ -1,0 +1,364 @@
+#include "analysis/GuardPlan.h"
+
+#include "analysis/Bounds.h"
+#include "analysis/Speculation.h"
+#include "report/Describe.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Instructions.h"
+
+using namespace llvm;
+
+namespace nestfold {
+namespace {
+
+using MaybeRefusal = std::optional<Refusal>;
+using RangePair = std::pair<Footprint, Footprint>;
+
+/// Works through assumptions, and those that checking them brings in turn,
+/// until only invariant checks are left.
+class Planner {
+public:
+  Planner(const Accesses &Memory, Assumptions Needed)
+      : Memory(Memory), Values(Memory.counters()), Needed(std::move(Needed)),
+        AtEntry(Values, nullptr) {}
+
+  Result<GuardPlan> plan();
+
+private:
+  MaybeRefusal settle();
+  MaybeRefusal reduce(Inequality Need);
+  MaybeRefusal protect(LoadInst &Load);
+  MaybeRefusal separate(const Access &A, const Access &B);
+  std::optional<Footprint> footprintOf(const Access &A);
+  void widen(Footprint &Hull, const Footprint &Part);
+  void dropImpliedChecks();
+  Result<GuardPlan> arrangeStages();
+  std::string describeChecks() const;
+
+  const Accesses &Memory;
+  Counters &Values;
+  Assumptions Needed;
+  Bounds AtEntry;
+  size_t InequalitiesDone = 0, LoadsDone = 0, PairsDone = 0;
+
+  SmallVector<Inequality, 0> Checks;
+  MapVector<const Symbol *, EarlyLoad> Loads;
+  SmallSetVector<const Symbol *, 4> Unreachable;
+  /// One check covers all accesses through one pair of bases.
+  MapVector<std::pair<const void *, const void *>, RangePair> Ranges;
+  DenseMap<const Access *, std::optional<Footprint>> Footprints;
+  SmallSetVector<std::pair<const Value *, const Value *>, 4> Arrays;
+  bool ChecksFields = false;
+};
+
+} // namespace
+
+static StringRef phraseFor(Purpose Why) {
+  switch (Why) {
+  case Purpose::NoWrap:
+    return "no index wrapping";
+  case Purpose::TripCount:
+  case Purpose::Executes:
+    return "the loops running";
+  case Purpose::Stride:
+    return "the strides";
+  case Purpose::InsideRow:
+    return "subscripts staying inside their rows";
+  case Purpose::Gain:
+    return "trip counts that gain";
+  }
+  llvm_unreachable("every purpose has a phrase");
+}
+
+static Refusal refuseCheck(Purpose Why) {
+  if (Why == Purpose::NoWrap)
+    return refuse(Reason::CounterWraps, "an index");
+  return refuse(Reason::Uncheckable,
+                "the condition on " + phraseFor(Why).str());
+}
+
+MaybeRefusal Planner::reduce(Inequality Need) {
+  // A fact may itself rest on an invariant assumption. Such a proof is only
+  // taken if it cannot be circular: if it needs no inequality.
+  Assumptions Proof;
+  Bounds Where(Values, Need.Where);
+  if (Where.provesNonNegative(Need.Value, Proof) &&
+      (Proof.Inequalities.empty() || !Need.Value.isInvariant())) {
+    Needed.add(Proof);
+    return std::nullopt;
+  }
+  std::optional<Polynomial> Least = Where.lowest(Need.Value, Needed);
+  if (!Least || rangeOf(*Least).High < 0)
+    return refuseCheck(Need.Why);
+  Checks.push_back({*Least, nullptr, Need.Why});
+  return std::nullopt;
+}
+
+MaybeRefusal Planner::protect(LoadInst &Load) {
+  const Access &Field = *Memory.of(Load);
+  Needed.add(Field.Needs);
+  for (Instruction *Effect : Memory.effects())
+    if (Effect->mayWriteToMemory() && Memory.mayWrite(*Effect, Field))
+      return refuseEffect(*Effect);
+  for (const Access &Write : Memory.all())
+    if (Write.Writes)
+      Needed.disjoint(Write, Field);
+
+  Assumptions Ignored;
+  for (Reading As : {Reading::Bits, Reading::Unsigned}) {
+    auto Read = Values.valueOf(Load, *Load.getParent(), As, Ignored);
+    const Symbol *S = Read ? Read->asSymbol() : nullptr;
+    if (!S || S->Kind != Symbol::Reload || Loads.contains(S))
+      continue;
+    // Any one of the loads of a field shows that it can be read.
+    if (std::optional<EarlyLoad> Early = planEarlyLoad(Memory, Load)) {
+      Needed.add(Early->Needs);
+      for (const Polynomial &Condition : Early->Conditions)
+        Checks.push_back({Condition, nullptr, Purpose::Executes});
+      Loads.insert({S, std::move(*Early)});
+    } else {
+      Unreachable.insert(S);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Footprint> Planner::footprintOf(const Access &A) {
+  auto [Cached, IsNew] = Footprints.try_emplace(&A);
+  if (IsNew)
+    Cached->second = Memory.footprintOf(A, Needed);
+  return Cached->second;
+}
+
+void Planner::widen(Footprint &Hull, const Footprint &Part) {
+  Assumptions Proof;
+  auto AtLeast = [&](const Polynomial &A, const Polynomial &B) {
+    Proof = {};
+    return AtEntry.provesNonNegative(A - B, Proof) && Proof.empty();
+  };
+  if (!AtLeast(Part.Begin, Hull.Begin))
+    Hull.Begin = AtLeast(Hull.Begin, Part.Begin)
+                     ? Part.Begin
+                     : Values.symbols().min(Hull.Begin, Part.Begin);
+  if (!AtLeast(Hull.End, Part.End))
+    Hull.End = AtLeast(Part.End, Hull.End)
+                   ? Part.End
+                   : Values.symbols().max(Hull.End, Part.End);
+}
+
+MaybeRefusal Planner::separate(const Access &A, const Access &B) {
+  if (!Memory.mayAlias(A, B))
+    return std::nullopt;
+  Refusal Overlap = refuse(Reason::MayOverlap, describe(*A.I), describe(*B.I));
+  std::optional<Footprint> First = footprintOf(A), Second = footprintOf(B);
+  if (!First || !Second)
+    return Overlap;
+
+  std::pair<const void *, const void *> Key(A.base(), B.base());
+  if (A.base() == B.base()) {
+    Interval Below = rangeOf(Second->Begin - First->End);
+    Interval Above = rangeOf(First->Begin - Second->End);
+    if (Below.Low >= 0 || Above.Low >= 0)
+      return std::nullopt;
+    if ((Below.High < 0 && Above.High < 0) || First->Begin == Second->Begin)
+      return Overlap;
+    Key = {&A, &B};
+  } else if (A.base()->Number > B.base()->Number) {
+    std::swap(Key.first, Key.second);
+    std::swap(First, Second);
+  }
+
+  auto [Entry, IsNew] = Ranges.insert({Key, {*First, *Second}});
+  RangePair &Hulls = Entry->second;
+  widen(Hulls.first, *First);
+  widen(Hulls.second, *Second);
+  if (!(Hulls.first.Begin + Hulls.first.End).isValid() ||
+      !(Hulls.second.Begin + Hulls.second.End).isValid())
+    return Overlap;
+  if (Ranges.size() > GuardPlan::MaxOverlapChecks)
+    return overBudget("the number of overlap checks",
+                      GuardPlan::MaxOverlapChecks);
+
+  auto *Load = dyn_cast<LoadInst>(B.I);
+  if (Load && Needed.Unchanged.contains(Load))
+    ChecksFields = true;
+  else if (IsNew)
+    Arrays.insert({A.Pointer, B.Pointer});
+  return std::nullopt;
+}
+
+MaybeRefusal Planner::settle() {
+  constexpr size_t MaxAssumptions = 4096;
+  while (Needed.Inequalities.size() <= MaxAssumptions &&
+         Needed.Disjoint.size() <= 16 * MaxAssumptions) {
+    MaybeRefusal Failure;
+    if (LoadsDone < Needed.Unchanged.size()) {
+      Failure = protect(*Needed.Unchanged[LoadsDone++]);
+    } else if (PairsDone < Needed.Disjoint.size()) {
+      auto [A, B] = Needed.Disjoint[PairsDone++];
+      Failure = separate(*A, *B);
+    } else if (InequalitiesDone < Needed.Inequalities.size()) {
+      Failure = reduce(Needed.Inequalities[InequalitiesDone++]);
+    } else {
+      return std::nullopt;
+    }
+    if (Failure)
+      return Failure;
+  }
+  return overBudget("the number of assumptions", MaxAssumptions);
+}
+
+/// Simple checks go first, since they tend to imply the others.
+void Planner::dropImpliedChecks() {
+  auto Rank = [](const Inequality &Check) {
+    size_t Size = 0;
+    for (const Polynomial::Term &T : Check.Value.terms())
+      for (const Symbol *S : T.Factors)
+        Size += S->Size;
+    return std::tuple(Check.Why != Purpose::Executes, Size,
+                      Check.Value.constantTerm());
+  };
+  sort(Checks, [&](auto &A, auto &B) { return Rank(A) < Rank(B); });
+
+  SmallVector<Fact, 0> Certain = Values.factsAt(Values.scope().before());
+  erase_if(Certain, [](const Fact &F) { return !F.Needs.empty(); });
+  Bounds SoFar(Values, nullptr, std::move(Certain));
+  erase_if(Checks, [&](const Inequality &Check) {
+    Assumptions None;
+    // What makes a load safe must not wait for a check that needs the load.
+    bool Early = Check.Why == Purpose::Executes;
+    if (!Early && SoFar.provesNonNegative(Check.Value, None))
+      return true;
+    SoFar.assume(Check.Value);
+    return false;
+  });
+}
+
+Result<GuardPlan> Planner::arrangeStages() {
+  GuardPlan Plan;
+  SmallPtrSet<const Symbol *, 8> Loaded;
+  auto IsReady = [&](const Polynomial &P) {
+    return !P.mentions([&](const Symbol &S) {
+      return S.Kind == Symbol::Reload && !Loaded.contains(&S);
+    });
+  };
+  auto Fill = [&](GuardPlan::Stage &Stage, bool OnlyGain) {
+    erase_if(Checks, [&](const Inequality &Check) {
+      if (!IsReady(Check.Value) || (OnlyGain && Check.Why != Purpose::Gain))
+        return false;
+      if (!is_contained(Stage.Inequalities, Check.Value))
+        Stage.Inequalities.push_back(Check.Value);
+      return true;
+    });
+    Ranges.remove_if([&](const auto &Entry) {
+      const auto &[A, B] = Entry.second;
+      if (OnlyGain ||
+          !all_of(ArrayRef({A.Begin, A.End, B.Begin, B.End}), IsReady))
+        return false;
+      Stage.Disjoint.push_back(Entry.second);
+      return true;
+    });
+  };
+
+  // Small problems leave first, at the least cost.
+  Fill(Plan.Stages.emplace_back(), /*OnlyGain=*/true);
+  while (!Loads.empty() || !Checks.empty() || !Ranges.empty()) {
+    GuardPlan::Stage Stage;
+    bool ChecksLeft = any_of(Checks, [&](auto &C) { return IsReady(C.Value); });
+    auto TakeLoads = [&](bool AfterWrite) {
+      Loads.remove_if([&](const auto &Entry) {
+        const auto &[S, Early] = Entry;
+        bool Free =
+            Early.Conditions.empty() && Early.Needs.Inequalities.empty();
+        if (Early.AfterWrite != AfterWrite || !IsReady(S->Operands[0]) ||
+            !all_of(Early.Conditions, IsReady) || (ChecksLeft && !Free))
+          return false;
+        Stage.Loads.push_back(S);
+        return true;
+      });
+    };
+    TakeLoads(/*AfterWrite=*/false);
+    // Such a load waits until the writes are known to miss the fields, which
+    // the checks can only tell if the writes do not depend on it.
+    bool FieldsChecked = none_of(Ranges, [&](const auto &Entry) {
+      const auto &[A, B] = Entry.second;
+      auto IsField = [&](const Footprint &F) {
+        return IsReady(F.Begin) && (F.End - F.Begin).asConstant();
+      };
+      return IsField(A) || IsField(B);
+    });
+    if (Stage.Loads.empty() && !ChecksLeft && FieldsChecked)
+      TakeLoads(/*AfterWrite=*/true);
+    Loaded.insert_range(Stage.Loads);
+    Fill(Stage, /*OnlyGain=*/false);
+    if (Stage.Loads.empty() && Stage.Inequalities.empty() &&
+        Stage.Disjoint.empty())
+      return refuse(Reason::Uncheckable, "a field that the loop reloads");
+    Plan.Stages.push_back(std::move(Stage));
+  }
+  return Plan;
+}
+
+std::string Planner::describeChecks() const {
+  SmallVector<std::string> Parts;
+  auto Add = [&](std::string Part) {
+    if (!is_contained(Parts, Part))
+      Parts.push_back(std::move(Part));
+  };
+  for (auto [A, B] : Arrays)
+    Add(arrayNameOf(*A) + " and " + arrayNameOf(*B) + " not overlapping");
+  if (ChecksFields)
+    Add("the reloaded fields staying unchanged");
+  for (const Inequality &Check : Checks)
+    Add(phraseFor(Check.Why).str());
+  return join(Parts, ", ");
+}
+
+Result<GuardPlan> Planner::plan() {
+  if (MaybeRefusal Failure = settle())
+    return *Failure;
+  for (const Symbol *S : Unreachable)
+    if (!Loads.contains(S))
+      return refuse(Reason::Uncheckable, describe(*cast<Instruction>(S->V)));
+  dropImpliedChecks();
+  if (Checks.size() > GuardPlan::MaxInequalities)
+    return overBudget("the number of checks", GuardPlan::MaxInequalities);
+  std::string Description = describeChecks();
+  Result<GuardPlan> Plan = arrangeStages();
+  if (Plan)
+    Plan->Description = std::move(Description);
+  return Plan;
+}
+
+Result<GuardPlan> planGuard(const Accesses &Memory, Assumptions Needed) {
+  return Planner(Memory, std::move(Needed)).plan();
+}
+
+bool GuardPlan::checksAnything() const {
+  return any_of(Stages, [](const Stage &S) {
+    return !S.Inequalities.empty() || !S.Disjoint.empty();
+  });
+}
+
+unsigned GuardPlan::cost() const {
+  auto CostOf = [](const Polynomial &P) {
+    unsigned Cost = 1;
+    for (const Polynomial::Term &T : P.terms())
+      for (const Symbol *S : T.Factors)
+        Cost += S->Size;
+    return Cost;
+  };
+  unsigned Cost = 0;
+  for (const Stage &S : Stages) {
+    Cost += S.Loads.size();
+    for (const Polynomial &P : S.Inequalities)
+      Cost += CostOf(P);
+    for (const auto &[A, B] : S.Disjoint)
+      Cost += CostOf(A.End) + CostOf(B.End) + 2;
+  }
+  return Cost;
+}
+
+} // namespace nestfold

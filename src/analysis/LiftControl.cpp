@@ -1,0 +1,269 @@
+#include "analysis/Bounds.h"
+#include "analysis/Lifter.h"
+#include "report/Describe.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+using MaybeLifted = Lifter::MaybeLifted;
+
+/// How far up the dominator tree to look for conditions before the scope.
+static constexpr unsigned MaxDominatorsBefore = 24;
+static constexpr unsigned MaxFacts = 32;
+
+std::optional<Comparison> Lifter::compare(Value &Condition, Block &User,
+                                          Assumptions &Into) {
+  auto *Compare = dyn_cast<ICmpInst>(&Condition);
+  if (!Compare)
+    return std::nullopt;
+  Value &Left = *Compare->getOperand(0), &Right = *Compare->getOperand(1);
+  MaybeLifted A = read(Left, User, Reading::Bits);
+  MaybeLifted B = A ? read(Right, User, Reading::Bits) : std::nullopt;
+  if (!B)
+    return std::nullopt;
+
+  bool BothSigned = A->IsSigned && B->IsSigned;
+  bool BothUnsigned = A->IsUnsigned && B->IsUnsigned;
+  bool AnyReading = Compare->isEquality() || Compare->hasSameSign();
+  if (!AnyReading || !(BothSigned || BothUnsigned)) {
+    bool Signed = Compare->isSigned() ||
+                  (Compare->isEquality() && Left.getType()->isIntegerTy());
+    A = read(Left, User, Signed ? Reading::Signed : Reading::Unsigned);
+    B = read(Right, User, Signed ? Reading::Signed : Reading::Unsigned);
+    if (!A || !B)
+      return std::nullopt;
+  }
+  Polynomial Difference = A->Value - B->Value;
+  if (!Difference.isValid())
+    return std::nullopt;
+  Into.add(A->Needs);
+  Into.add(B->Needs);
+  // Two pointers compare as our signed words do only in the lower half.
+  for (const Polynomial::Term &T : Difference.terms())
+    for (const Symbol *S : T.Factors)
+      if (S->isPointer())
+        Into.nonNegative(Polynomial(*S), Purpose::NoWrap, placeOf(User));
+
+  CmpInst::Predicate Predicate = Compare->getPredicate();
+  if (Compare->isEquality())
+    return Comparison{Predicate == CmpInst::ICMP_EQ ? Comparison::Zero
+                                                    : Comparison::NonZero,
+                      Difference};
+  if (ICmpInst::isLT(Predicate) || ICmpInst::isLE(Predicate))
+    Difference = -Difference;
+  return Comparison{Comparison::NonNegative,
+                    Difference - Compare->isStrictPredicate()};
+}
+
+Result<Lifted> Lifter::backedgeCount(const Loop &L) {
+  auto [Cached, IsNew] = Counts.try_emplace(&L);
+  if (!IsNew && Cached->second)
+    return *Cached->second;
+  if (!IsNew)
+    return refuse(Reason::UnknownTripCount, nestfold::placeOf(L));
+  Journal.push_back(&L);
+  Result<Lifted> Count = countBackedges(L);
+  return *(Counts[&L] = Count);
+}
+
+Result<Lifted> Lifter::countBackedges(const Loop &L) {
+  BasicBlock *Exiting = L.getExitingBlock(), *Latch = L.getLoopLatch();
+  if (!Latch || !L.getLoopPreheader())
+    return refuse(Reason::NoCanonicalForm);
+  if (!Exiting)
+    return refuse(Reason::EarlyExit, nestfold::placeOf(L));
+  Refusal Unknown = refuse(Reason::UnknownTripCount, nestfold::placeOf(L));
+  auto *Branch = dyn_cast<BranchInst>(Exiting->getTerminator());
+  if (!Branch || !Branch->isConditional() ||
+      Known.LI.getLoopFor(Exiting) != &L || !Known.DT.dominates(Exiting, Latch))
+    return Unknown;
+
+  // `a && b` stays in the loop for as long as the shorter of the two.
+  bool StaysIf = L.contains(Branch->getSuccessor(0));
+  SmallVector<Value *, 2> Tests(2);
+  using namespace PatternMatch;
+  if (!(StaysIf ? match(Branch->getCondition(),
+                        m_LogicalAnd(m_Value(Tests[0]), m_Value(Tests[1])))
+                : match(Branch->getCondition(),
+                        m_LogicalOr(m_Value(Tests[0]), m_Value(Tests[1])))))
+    Tests = {Branch->getCondition()};
+
+  MaybeLifted Shortest;
+  for (Value *Test : Tests) {
+    auto *Compare = dyn_cast<ICmpInst>(Test);
+    if (!Compare)
+      return Unknown;
+    Assumptions Needs;
+    std::optional<Comparison> Stays;
+    if (!Compare->isEquality()) {
+      Stays = compare(*Compare, *Exiting, Needs);
+    } else if (auto A =
+                   read(*Compare->getOperand(0), *Exiting, Reading::Bits)) {
+      // Equality needs no reading: solveExit works modulo the type's size.
+      if (auto B = read(*Compare->getOperand(1), *Exiting, Reading::Bits)) {
+        Needs = A->Needs;
+        Needs.add(B->Needs);
+        bool Equal = Compare->getPredicate() == CmpInst::ICMP_EQ;
+        Stays = {Equal ? Comparison::Zero : Comparison::NonZero,
+                 A->Value - B->Value};
+      }
+    }
+    MaybeLifted Count =
+        Stays ? solveExit(L, StaysIf ? *Stays : Stays->negated(),
+                          bitsOf(Compare->getOperand(0)->getType()))
+              : std::nullopt;
+    if (!Count)
+      return Unknown;
+    Count->Needs.add(Needs);
+    if (Shortest) {
+      Count->Needs.add(Shortest->Needs);
+      keepSmall(Count->Value, *L.getLoopPreheader(), Count->Needs);
+      keepSmall(Shortest->Value, *L.getLoopPreheader(), Count->Needs);
+      Count->Value = Symbols.min(Count->Value, Shortest->Value);
+    }
+    Shortest = Count;
+  }
+  if (!Shortest->Value.isValid())
+    return Unknown;
+  return *Shortest;
+}
+
+/// The first iteration at which \p Stays fails.
+MaybeLifted Lifter::solveExit(const Loop &L, const Comparison &Stays,
+                              unsigned Bits) {
+  Block &Entry = *L.getLoopPreheader();
+  std::optional<Polynomial::Line> Line =
+      Stays.Difference.along(Symbols.counter(L));
+  if (!Line || Line->Slope.terms().size() != 1 ||
+      Stays.Kind == Comparison::Zero)
+    return std::nullopt;
+
+  // Write it as Distance - Speed * counter, with a positive speed.
+  Polynomial Distance = Line->Rest, Speed = -Line->Slope;
+  if (Speed.terms()[0].Coefficient < 0) {
+    if (Stays.Kind == Comparison::NonNegative)
+      return std::nullopt;
+    Distance = -Distance;
+    Speed = -Speed;
+  }
+  Lifted Count;
+  Count.Needs.nonNegative(Speed - 1, Purpose::Stride, placeOf(Entry));
+  auto Divide = [&](const Polynomial &Dividend) -> std::optional<Polynomial> {
+    if (std::optional<Polynomial> Exact = Dividend.dividedBy(Speed))
+      return Exact;
+    if (!Speed.asConstant())
+      return std::nullopt;
+    keepSmall(Dividend, Entry, Count.Needs);
+    return Symbols.quotient(Dividend, *Speed.asConstant());
+  };
+
+  if (Stays.Kind == Comparison::NonZero) {
+    if (Distance.asConstant() && Bits < 64)
+      Distance =
+          int64_t(*Distance.asConstant() & maskTrailingOnes<uint64_t>(Bits));
+    std::optional<Polynomial> Steps = Divide(Distance);
+    if (!Steps)
+      return std::nullopt;
+    // It hits the end exactly, and before anything else that has its bits.
+    Count.Value = *Steps;
+    Count.Needs.nonNegative(*Steps * Speed - Distance, Purpose::TripCount,
+                            placeOf(Entry));
+    Count.Needs.nonNegative(*Steps, Purpose::TripCount, placeOf(Entry));
+    int64_t Largest = maskTrailingOnes<uint64_t>(std::min(Bits, 63U));
+    if (!rangeOf(Distance).within(
+            {-Interval::Infinity, Interval::ofType(Bits, true).High}))
+      Count.Needs.nonNegative(Largest - Distance, Purpose::NoWrap,
+                              placeOf(Entry));
+    return Count;
+  }
+
+  // floor(Distance / Speed) + 1, which is (Distance + 1) / Speed rounded up.
+  std::optional<Polynomial> Steps = (Distance + 1).dividedBy(Speed);
+  if (!Steps)
+    Steps = Divide(Distance + Speed);
+  if (!Steps)
+    return std::nullopt;
+  Count.Value = *Steps;
+  if (Steps->asConstant()) {
+    Count.Value = Symbols.max(*Steps, 0);
+  } else if (Steps->isInvariant()) {
+    Count.Needs.nonNegative(*Steps, Purpose::TripCount, placeOf(Entry));
+  } else if (!Bounds(Values, &Entry).provesNonNegative(*Steps, Count.Needs)) {
+    keepSmall(*Steps, Entry, Count.Needs);
+    Count.Value = Symbols.max(*Steps, 0);
+  }
+  return Count;
+}
+
+void Lifter::addFacts(Value &Condition, bool Holds, Block &Branch,
+                      SmallVector<Fact, 0> &Into, unsigned Depth) {
+  using namespace PatternMatch;
+  Value *A = nullptr, *B = nullptr;
+  if (Into.size() >= MaxFacts || Depth > 4)
+    return;
+  if (Holds ? match(&Condition, m_LogicalAnd(m_Value(A), m_Value(B)))
+            : match(&Condition, m_LogicalOr(m_Value(A), m_Value(B)))) {
+    addFacts(*A, Holds, Branch, Into, Depth + 1);
+    return addFacts(*B, Holds, Branch, Into, Depth + 1);
+  }
+  Assumptions Needs;
+  Block &User = Here.contains(&Branch) ? Branch : Here.before();
+  std::optional<Comparison> Test = compare(Condition, User, Needs);
+  if (!Test)
+    return;
+  if (!Holds)
+    Test = Test->negated();
+  const Polynomial &D = Test->Difference;
+  if (Test->Kind != Comparison::NonZero) {
+    Into.push_back({D, Needs});
+    if (Test->Kind == Comparison::Zero)
+      Into.push_back({-D, Needs});
+    return;
+  }
+  for (const Polynomial &Side : {D, -D})
+    if (Bounds(Values, placeOf(Branch), Into).provesNonNegative(Side, Needs))
+      return Into.push_back({Side - 1, Needs});
+}
+
+SmallVector<Fact, 0> Lifter::factsAt(Block &Where) {
+  if (auto Cached = BlockFacts.find(&Where); Cached != BlockFacts.end())
+    return Cached->second;
+  BlockFacts[&Where] = {};
+  Journal.push_back(&Where);
+
+  // The conditional edges that dominate it, from the innermost outwards.
+  SmallVector<std::pair<const BranchInst *, bool>> Edges;
+  bool Inside = Here.contains(&Where);
+  const DomTreeNode *Node = Known.DT.getNode(&Where);
+  for (unsigned Seen = 0;
+       Node->getIDom() &&
+       Seen < (Inside ? 4 * MaxFacts : MaxDominatorsBefore) &&
+       Here.contains(Node->getBlock()) == Inside;
+       ++Seen, Node = Node->getIDom()) {
+    BasicBlock *Fork = Node->getIDom()->getBlock();
+    auto *Branch = dyn_cast<BranchInst>(Fork->getTerminator());
+    const Loop *L = Known.LI.getLoopFor(Fork);
+    // What held when a loop ended says nothing in terms of our counters.
+    if (!Branch || !Branch->isConditional() || (L && !L->contains(&Where)) ||
+        (Here.contains(L) && L->isLoopExiting(Fork)))
+      continue;
+    for (unsigned Side : {0U, 1U})
+      if (Known.DT.dominates(BasicBlockEdge(Fork, Branch->getSuccessor(Side)),
+                             Node->getBlock()))
+        Edges.push_back({Branch, Side == 0});
+  }
+
+  SmallVector<Fact, 0> Found;
+  if (Inside)
+    Found = factsAt(Here.before());
+  for (auto [Branch, Holds] : reverse(Edges))
+    addFacts(*Branch->getCondition(), Holds, *Branch->getParent(), Found, 0);
+  return BlockFacts[&Where] = Found;
+}
+
+} // namespace nestfold

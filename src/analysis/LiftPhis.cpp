@@ -1,0 +1,190 @@
+#include "analysis/Lifter.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+using MaybeLifted = Lifter::MaybeLifted;
+
+static void substitute(Lifted &L, SymbolTable &Symbols, const Symbol &S,
+                       const Polynomial &With) {
+  L.Value = Symbols.substitute(L.Value, S, With);
+  for (Inequality &Need : L.Needs.Inequalities)
+    Need.Value = Symbols.substitute(Need.Value, S, With);
+}
+
+bool Lifter::finishLoops(Lifted &L, Block &Definition, Block &User) {
+  for (const Loop *Left = Known.LI.getLoopFor(&Definition);
+       Here.contains(Left) && !Left->contains(&User);
+       Left = Left->getParentLoop()) {
+    const Symbol &Counter = Symbols.counter(*Left);
+    if (!L.Value.mentions(Counter))
+      continue;
+    Result<Lifted> Count = backedgeCount(*Left);
+    if (!Count)
+      return false;
+    L.Value = Symbols.substitute(L.Value, Counter, Count->Value);
+    L.Needs.add(Count->Needs);
+  }
+  return L.Value.isValid();
+}
+
+void Lifter::forgetSince(size_t Mark) {
+  for (; Journal.size() > Mark; Journal.pop_back()) {
+    if (auto *V = std::get_if<const Value *>(&Journal.back()))
+      Definitions.erase(*V);
+    else if (auto *L = std::get_if<const Loop *>(&Journal.back()))
+      Counts.erase(*L);
+    else
+      BlockFacts.erase(std::get<Block *>(Journal.back()));
+  }
+}
+
+MaybeLifted Lifter::phi(PHINode &Phi) {
+  if (MaybeLifted Reloaded = reloadedPhi(Phi))
+    return Reloaded;
+  const Loop *L = Known.LI.getLoopFor(Phi.getParent());
+  if (L && L->getHeader() == Phi.getParent())
+    return recurrence(Phi, *L);
+  return merge(Phi);
+}
+
+/// GVN turns a field that is reloaded on some paths into a web of phis whose
+/// leaves are loads. If the field is unchanged, so are the phis.
+MaybeLifted Lifter::reloadedPhi(PHINode &Phi) {
+  constexpr unsigned MaxWeb = 32;
+  SmallSetVector<Value *, 8> Web;
+  SmallVector<LoadInst *, 4> Inside, Before;
+  Web.insert(&Phi);
+  for (size_t Next = 0; Next < Web.size(); ++Next) {
+    Value *V = Web[Next];
+    if (auto *Load = dyn_cast<LoadInst>(V))
+      (Here.defines(V) ? Inside : Before).push_back(Load);
+    else if (!isa<PHINode>(V) || Web.size() > MaxWeb)
+      return std::nullopt;
+    else if (Here.defines(V))
+      Web.insert_range(cast<PHINode>(V)->incoming_values());
+  }
+  if (Inside.empty())
+    return std::nullopt;
+
+  MaybeLifted L = definition(*Inside.front());
+  if (!L || !L->Value.isInvariant())
+    return std::nullopt;
+  for (LoadInst *Load : Inside) {
+    MaybeLifted Other = definition(*Load);
+    if (!Other || Other->Value != L->Value)
+      return std::nullopt;
+    L->Needs.add(Other->Needs);
+  }
+  // A load of another address is the start of a recurrence, and no reload.
+  const Polynomial Address = L->Value.asSymbol()->Operands[0];
+  for (LoadInst *Load : Before) {
+    MaybeLifted From = definition(*Load->getPointerOperand());
+    if (Address.mentions([](const Symbol &S) { return S.isLoaded(); }))
+      break;
+    if (!From || From->Value != Address)
+      return std::nullopt;
+  }
+  for (Value *V : Web)
+    if (!Here.defines(V)) {
+      MaybeLifted Earlier = definition(*V);
+      if (!Earlier)
+        return std::nullopt;
+      L->Needs.equal(Earlier->Value, L->Value, Purpose::Stride);
+    }
+  return L;
+}
+
+/// Names the phi X, and asks whether the next value is X plus an invariant.
+MaybeLifted Lifter::recurrence(PHINode &Phi, const Loop &L) {
+  BasicBlock *Preheader = L.getLoopPreheader(), *Latch = L.getLoopLatch();
+  if (!Preheader || !Latch)
+    return std::nullopt;
+  MaybeLifted Start =
+      read(*Phi.getIncomingValueForBlock(Preheader), *Preheader, Reading::Bits);
+  if (!Start)
+    return std::nullopt;
+
+  const Symbol &X = Symbols.variable(L.getLoopDepth());
+  // A pointer keeps its base, so that comparisons and choices can see it.
+  const Symbol *Base =
+      Phi.getType()->isPointerTy() ? baseOf(Start->Value) : nullptr;
+  Polynomial Origin = Base ? Polynomial(*Base) : 0;
+  Lifted Guess{Origin + Polynomial(X), Start->IsSigned, Start->IsUnsigned};
+  MaybeLifted Next;
+  for (bool Confirmed = false; !Confirmed;) {
+    size_t Mark = Journal.size();
+    Definitions[&Phi] = Guess;
+    Next = read(*Phi.getIncomingValueForBlock(Latch), *Latch, Reading::Bits);
+    forgetSince(Mark);
+    Definitions[&Phi] = std::nullopt;
+    if (!Next)
+      return std::nullopt;
+    Confirmed = Next->IsSigned >= Guess.IsSigned &&
+                Next->IsUnsigned >= Guess.IsUnsigned;
+    Guess.IsSigned &= Next->IsSigned;
+    Guess.IsUnsigned &= Next->IsUnsigned;
+  }
+
+  const Symbol &Counter = Symbols.counter(L);
+  Polynomial Step = Next->Value - Guess.Value;
+  if (!Next->Value.mentions(X)) {
+    // It may trail another counter by one iteration.
+    Polynomial Trailing =
+        Symbols.substitute(Next->Value, Counter, Polynomial(Counter) - 1);
+    if (Symbols.substitute(Trailing, Counter, 0) != Start->Value)
+      return std::nullopt;
+    Step = Next->Value - Trailing;
+  }
+  if (!Step.isValid() || Step.mentions(X) || Step.mentions(Counter))
+    return std::nullopt;
+
+  Guess.Needs = Next->Needs;
+  substitute(Guess, Symbols, X,
+             Start->Value - Origin + Step * Polynomial(Counter));
+  Guess.Needs.add(Start->Needs);
+  return Guess;
+}
+
+MaybeLifted Lifter::merge(PHINode &Phi) {
+  Block &Where = *Phi.getParent();
+  SmallVector<MaybeLifted, 2> Inputs;
+  for (Value *Input : Phi.incoming_values()) {
+    Inputs.push_back(read(*Input, Where, Reading::Bits));
+    if (!Inputs.back())
+      return std::nullopt;
+  }
+  if (Inputs.empty())
+    return std::nullopt;
+
+  Lifted Same = *Inputs.front();
+  if (all_of(Inputs, [&](auto &In) { return In->Value == Same.Value; })) {
+    for (const MaybeLifted &In : Inputs) {
+      Same.IsSigned &= In->IsSigned;
+      Same.IsUnsigned &= In->IsUnsigned;
+      Same.Needs.add(In->Needs);
+    }
+    return Same;
+  }
+
+  BasicBlock *Fork = Known.DT.getNode(&Where)->getIDom()->getBlock();
+  auto *Branch = dyn_cast<BranchInst>(Fork->getTerminator());
+  if (Inputs.size() != 2 || !Branch || !Branch->isConditional() ||
+      Known.LI.getLoopFor(Fork) != Known.LI.getLoopFor(&Where))
+    return std::nullopt;
+  auto ComesFrom = [&](unsigned Input, unsigned Side) {
+    return Known.DT.dominates(BasicBlockEdge(Fork, Branch->getSuccessor(Side)),
+                              Phi.getOperandUse(Input));
+  };
+  for (unsigned True : {0U, 1U})
+    if (ComesFrom(True, 0) && ComesFrom(1 - True, 1))
+      return choose(*Branch->getCondition(), *Fork, Inputs[True],
+                    Inputs[1 - True], Phi.getType());
+  return std::nullopt;
+}
+
+} // namespace nestfold

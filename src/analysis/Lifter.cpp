@@ -1,0 +1,422 @@
+#include "analysis/Lifter.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/ConstantRange.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+using MaybeLifted = Lifter::MaybeLifted;
+
+/// Bounds the use of the stack on long chains of operations.
+static constexpr unsigned MaxRecursion = 200;
+/// A type narrower than this may well use its top bit as a value bit.
+static constexpr unsigned FullWidth = 32;
+
+Lifter::Lifter(Counters &Values)
+    : Values(Values), Here(Values.scope()), Known(Values.facts()),
+      Symbols(Values.symbols()) {
+  for (BasicBlock *Block : Here.blocks())
+    for (Instruction &I : *Block)
+      if (auto *Store = dyn_cast<StoreInst>(&I))
+        StoredTo.insert(Store->getPointerOperand());
+}
+
+/// 0 for a type that we do not read.
+unsigned Lifter::bitsOf(Type *Ty) const {
+  if (Ty->isPointerTy()) {
+    unsigned Bits = Known.DL.getPointerTypeSizeInBits(Ty);
+    bool Plain = Ty->getPointerAddressSpace() == 0 &&
+                 Bits == Known.DL.getIndexTypeSizeInBits(Ty);
+    return Plain && Bits <= 64 ? Bits : 0;
+  }
+  unsigned Bits = Ty->isIntegerTy() ? Ty->getIntegerBitWidth() : 0;
+  return Bits > 1 && Bits <= 64 ? Bits : 0;
+}
+
+Lifter::Block *Lifter::placeOf(Block &Where) const {
+  return Here.contains(&Where) ? &Where : nullptr;
+}
+
+static void inferExactness(Lifted &L, unsigned Bits) {
+  Interval Range = rangeOf(L.Value);
+  L.IsSigned |= Range.within(Interval::ofType(Bits, false));
+  L.IsUnsigned |= Range.within(Interval::ofType(Bits, true));
+  L.IsUnsigned |= L.IsSigned && Range.Low >= 0;
+}
+
+void Lifter::makeExact(Lifted &L, unsigned Bits, Reading As, Block &Where) {
+  bool Unsigned = As == Reading::Unsigned;
+  if (As == Reading::Bits || (Unsigned ? L.IsUnsigned : L.IsSigned))
+    return;
+  Interval Type = Interval::ofType(Bits, Unsigned);
+  if (std::optional<int64_t> Constant = L.Value.asConstant();
+      Constant && Bits < 64) {
+    uint64_t Low = *Constant & maskTrailingOnes<uint64_t>(Bits);
+    L = {Unsigned ? int64_t(Low) : SignExtend64(Low, Bits), false, false,
+         L.Needs};
+    return inferExactness(L, Bits);
+  }
+  // The other reading, if it is exact, already bounds one side.
+  if (Unsigned || !L.IsUnsigned)
+    L.Needs.nonNegative(
+        L.Value + int64_t(std::min<Interval::Wide>(-Type.Low, INT64_MAX)),
+        Purpose::NoWrap, placeOf(Where));
+  if (!Unsigned || !L.IsSigned)
+    L.Needs.nonNegative(
+        int64_t(std::min<Interval::Wide>(Type.High, INT64_MAX)) - L.Value,
+        Purpose::NoWrap, placeOf(Where));
+  (Unsigned ? L.IsUnsigned : L.IsSigned) = true;
+}
+
+/// Minima and quotients are computed in 64 bits, where \p P must not wrap.
+void Lifter::keepSmall(const Polynomial &P, Block &Where, Assumptions &Into) {
+  constexpr int64_t Limit = int64_t(1) << 61;
+  Into.nonNegative(P + Limit, Purpose::NoWrap, placeOf(Where));
+  Into.nonNegative(Limit - P, Purpose::NoWrap, placeOf(Where));
+}
+
+MaybeLifted Lifter::read(Value &V, Block &User, Reading As) {
+  unsigned Bits = bitsOf(V.getType());
+  if (!Bits)
+    return std::nullopt;
+  MaybeLifted L = definition(V);
+  if (!L)
+    return L;
+  if (const Symbol *S = L->Value.asSymbol();
+      S && As == Reading::Unsigned && Bits < FullWidth && !L->IsUnsigned) {
+    if (S->Kind == Symbol::Parameter && S->V == &V)
+      return parameter(V, /*Unsigned=*/true);
+    if (auto *Load = dyn_cast<LoadInst>(&V))
+      L = load(*Load, /*Unsigned=*/true);
+  }
+  if (!L || (Here.defines(&V) &&
+             !finishLoops(*L, *cast<Instruction>(V).getParent(), User)))
+    return std::nullopt;
+  makeExact(*L, Bits, As, User);
+  return L;
+}
+
+MaybeLifted Lifter::definition(Value &V) {
+  if (auto Cached = Definitions.find(&V); Cached != Definitions.end())
+    return Cached->second;
+  SaveAndRestore Deeper(Recursion, Recursion + 1);
+  if (++Steps > Counters::MaxSteps || Recursion > MaxRecursion)
+    return std::nullopt;
+
+  // Until it is known, a value that depends on itself is unknown.
+  Definitions[&V] = std::nullopt;
+  Journal.push_back(&V);
+  MaybeLifted L = compute(V);
+  if (L && (!L->Value.isValid() || L->Needs.Inequalities.size() > 64))
+    L.reset();
+  if (!L && !Here.defines(&V) && !isa<ConstantInt, UndefValue>(V))
+    L = parameter(V, V.getType()->isPointerTy());
+  if (L)
+    inferExactness(*L, bitsOf(V.getType()));
+  return Definitions[&V] = L;
+}
+
+MaybeLifted Lifter::compute(Value &V) {
+  if (auto *Constant = dyn_cast<ConstantInt>(&V))
+    return Lifted{Constant->getSExtValue()};
+  auto *Op = dyn_cast<Operator>(&V);
+  if (!Op)
+    return std::nullopt;
+  if (!Here.defines(&V)) {
+    // Only take a parameter apart if that takes little for granted.
+    MaybeLifted L = operation(*Op, Here.before());
+    return L && L->Value.terms().size() <= 8 ? L : std::nullopt;
+  }
+  if (auto *Phi = dyn_cast<PHINode>(&V))
+    return phi(*Phi);
+  if (auto *Load = dyn_cast<LoadInst>(&V))
+    return load(*Load, V.getType()->isPointerTy());
+  return operation(*Op, *cast<Instruction>(V).getParent());
+}
+
+/// A 64-bit pointer is held in a signed word, so its range is that of one.
+static Interval rangeOfType(unsigned Bits, bool Unsigned) {
+  return Interval::ofType(Bits, Unsigned && Bits < 64);
+}
+
+Lifted Lifter::parameter(Value &V, bool Unsigned) {
+  unsigned Bits = bitsOf(V.getType());
+  Interval Range = rangeOfType(Bits, Unsigned);
+  if (V.getType()->isIntegerTy() && !Unsigned) {
+    ConstantRange Bounds = computeConstantRange(&V, /*ForSigned=*/true);
+    if (!Bounds.isEmptySet())
+      Range = {Bounds.getSignedMin().getSExtValue(),
+               Bounds.getSignedMax().getSExtValue()};
+  }
+  return {Polynomial(Symbols.parameter(V, Unsigned, Range)), !Unsigned,
+          Unsigned};
+}
+
+MaybeLifted Lifter::load(LoadInst &Load, bool Unsigned) {
+  if (!Load.isSimple() || StoredTo.contains(Load.getPointerOperand()))
+    return std::nullopt;
+  MaybeLifted From =
+      read(*Load.getPointerOperand(), *Load.getParent(), Reading::Bits);
+  if (!From || !baseOf(From->Value))
+    return std::nullopt;
+  auto IsRow = [](const Symbol &S) { return S.Kind == Symbol::Row; };
+  if (!From->Value.isInvariant() &&
+      (!Load.getType()->isPointerTy() || From->Value.mentions(IsRow)))
+    return std::nullopt;
+  const Symbol &S =
+      Symbols.loaded(Load, From->Value, Unsigned,
+                     rangeOfType(bitsOf(Load.getType()), Unsigned));
+  From->Needs.unchanged(Load);
+  return Lifted{Polynomial(S), !Unsigned, Unsigned, From->Needs};
+}
+
+MaybeLifted Lifter::operation(Operator &Op, Block &Where) {
+  switch (Op.getOpcode()) {
+  case Instruction::Add:
+  case Instruction::Sub:
+  case Instruction::Mul:
+  case Instruction::Shl:
+  case Instruction::Or:
+  case Instruction::Xor:
+    return arithmetic(Op, Where);
+  case Instruction::AShr:
+  case Instruction::LShr:
+  case Instruction::SDiv:
+  case Instruction::UDiv:
+  case Instruction::And:
+    return division(Op, Where);
+  case Instruction::SExt:
+  case Instruction::ZExt:
+  case Instruction::Trunc:
+  case Instruction::PtrToInt:
+    return conversion(Op, Where);
+  case Instruction::GetElementPtr:
+    return address(cast<GEPOperator>(Op), Where);
+  case Instruction::Call:
+    return extremum(cast<CallInst>(Op), Where);
+  case Instruction::Select:
+    if (!Here.defines(&Op))
+      return std::nullopt;
+    return choose(*Op.getOperand(0), Where,
+                  read(*Op.getOperand(1), Where, Reading::Bits),
+                  read(*Op.getOperand(2), Where, Reading::Bits), Op.getType());
+  default:
+    return std::nullopt;
+  }
+}
+
+MaybeLifted Lifter::arithmetic(Operator &Op, Block &Where) {
+  MaybeLifted A = read(*Op.getOperand(0), Where, Reading::Bits);
+  MaybeLifted B =
+      A ? read(*Op.getOperand(1), Where, Reading::Bits) : std::nullopt;
+  if (!B)
+    return std::nullopt;
+  auto *Flags = dyn_cast<OverflowingBinaryOperator>(&Op);
+  bool NoSignedWrap = Flags && Flags->hasNoSignedWrap();
+  bool NoUnsignedWrap = Flags && Flags->hasNoUnsignedWrap();
+  std::optional<int64_t> Constant = B->Value.asConstant();
+  Polynomial Value;
+  switch (Op.getOpcode()) {
+  case Instruction::Or:
+    if (!cast<PossiblyDisjointInst>(Op).isDisjoint())
+      return std::nullopt;
+    NoSignedWrap = NoUnsignedWrap = true;
+    [[fallthrough]];
+  case Instruction::Add:
+    Value = A->Value + B->Value;
+    break;
+  case Instruction::Sub:
+    Value = A->Value - B->Value;
+    break;
+  case Instruction::Mul:
+    Value = A->Value * B->Value;
+    break;
+  case Instruction::Shl:
+    if (!Constant || *Constant < 0 || *Constant > 62 ||
+        *Constant >= bitsOf(Op.getType()))
+      return std::nullopt;
+    Value = A->Value * (int64_t(1) << *Constant);
+    break;
+  default:
+    if (Constant != -1)
+      return std::nullopt;
+    NoSignedWrap = true;
+    Value = -A->Value - 1;
+  }
+  A->Needs.add(B->Needs);
+  return Lifted{Value, NoSignedWrap && A->IsSigned && B->IsSigned,
+                NoUnsignedWrap && A->IsUnsigned && B->IsUnsigned, A->Needs};
+}
+
+/// Divisions by constants, and masks that stand for an extension.
+MaybeLifted Lifter::division(Operator &Op, Block &Where) {
+  using namespace PatternMatch;
+  const APInt *Constant = nullptr;
+  if (!match(Op.getOperand(1), m_APInt(Constant)) || !Here.defines(&Op))
+    return std::nullopt;
+  unsigned Opcode = Op.getOpcode(), Bits = Constant->getBitWidth();
+
+  Value *Narrow = nullptr;
+  if (Opcode == Instruction::And && Constant->isMask() &&
+      Constant->countr_one() >= FullWidth - 1)
+    Narrow = Op.getOperand(0);
+  if (Narrow || (Opcode == Instruction::AShr && Constant->ule(Bits - 8) &&
+                 match(Op.getOperand(0),
+                       m_Shl(m_Value(Narrow), m_Specific(Op.getOperand(1)))))) {
+    MaybeLifted L = read(*Narrow, Where, Reading::Bits);
+    if (!L)
+      return L;
+    L->IsSigned = L->IsUnsigned = false;
+    if (Opcode == Instruction::And)
+      makeExact(*L, Constant->countr_one(), Reading::Unsigned, Where);
+    else
+      makeExact(*L, Bits - Constant->getZExtValue(), Reading::Signed, Where);
+    return L;
+  }
+
+  bool IsShift = Opcode == Instruction::AShr || Opcode == Instruction::LShr;
+  if (Opcode == Instruction::And ||
+      (IsShift ? Constant->uge(std::min(Bits, 62U))
+               : !Constant->isStrictlyPositive()))
+    return std::nullopt;
+  int64_t Divisor = IsShift ? int64_t(1) << Constant->getZExtValue()
+                            : Constant->getSExtValue();
+  bool Signed = Opcode == Instruction::AShr || Opcode == Instruction::SDiv;
+  MaybeLifted L = read(*Op.getOperand(0), Where,
+                       Signed ? Reading::Signed : Reading::Unsigned);
+  if (!L)
+    return L;
+  keepSmall(L->Value, Where, L->Needs);
+  if (Opcode == Instruction::SDiv && !cast<PossiblyExactOperator>(Op).isExact())
+    L->Needs.nonNegative(L->Value, Purpose::NoWrap, placeOf(Where));
+
+  // A stride in bytes that is turned into elements: take it to be whole.
+  Polynomial Whole, Rest;
+  for (const Polynomial::Term &T : L->Value.terms()) {
+    const auto *Stride =
+        find_if(T.Factors, [](const Symbol *S) { return S->Depth == 0; });
+    if (T.Coefficient % Divisor == 0 || T.Factors.size() < 2 ||
+        Stride == T.Factors.end() || Polynomial(T).isInvariant()) {
+      Rest += Polynomial(T);
+      continue;
+    }
+    Polynomial Bytes(**Stride), Elements = Symbols.quotient(Bytes, Divisor);
+    L->Needs.nonNegative(Elements * Divisor - Bytes, Purpose::Stride);
+    Whole += *Polynomial(T).dividedBy(Bytes) * Elements;
+  }
+  return Lifted{Whole + Symbols.quotient(Rest, Divisor), Signed || Divisor > 1,
+                !Signed, L->Needs};
+}
+
+MaybeLifted Lifter::conversion(Operator &Op, Block &Where) {
+  Value &From = *Op.getOperand(0);
+  if (Op.getOpcode() == Instruction::SExt) {
+    MaybeLifted L = read(From, Where, Reading::Signed);
+    return L ? Lifted{L->Value, true, false, L->Needs} : L;
+  }
+  MaybeLifted L = read(From, Where, Reading::Bits);
+  if (!L)
+    return L;
+  if (Op.getOpcode() == Instruction::ZExt) {
+    auto *Extension = dyn_cast<PossiblyNonNegInst>(&Op);
+    if (!(L->IsSigned && Extension && Extension->hasNonNeg()))
+      L = read(From, Where, Reading::Unsigned);
+    return L ? Lifted{L->Value, true, true, L->Needs} : L;
+  }
+  if (Op.getOpcode() == Instruction::PtrToInt) {
+    // The difference of two pointers is a count, and no base for an address.
+    if (!Here.defines(&Op) || bitsOf(From.getType()) != bitsOf(Op.getType()))
+      return std::nullopt;
+    return Lifted{L->Value, false, false, L->Needs};
+  }
+  auto *Trunc = dyn_cast<TruncInst>(&Op);
+  bool Signed = Trunc && Trunc->hasNoSignedWrap() && L->IsSigned;
+  bool Unsigned = Trunc && Trunc->hasNoUnsignedWrap() && L->IsUnsigned;
+  if (!Here.defines(&Op) && !Signed && !Unsigned)
+    return std::nullopt;
+  return Lifted{L->Value, Signed, Unsigned, L->Needs};
+}
+
+MaybeLifted Lifter::address(GEPOperator &GEP, Block &Where) {
+  MaybeLifted L = read(*GEP.getPointerOperand(), Where, Reading::Bits);
+  unsigned Bits = bitsOf(GEP.getType());
+  SmallMapVector<Value *, APInt, 4> Indices;
+  APInt Offset(Bits, 0);
+  if (!L || !GEP.collectOffset(Known.DL, Bits, Indices, Offset))
+    return std::nullopt;
+  L->Value += Offset.getSExtValue();
+  L->IsSigned = false;
+  L->IsUnsigned &= GEP.hasNoUnsignedSignedWrap();
+  for (auto &[Index, Scale] : Indices) {
+    unsigned IndexBits = bitsOf(Index->getType());
+    MaybeLifted Part =
+        read(*Index, Where, IndexBits < Bits ? Reading::Signed : Reading::Bits);
+    if (!Part)
+      return Part;
+    L->Value += Part->Value * Scale.getSExtValue();
+    L->IsUnsigned &= Part->IsSigned && IndexBits <= Bits;
+    L->Needs.add(Part->Needs);
+  }
+  return L;
+}
+
+MaybeLifted Lifter::extremum(CallInst &Call, Block &Where) {
+  auto *Extremum = dyn_cast<MinMaxIntrinsic>(&Call);
+  if (!Extremum)
+    return std::nullopt;
+  bool Signed = Extremum->isSigned();
+  // Before the scope, an unsigned limit may well have its top bit set.
+  if (!Signed && !Here.defines(&Call))
+    return std::nullopt;
+  Reading As = Signed ? Reading::Signed : Reading::Unsigned;
+  MaybeLifted A = read(*Extremum->getLHS(), Where, As);
+  MaybeLifted B = A ? read(*Extremum->getRHS(), Where, As) : std::nullopt;
+  if (!B)
+    return B;
+  A->Needs.add(B->Needs);
+  keepSmall(A->Value, Where, A->Needs);
+  keepSmall(B->Value, Where, A->Needs);
+  return Lifted{Extremum->isMin() ? Symbols.min(A->Value, B->Value)
+                                  : Symbols.max(A->Value, B->Value),
+                Signed, !Signed, A->Needs};
+}
+
+MaybeLifted Lifter::choose(Value &Condition, Block &Where, MaybeLifted IfTrue,
+                           MaybeLifted IfFalse, Type *Ty) {
+  if (!IfTrue || !IfFalse)
+    return std::nullopt;
+  Lifted L{{},
+           IfTrue->IsSigned && IfFalse->IsSigned,
+           IfTrue->IsUnsigned && IfFalse->IsUnsigned,
+           IfTrue->Needs};
+  L.Needs.add(IfFalse->Needs);
+  std::optional<Comparison> Test = compare(Condition, Where, L.Needs);
+  if (!Test ||
+      (Ty->isPointerTy() && baseOf(IfTrue->Value) != baseOf(IfFalse->Value)))
+    return std::nullopt;
+
+  const Polynomial &D = Test->Difference;
+  Polynomial A = IfTrue->Value, B = IfFalse->Value;
+  if (Test->Kind == Comparison::Zero)
+    std::swap(A, B);
+  // If the arms agree where the difference is zero, one of them will do.
+  if (Test->Kind != Comparison::NonNegative && (A - B).dividedBy(D)) {
+    L.Value = A;
+    return L;
+  }
+  keepSmall(D, Where, L.Needs);
+  keepSmall(A - B, Where, L.Needs);
+  if (!Ty->isPointerTy())
+    keepSmall(A, Where, L.Needs);
+  L.Value = Test->Kind == Comparison::NonNegative
+                ? Symbols.choice(D, A, B)
+                : Symbols.choice(D - 1, A, Symbols.choice(D, B, A));
+  return L;
+}
+
+} // namespace nestfold

@@ -1,0 +1,92 @@
+#ifndef NESTFOLD_ANALYSIS_LIFTER_H
+#define NESTFOLD_ANALYSIS_LIFTER_H
+
+#include "analysis/Counters.h"
+
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Operator.h"
+
+namespace nestfold {
+
+/// A polynomial that equals a value of N bits modulo 2^N.
+struct Lifted {
+  Polynomial Value;
+  /// Whether it is the value itself, read in that way, unless that is poison.
+  bool IsSigned = false;
+  bool IsUnsigned = false;
+  Assumptions Needs = {};
+};
+
+/// The engine behind `Counters`: it lifts values from bits to integers.
+///
+/// Soundness is by induction on the order of execution. Each assumption is tied
+/// to the block where the program evaluates it, and is proved only from what
+/// held before that point.
+class Lifter {
+public:
+  using MaybeLifted = std::optional<Lifted>;
+  using Block = const llvm::BasicBlock;
+
+  explicit Lifter(Counters &Values);
+
+  MaybeLifted read(llvm::Value &V, Block &User, Reading As);
+  std::optional<Comparison> compare(llvm::Value &Condition, Block &User,
+                                    Assumptions &Into);
+  Result<Lifted> backedgeCount(const llvm::Loop &L);
+  llvm::SmallVector<Fact, 0> factsAt(Block &Where);
+
+private:
+  // Lifter.cpp: operations.
+  MaybeLifted definition(llvm::Value &V);
+  MaybeLifted compute(llvm::Value &V);
+  Lifted parameter(llvm::Value &V, bool Unsigned);
+  MaybeLifted operation(llvm::Operator &Op, Block &Where);
+  MaybeLifted arithmetic(llvm::Operator &Op, Block &Where);
+  MaybeLifted division(llvm::Operator &Op, Block &Where);
+  MaybeLifted conversion(llvm::Operator &Op, Block &Where);
+  MaybeLifted address(llvm::GEPOperator &GEP, Block &Where);
+  MaybeLifted extremum(llvm::CallInst &Call, Block &Where);
+  MaybeLifted load(llvm::LoadInst &Load, bool Unsigned);
+  MaybeLifted choose(llvm::Value &Condition, Block &Where, MaybeLifted IfTrue,
+                     MaybeLifted IfFalse, llvm::Type *Ty);
+  void makeExact(Lifted &L, unsigned Bits, Reading As, Block &Where);
+  void keepSmall(const Polynomial &P, Block &Where, Assumptions &Into);
+  unsigned bitsOf(llvm::Type *Ty) const;
+  Block *placeOf(Block &Where) const;
+
+  // LiftPhis.cpp: recurrences and merges.
+  MaybeLifted phi(llvm::PHINode &Phi);
+  MaybeLifted reloadedPhi(llvm::PHINode &Phi);
+  MaybeLifted recurrence(llvm::PHINode &Phi, const llvm::Loop &L);
+  MaybeLifted merge(llvm::PHINode &Phi);
+  bool finishLoops(Lifted &L, Block &Definition, Block &User);
+  void forgetSince(size_t Mark);
+
+  // LiftControl.cpp: comparisons, trip counts and dominating conditions.
+  Result<Lifted> countBackedges(const llvm::Loop &L);
+  MaybeLifted solveExit(const llvm::Loop &L, const Comparison &Stays,
+                        unsigned Bits);
+  void addFacts(llvm::Value &Condition, bool Holds, Block &Branch,
+                llvm::SmallVector<Fact, 0> &Into, unsigned Depth);
+
+  Counters &Values;
+  const Scope &Here;
+  const Facts &Known;
+  SymbolTable &Symbols;
+
+  llvm::DenseMap<const llvm::Value *, MaybeLifted> Definitions;
+  llvm::DenseMap<const llvm::Loop *, std::optional<Result<Lifted>>> Counts;
+  llvm::DenseMap<Block *, llvm::SmallVector<Fact, 0>> BlockFacts;
+  /// The keys of the three caches in the order of insertion, so that what was
+  /// derived from a guess about a phi can be taken back.
+  llvm::SmallVector<
+      std::variant<const llvm::Value *, const llvm::Loop *, Block *>>
+      Journal;
+  llvm::SmallPtrSet<const llvm::Value *, 16> StoredTo;
+  unsigned Steps = 0;
+  unsigned Recursion = 0;
+};
+
+} // namespace nestfold
+
+#endif

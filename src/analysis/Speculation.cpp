@@ -1,0 +1,168 @@
+#include "analysis/Speculation.h"
+
+#include "llvm/Analysis/Loads.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Instructions.h"
+
+using namespace llvm;
+
+namespace nestfold {
+namespace {
+
+/// Finds what makes the scope go straight from its entry to one load.
+class PathToLoad {
+public:
+  PathToLoad(const Accesses &Memory, LoadInst &Load)
+      : Memory(Memory), Values(Memory.counters()), Load(Load) {}
+
+  std::optional<EarlyLoad> from(BasicBlock &Block);
+
+private:
+  using Path = std::optional<EarlyLoad>;
+
+  Path explore(BasicBlock &Block);
+  Path follow(BasicBlock &From, BasicBlock &To);
+  Path fork(BranchInst &Branch);
+  bool require(Value &Condition, bool Holds, BasicBlock &Where, EarlyLoad &Way);
+  bool pass(BasicBlock &Block, EarlyLoad &Way);
+
+  const Accesses &Memory;
+  Counters &Values;
+  LoadInst &Load;
+  DenseMap<BasicBlock *, Path> Explored;
+};
+
+} // namespace
+
+static constexpr unsigned MaxBlocksOnPath = 256;
+
+std::optional<EarlyLoad> PathToLoad::from(BasicBlock &Block) {
+  auto [Cached, IsNew] = Explored.try_emplace(&Block);
+  if (!IsNew || Explored.size() > MaxBlocksOnPath)
+    return Cached->second;
+  Path Way = explore(Block);
+  return Explored[&Block] = Way;
+}
+
+/// Whether control gets through \p Block, or up to the load in it.
+bool PathToLoad::pass(BasicBlock &Block, EarlyLoad &Way) {
+  for (Instruction &I : Block) {
+    if (&I == &Load)
+      break;
+    if (!I.isTerminator() && !isGuaranteedToTransferExecutionToSuccessor(&I))
+      return false;
+    const Access *Write = Memory.of(I);
+    // A call might map the memory that the load reads.
+    if (!Write && I.mayWriteToMemory() && !isHint(I) && isa<CallBase>(I) &&
+        !cast<CallBase>(I).onlyAccessesArgMemory() &&
+        Memory.mayWrite(I, *Memory.of(Load)))
+      return false;
+    if (I.mayWriteToMemory())
+      Way.AfterWrite |= any_of(Way.Needs.Unchanged, [&](LoadInst *Field) {
+        return Write ? Memory.mayAlias(*Write, *Memory.of(*Field))
+                     : Memory.mayWrite(I, *Memory.of(*Field));
+      });
+  }
+  return true;
+}
+
+PathToLoad::Path PathToLoad::follow(BasicBlock &From, BasicBlock &To) {
+  const Loop *L = Values.facts().LI.getLoopFor(&To);
+  bool IsBackedge = L && L->getHeader() == &To && L->contains(&From);
+  return IsBackedge || !Values.scope().contains(&To) ? std::nullopt : from(To);
+}
+
+bool PathToLoad::require(Value &Condition, bool Holds, BasicBlock &Where,
+                         EarlyLoad &Way) {
+  std::optional<Comparison> Test =
+      Values.comparisonOf(Condition, Where, Way.Needs);
+  if (!Test)
+    return false;
+  if (!Holds)
+    Test = Test->negated();
+  Polynomial First = Values.symbols().substitute(
+      Test->Difference, [](const Symbol &S) -> std::optional<Polynomial> {
+        return S.Kind == Symbol::Counter ? std::optional(0) : std::nullopt;
+      });
+  if (!First.isInvariant())
+    return false;
+  if (Test->Kind == Comparison::Zero)
+    Way.Conditions.push_back(-First);
+  if (Test->Kind == Comparison::NonZero && !First.isZero())
+    First = First.terms().back().Coefficient > 0 ? First : -First;
+  Way.Conditions.push_back(First - (Test->Kind == Comparison::NonZero));
+  return rangeOf(Way.Conditions.back()).High >= 0;
+}
+
+PathToLoad::Path PathToLoad::fork(BranchInst &Branch) {
+  BasicBlock &Block = *Branch.getParent();
+  Path IfTrue = follow(Block, *Branch.getSuccessor(0));
+  Path IfFalse = follow(Block, *Branch.getSuccessor(1));
+  if (IfTrue && IfFalse) {
+    for (const Polynomial &Condition : IfFalse->Conditions)
+      if (!is_contained(IfTrue->Conditions, Condition))
+        IfTrue->Conditions.push_back(Condition);
+    IfTrue->Needs.add(IfFalse->Needs);
+    IfTrue->AfterWrite |= IfFalse->AfterWrite;
+    return IfTrue;
+  }
+  Path Way = IfTrue ? IfTrue : IfFalse;
+  if (!Way || !require(*Branch.getCondition(), bool(IfTrue), Block, *Way))
+    return std::nullopt;
+  return Way;
+}
+
+PathToLoad::Path PathToLoad::explore(BasicBlock &Block) {
+  Path Way;
+  const Loop *L = Values.facts().LI.getLoopFor(&Block);
+  if (L && L->getHeader() == &Block && !L->contains(&Load)) {
+    // A loop on the way ends if it and the loops in it have trip counts.
+    BasicBlock *Exit = L->getUniqueExitBlock();
+    if (!Exit || !(Way = follow(Block, *Exit)))
+      return std::nullopt;
+    Assumptions Ignored;
+    for (const Loop *Inner : L->getLoopsInPreorder())
+      if (!Values.backedgeCount(*Inner, Ignored))
+        return std::nullopt;
+    bool Passes = all_of(L->blocks(), [&](auto *B) { return pass(*B, *Way); });
+    return Passes ? Way : std::nullopt;
+  }
+
+  auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
+  if (&Block == Load.getParent())
+    Way = EarlyLoad{{}, Memory.of(Load)->Needs};
+  else if (Branch && Branch->isConditional())
+    Way = fork(*Branch);
+  else if (Branch)
+    Way = follow(Block, *Branch->getSuccessor(0));
+  return Way && pass(Block, *Way) ? Way : std::nullopt;
+}
+
+/// Whether the address is known to be readable on entry to the scope.
+static bool isReadable(const Accesses &Memory, LoadInst &Load) {
+  const Counters &Values = Memory.counters();
+  const Facts &Known = Values.facts();
+  const Access &A = *Memory.of(Load);
+  const Symbol *Base = A.base();
+  if (!Base || Base->Kind != Symbol::Parameter)
+    return false;
+  std::optional<int64_t> End =
+      (*A.Address - Polynomial(*Base) + A.Size).asConstant();
+  if (!End || *End < A.Size.constantTerm() || *End > INT32_MAX)
+    return false;
+  APInt Size(Known.DL.getIndexTypeSizeInBits(Base->V->getType()), *End);
+  return isDereferenceableAndAlignedPointer(
+      Base->V, Align(1), Size, Known.DL,
+      Values.scope().before().getTerminator(), &Known.AC, &Known.DT,
+      &Known.TLI);
+}
+
+std::optional<EarlyLoad> planEarlyLoad(const Accesses &Memory, LoadInst &Load) {
+  if (isReadable(Memory, Load))
+    return EarlyLoad{};
+  return PathToLoad(Memory, Load)
+      .from(*Memory.counters().scope().blocks().front());
+}
+
+} // namespace nestfold
