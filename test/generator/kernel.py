@@ -1,0 +1,151 @@
+"""One generated function, with its parameters and the inputs that it is run on."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from math import prod
+from random import Random
+
+INPUTS = 16
+ITERATIONS = 24_000
+# Either side of each vector and tile size, and primes.
+SHORT = (1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9)
+MEDIUM = (11, 12, 13, 15, 16, 17, 19, 23, 24, 25, 31, 32, 33, 37, 47, 48, 49, 63, 64, 65, 67, 70)
+LONG = (127, 128, 129, 255, 256, 257, 385, 513, 601)
+
+
+@dataclass
+class Input:
+    rng: Random
+    hostile: bool
+    """Whether this input tries to fail the guards."""
+    values: dict[str, int] = field(default_factory=dict)
+
+    def __getitem__(self, spelling: str) -> int:
+        return int(spelling) if spelling.isdigit() else self.values[spelling]
+
+
+Draw = Callable[[Input], int]
+
+
+@dataclass
+class Buffer:
+    """See `struct Buffer` in runtime/prelude.h."""
+
+    name: str
+    element: str
+    contents: str
+    may_overlap: bool
+    value: str | None = None
+    target: int = 0
+
+
+@dataclass
+class Record:
+    """A struct that the kernel takes by pointer."""
+
+    name: str
+    members: list[tuple[str, str]] = field(default_factory=list)
+    """Each one's declaration, and its initialiser in the caller."""
+    buffer: Buffer | None = None
+    """Set if the struct lies where an array may overwrite it."""
+
+
+class Kernel:
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self.rng = Random(seed)
+        self.parameters: list[tuple[str, str]] = []
+        self.records: list[Record] = []
+        self.buffers: list[Buffer] = []
+        self.sizes: dict[str, bool] = {}
+        """Whether each size may be negative."""
+        self.draws: dict[str, Draw] = {}
+        self.slots: list[str] = []
+        self.loop_sizes: list[tuple[str, ...]] = []
+        """For each loop, the sizes whose product is how often its body runs."""
+        self.notes: list[str] = []
+        self.declarations: list[str] = []
+        self._lines: list[str] = []
+        self._depth = 1
+        self._names: Counter[str] = Counter()
+
+    def fresh(self, stem: str) -> str:
+        self._names[stem] += 1
+        return f"{stem}{self._names[stem]}"
+
+    def line(self, text: str) -> None:
+        self._lines.append("  " * self._depth + text)
+
+    @contextmanager
+    def block(self, head: str, tail: str = "}") -> Iterator[None]:
+        self.line(f"{head} {{".lstrip())
+        self._depth += 1
+        yield
+        self._depth -= 1
+        self.line(tail)
+
+    def _draw_sizes(self, given: Input) -> None:
+        rng = given.rng
+        for size, signed in self.sizes.items():
+            empty = (0, 0, -1, -3) if signed else (0,)
+            weights = (12 if given.hostile else 2, 32, 60, 4)
+            given.values[size] = rng.choice(rng.choices((empty, SHORT, MEDIUM, LONG), weights)[0])
+        for sizes in self.loop_sizes:
+            while prod(max(given[size], 1) for size in sizes) > ITERATIONS:
+                free = [size for size in sizes if size in self.sizes and given[size] > 1]
+                if not free:
+                    break
+                size = rng.choice(free)
+                given.values[size] = rng.choice(
+                    [value for value in SHORT + MEDIUM if value < given[size]][-12:])
+
+    def _input(self, index: int) -> str:
+        given = Input(self.rng, hostile=index % 2 == 1)
+        self._draw_sizes(given)
+        for spelling, draw in self.draws.items():
+            given.values[spelling] = draw(given)
+        values = ", ".join(str(given[spelling]) for spelling in self.slots)
+        return f"  /* {index:2} */ {{{int(given.hostile)}, {{{values}}}}},"
+
+    def _buffer(self, buffer: Buffer) -> str:
+        value = self.slots.index(buffer.value) if buffer.value else 0
+        return (f'  {{"{buffer.name}", sizeof({buffer.element}), {buffer.contents}, '
+                f"{int(buffer.may_overlap)}, {value}, {buffer.target}}},")
+
+    def _caller(self, records: list[Record]) -> list[str]:
+        seed = self.seed
+        arguments = [argument for _, argument in self.parameters]
+        for record in records:
+            values = ", ".join(value for _, value in record.members)
+            arguments.append(f"p[{self.buffers.index(record.buffer)}]" if record.buffer
+                             else f"&(struct {record.name}_{seed}){{{values}}}")
+        return [
+            "#ifdef REFERENCE",
+            f"__typeof__(reference_{seed}) kernel_{seed};",
+            f"static void call_{seed}(int rewritten, const i64 *v, void *const *p) {{",
+            f"  (rewritten ? kernel_{seed} : reference_{seed})({', '.join(arguments)});",
+            "}",
+            f"static const struct Buffer buffers_{seed}[] = {{",
+            *map(self._buffer, self.buffers),
+            "};",
+            f"// hostile, {{{', '.join(self.slots)}}}",
+            f"static const struct Input inputs_{seed}[] = {{",
+            *map(self._input, range(INPUTS)),
+            "};",
+            f"REGISTER({seed});",
+            "#endif",
+        ]
+
+    def source(self) -> str:
+        records = [record for record in self.records if record.members]
+        parameters = [declaration for declaration, _ in self.parameters]
+        lines = [*(f"// {note}" for note in self.notes), '#include "prelude.h"']
+        for record in records:
+            members = " ".join(f"{declaration};" for declaration, _ in record.members)
+            lines.append(f"struct {record.name}_{self.seed} {{ {members} }};")
+            parameters.append(f"struct {record.name}_{self.seed} *{record.name}")
+        lines.append(f"void KERNEL({self.seed})({', '.join(parameters)}) {{")
+        lines += [f"  {declaration}" for declaration in self.declarations]
+        return "\n".join([*lines, *self._lines, "}", *self._caller(records), ""])

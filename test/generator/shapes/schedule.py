@@ -1,0 +1,212 @@
+"""Nests with dependences of every kind: random ones, stencils in time and factorisations."""
+
+from contextlib import ExitStack
+
+from expressions import reduction, shifted
+from matrix import Matrix
+from nest import Nest
+
+
+class RandomNest:
+    """A tree of loops and statements over a few arrays, with whatever dependences that gives."""
+
+    def __init__(self, nest: Nest) -> None:
+        nest.kernel.notes.append("a random nest")
+        self.nest = nest
+        self.size = nest.size()
+        self.other_size = nest.pick(self.size, nest.size())
+        extent = [*dict.fromkeys([self.size, self.other_size]), "2"]
+        self.matrices = [Matrix(nest, [extent] * rank)
+                         for rank in (2, *(nest.pick(1, 2, 2) for _ in range(nest.pick(1, 2, 3))))]
+        self.scalar = nest.variable("t", nest.element.name)
+        if nest.chance(0.15):
+            nest.keep(self.scalar, nest.element.real)
+        self.depth = nest.pick(2, 2, 3)
+        self.loops_left = self.depth + nest.pick(0, 1, 2)
+        # Walking down columns gives the scheduler a reason to act.
+        self.by_columns = nest.pick(0.2, 0.9, 0.9)
+        self.offsets = nest.pick((0,), (0, 0, 0, 1), (0, 1, 2))
+
+    def _subscript(self, i: str, counters: list[str]) -> str:
+        nest = self.nest
+        if nest.chance(0.92):
+            return shifted(i, nest.pick(*self.offsets))
+        unusual = ["0", f"2 * {i}", f"{i} + {nest.pick(*counters)}", f"{i} / 2",
+                   f"MIN({i} + 1, {self.size} - 1)"]
+        if nest.signed:
+            unusual += [f"{i} - 1", f"{self.size} - {i}", f"MAX({i} - 1, 0)"]
+        return nest.pick(*unusual)
+
+    def _element(self, counters: list[str], matrix: Matrix | None = None) -> str:
+        nest = self.nest
+        matrix = matrix or nest.pick(*self.matrices)
+        chosen = nest.rng.sample(counters * (1 + (len(counters) < matrix.rank)), matrix.rank)
+        chosen.sort(key=counters.index, reverse=nest.chance(self.by_columns))
+        return matrix[[self._subscript(i, counters) for i in chosen]]
+
+    def _statement(self, counters: list[str]) -> None:
+        nest = self.nest
+        operands = [self._element(counters) for _ in range(nest.pick(1, 2, 2, 3))]
+        if nest.chance(0.15):
+            operands.append(self.scalar)
+        target = self._element(counters, nest.pick(*self.matrices[:2]))
+        value, fold = nest.mix(*operands), reduction(nest.rng, nest.element)
+        statement = nest.pick(*[f"{target} = {value};"] * 4, *[fold.format(target, value)] * 3,
+                              f"{self.scalar} = {value}; {target} = {self.scalar};")
+        if nest.chance(0.12):
+            i, j = nest.pick(*counters), counters[-1]
+            test = nest.pick(nest.test(operands[0]), f"{i} > 2", f"{counters[0]} != {j}",
+                             f"{i} + {j} < {self.size}", f"{i} & 1")
+            statement = f"if ({test}) {{ {statement} }}"
+        nest.line(statement)
+
+    def _summed(self, counters: list[str]) -> None:
+        nest = self.nest
+        nest.line(f"{self.scalar} = {nest.pick('0', self._element(counters))};")
+        with nest.loop(self.other_size) as k:
+            inside = [*counters, k]
+            value = nest.mix(self._element(inside), self._element(inside))
+            nest.line(reduction(nest.rng, nest.element).format(self.scalar, value))
+        nest.line(f"{self._element(counters)} = {self.scalar};")
+
+    def _loop(self, counters: list[str]) -> None:
+        nest = self.nest
+        self.loops_left -= 1
+        size = nest.pick(self.size, self.other_size)
+        start, end = nest.pick("0", "0", "1"), size
+        if counters and nest.chance(0.25):
+            i = nest.pick(*counters)
+            start, end = nest.pick(("0", i), ("0", f"{i} + 1"), (i, size), (f"{i} + 1", size),
+                                   (i, f"MIN({i} + 4, {size})"))
+        with nest.loop(size, start, end, nest.chance(0.1), nest.pick(*[1] * 15, 2)) as i:
+            inside = [*counters, i]
+            if len(inside) == self.depth:
+                for _ in range(nest.pick(1, 1, 2, 3)):
+                    self._statement(inside)
+                return
+            if nest.chance(0.2):
+                self._statement(inside)
+            if len(inside) == self.depth - 1 and nest.chance(0.25):
+                self._summed(inside)
+            else:
+                self._loop(inside)
+            if self.loops_left > 0 and nest.chance(0.5):
+                self._loop(inside)
+            if nest.chance(0.2):
+                self._statement(inside)
+
+    def write(self) -> None:
+        self._loop([])
+        if self.loops_left > 1:
+            self._loop([])
+
+
+def _sweep(nest: Nest, sizes: list[str], grids: tuple[Matrix, Matrix], miss: str) -> None:
+    target, source = grids
+    reach = 2 if miss == "a longer reach" else 1
+    clamps = miss == "clamped borders" and nest.signed
+    wraps = miss == "a wrap into the next row"
+    order = list(range(len(sizes)))[::nest.pick(1, 1, -1)]
+    with ExitStack() as stack:
+        counters = {axis: stack.enter_context(nest.loop(
+            sizes[axis], "0" if clamps or wraps and axis else str(reach),
+            f"{sizes[axis]} - 1" if nest.signed and not clamps else None,
+            down=miss == "a backward sweep" and nest.chance(0.5))) for axis in order}
+
+        def neighbour() -> str:
+            subscripts = []
+            for axis, size in enumerate(sizes):
+                offset = nest.rng.randint(-reach, reach)
+                moved = shifted(counters[axis], offset)
+                subscripts.append(f"CLAMP({moved}, 0, {size} - 1)" if clamps and offset else moved)
+            return source[subscripts]
+
+        value = nest.mix(*(neighbour() for _ in range(nest.pick(2, 3, 4, 5))))
+        centre = target[[counters[axis] for axis in range(len(sizes))]]
+        nest.line(f"{centre} = {value};")
+        if miss == "a residual":
+            nest.line(f"{nest.result('sum')} += {centre};")
+
+
+def _stencil(nest: Nest) -> None:
+    miss = nest.near_miss("a stencil in time", (
+        "a longer reach", "clamped borders", "a backward sweep", "a residual",
+        "a border set at each step", "a wrap into the next row", "a call at each step"))
+    sizes = [nest.size() for _ in range(nest.pick(1, 2, 2, 2, 3))]
+    extents = [[size] if nest.signed else [size, "1"] for size in sizes]
+    first = Matrix(nest, extents)
+    second = first if nest.chance(0.4) else Matrix(nest, extents)
+    corner = ["1"] * len(sizes)
+    with ExitStack() as time:
+        if nest.chance(0.8):
+            time.enter_context(nest.loop(nest.size()))
+        if miss == "a border set at each step":
+            nest.line(f"{first[['0'] * len(sizes)]} = {second[corner]};")
+        _sweep(nest, sizes, (second, first), miss)
+        if second is not first and len(sizes) == 1 and nest.chance(0.3):
+            size = f"{sizes[0]} * sizeof({nest.element.name})"
+            nest.line(f"if ({sizes[0]} > 0) copy(&{first[['0']]}, &{second[['0']]}, {size});")
+        elif second is not first:
+            _sweep(nest, sizes, (first, second), miss)
+        if miss == "a call at each step":
+            nest.line(f"watch(&{first[corner]});")
+
+
+def _factorisation(nest: Nest) -> None:
+    """Triangular nests that update a matrix in place, as LU, Cholesky and shortest paths do."""
+    miss = nest.near_miss("a factorisation", ("a bound off by one", "swapped subscripts"))
+    n = nest.size()
+    a = Matrix(nest, [[n], [n]])
+    b = nest.pick(a, a, Matrix(nest, [[n], [n]]))
+
+    def off(bound: str) -> str:
+        return f"{bound} + 1" if miss == "a bound off by one" and nest.chance(0.4) else bound
+
+    def at(matrix: Matrix, row: str, column: str) -> str:
+        swap = miss == "swapped subscripts" and nest.chance(0.3)
+        return matrix[[column, row] if swap else [row, column]]
+
+    def update(i: str, j: str, k: str, into: str = "") -> None:
+        x, y = at(b, i, k), nest.pick(at(a, k, j), at(a, k, j), at(a, j, k))
+        target = into or at(a, i, j)
+        forms = [f"{target} = MIN({target}, {x} + {y});", f"{target} -= {nest.mix(x, y)};"]
+        if nest.element.real:
+            forms = [f"{target} -= {x} * {y} * 0.125f;"] * 3 + forms[:1]
+        nest.line(nest.pick(*forms))
+
+    def scale(i: str, j: str, value: str = "") -> None:
+        nest.line(f"{at(a, i, j)} = {nest.mix(value or at(a, i, j), at(b, j, j))};")
+
+    form = nest.pick("right-looking", "left-looking", "left-looking", "all pairs", "solve")
+    with nest.loop(n, down=form == "solve" and nest.chance(0.3)) as outer:
+        if form in ("right-looking", "all pairs"):
+            start = off(f"{outer} + 1" if form == "right-looking" else "0")
+            with nest.loop(n, start) as i:
+                if form == "right-looking":
+                    scale(i, outer)
+                with nest.loop(n, start) as j:
+                    update(*nest.pick((i, j), (i, j), (j, i)), outer)
+            return
+        total = nest.pick("", nest.variable("sum", nest.element.name))
+        if form == "left-looking":
+            with nest.loop(n, end=off(outer)) as j:
+                with nest.loop(n, end=off(j)) as k:
+                    update(outer, j, k)
+                scale(outer, j)
+        with nest.loop(n, off(outer if form == "left-looking" else "0")) as j:
+            if total:
+                nest.line(f"{total} = {at(a, outer, j)};")
+            with nest.loop(n, *nest.pick(*[("0", off(outer))] * 3, (f"{outer} + 1", n))) as k:
+                update(outer, j, k, total)
+            if total or form == "solve":
+                scale(outer, j, total)
+
+
+def write(nest: Nest) -> None:
+    kind = nest.rng.random()
+    if kind < 0.55:
+        RandomNest(nest).write()
+    elif kind < 0.8:
+        _stencil(nest)
+    else:
+        _factorisation(nest)
