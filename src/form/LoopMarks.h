@@ -1,0 +1,40 @@
+#ifndef NESTFOLD_FORM_LOOPMARKS_H
+#define NESTFOLD_FORM_LOOPMARKS_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace llvm {
+class Function;
+class Loop;
+} // namespace llvm
+
+/// What the user, or an earlier run of a pass, has said about a loop.
+namespace nestfold {
+
+/// Whether \p F has `__attribute__((annotate("nestfold_off")))`, or the IR
+/// attribute "nestfold-off".
+bool isOptedOut(const llvm::Function &F);
+
+/// Whether \p L must stay as written: its function has opted out, or it has
+/// `#pragma clang loop vectorize(disable)` or `distribute(disable)`, or
+/// `llvm.loop.disable_nonforced`. Ask for each loop that a rewrite changes.
+///
+/// `llvm.loop.unroll.disable` does not count, since -O1 and -fno-unroll-loops
+/// put it on every loop.
+bool isOptedOut(const llvm::Loop &L);
+
+/// Whether the user asked for \p L to be unrolled, vectorised, interleaved,
+/// distributed or pipelined. Restructuring the loop would lose the request.
+bool hasTransformPragma(const llvm::Loop &L);
+
+/// Full LTO runs the pipeline twice; this mark keeps \p Pass from rewriting its
+/// own result, or a fallback, again.
+void markDone(llvm::Loop &L, llvm::StringRef Pass);
+bool isDone(const llvm::Loop &L, llvm::StringRef Pass);
+
+/// Gives a copied loop an identity of its own, with the same properties.
+void giveFreshID(llvm::Loop &L);
+
+} // namespace nestfold
+
+#endif

@@ -1,0 +1,77 @@
+#include "form/LoopTree.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+void attachLoop(Loop &L, Loop *Parent, LoopInfo &LI) {
+  if (Parent)
+    Parent->addChildLoop(&L);
+  else
+    LI.addTopLevelLoop(&L);
+}
+
+void detachLoop(Loop &L, LoopInfo &LI) {
+  if (Loop *Parent = L.getParentLoop())
+    Parent->removeChildLoop(&L);
+  else
+    LI.removeLoop(find(LI, &L));
+}
+
+void dropBlocks(Loop &L, function_ref<bool(BasicBlock *)> Leaves) {
+  erase_if(L.getBlocksVector(), [&](BasicBlock *Block) {
+    return Leaves(Block) && L.getBlocksSet().erase(Block);
+  });
+}
+
+Loop &wrapInLoop(Loop &Inner, BasicBlock &Header, LoopInfo &LI) {
+  Loop &Outer = *LI.AllocateLoop();
+  if (Loop *Parent = Inner.getParentLoop())
+    Parent->replaceChildLoopWith(&Inner, &Outer);
+  else
+    LI.changeTopLevelLoop(&Inner, &Outer);
+  Outer.addChildLoop(&Inner);
+  Outer.addBlockEntry(&Header);
+  LI.changeLoopFor(&Header, &Outer);
+  for (BasicBlock *Block : Inner.blocks())
+    Outer.addBlockEntry(Block);
+  return Outer;
+}
+
+void carveLoop(ArrayRef<BasicBlock *> Body, LoopInfo &LI) {
+  Loop *Parent = LI.getLoopFor(Body.front());
+  Loop &New = *LI.AllocateLoop();
+  for (BasicBlock *Block : Body) {
+    New.addBlockEntry(Block);
+    Loop *Home = LI.getLoopFor(Block);
+    if (Home == Parent) {
+      LI.changeLoopFor(Block, &New);
+    } else if (Home->getHeader() == Block && Home->getParentLoop() == Parent) {
+      detachLoop(*Home, LI);
+      New.addChildLoop(Home);
+    }
+  }
+  attachLoop(New, Parent, LI);
+}
+
+SmallSetVector<BasicBlock *, 8>
+cycleThrough(BasicBlock &Header, function_ref<bool(BasicBlock *)> Within) {
+  SmallSetVector<BasicBlock *, 8> Cycle;
+  if (none_of(predecessors(&Header), Within))
+    return Cycle;
+  Cycle.insert(&Header);
+  for (size_t Next = 0; Next != Cycle.size(); ++Next)
+    for (BasicBlock *From : predecessors(Cycle[Next]))
+      if (Within(From))
+        Cycle.insert(From);
+  return Cycle;
+}
+
+bool splitsBackedge(const BasicBlock &From, const BasicBlock &To,
+                    const LoopInfo &LI) {
+  // All the edges into a landing pad are split together.
+  return LI.isLoopHeader(&To) &&
+         (LI.getLoopFor(&To)->contains(&From) || To.isLandingPad());
+}
+
+} // namespace nestfold

@@ -1,0 +1,297 @@
+// The part of FormUpdater that removes edges, and repairs what follows from it:
+// blocks die, loops shrink or vanish, and a block that drops out of a loop
+// needs exit phis for what it reads.
+
+#include "form/ClosedSSA.h"
+#include "form/FormUpdater.h"
+#include "form/LoopTree.h"
+
+#include "llvm/Analysis/MemorySSAUpdater.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/Support/SaveAndRestore.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+/// A terminator like \p Old that never goes to \p Avoided; \p Old itself if it
+/// could be changed in place.
+static Instruction *withoutSuccessor(Instruction &Old, BasicBlock &Avoided) {
+  auto Others = make_filter_range(
+      successors(&Old), [&](BasicBlock *Next) { return Next != &Avoided; });
+  if (Others.empty())
+    return new UnreachableInst(Old.getContext());
+  if (isa<BranchInst>(Old))
+    return BranchInst::Create(*Others.begin());
+
+  SwitchInstProfUpdateWrapper Switch(cast<SwitchInst>(Old));
+  for (auto Case = Switch->case_begin(); Case != Switch->case_end();)
+    Case = Case->getCaseSuccessor() == &Avoided ? Switch.removeCase(Case)
+                                                : std::next(Case);
+  if (Switch->getDefaultDest() == &Avoided) {
+    // The first case becomes the default, so each phi keeps its inputs.
+    Switch->setDefaultDest(Switch->case_begin()->getCaseSuccessor());
+    Switch.setSuccessorWeight(0, Switch.getSuccessorWeight(1));
+    Switch.removeCase(Switch->case_begin());
+  }
+  return &Old;
+}
+
+static void dropInputs(BasicBlock &To, const BasicBlock &From) {
+  for (PHINode &Phi : To.phis())
+    Phi.removeIncomingValueIf(
+        [&](unsigned Index) { return Phi.getIncomingBlock(Index) == &From; },
+        /*DeletePHIIfEmpty=*/false);
+}
+
+void FormUpdater::cutEdge(BasicBlock &From, BasicBlock &To) {
+  assert(is_contained(successors(&From), &To) && "no such edge");
+  forgetLoopsLeftFrom(From);
+  for (PHINode &Phi : To.phis())
+    forgetValue(Phi);
+  dropInputs(To, From);
+
+  Instruction *Old = From.getTerminator();
+  Instruction *New = withoutSuccessor(*Old, To);
+  if (New != Old) {
+    if (isa<BranchInst>(New))
+      New->copyMetadata(*Old, {LLVMContext::MD_loop});
+    ReplaceInstWithInst(Old, New);
+  }
+  if (none_of(successors(New), [&](const BasicBlock *Next) {
+        return Known.LI.isLoopHeader(Next) &&
+               Known.LI.getLoopFor(Next)->contains(&From);
+      }))
+    New->setMetadata(LLVMContext::MD_loop, nullptr);
+
+  if (Memory)
+    MemorySSAUpdater(Memory).removeEdge(&From, &To);
+  if (updatesDominators())
+    Known.DT.deleteEdge(&From, &To);
+  Pending.Targets.insert(&To);
+  if (Loop *Home = Known.LI.getLoopFor(&From))
+    Pending.Loops.insert(Home);
+}
+
+void FormUpdater::removeEdge(BasicBlock &From, BasicBlock &To) {
+  cutEdge(From, To);
+  if (!Batching)
+    settle();
+}
+
+void FormUpdater::foldBranch(BranchInst &Branch, BasicBlock &Taken) {
+  BasicBlock *Other = Branch.getSuccessor(Branch.getSuccessor(0) == &Taken);
+  if (Other != &Taken)
+    removeEdge(*Branch.getParent(), *Other);
+}
+
+void FormUpdater::dissolveLoop(Loop &L) {
+  forget(L);
+  BasicBlock &Header = *L.getHeader();
+  BasicBlock *Latch = L.getLoopLatch();
+  if (!isa<BranchInst, SwitchInst>(Latch->getTerminator()))
+    Latch = &splitEdge(*Latch, Header, L.getName() + ".latch");
+  cutEdge(*Latch, Header);
+  for (PHINode &Phi : make_early_inc_range(Header.phis())) {
+    Phi.replaceAllUsesWith(Phi.getIncomingValue(0));
+    erase(Phi);
+  }
+  if (!Batching)
+    settle();
+}
+
+/// Makes what follows \p L see memory as it is on entry.
+static void bypassInMemorySSA(const Loop &L, BasicBlock &Exit,
+                              MemorySSA &Memory) {
+  if (MemoryPhi *AtHeader = Memory.getMemoryAccess(L.getHeader())) {
+    MemoryAccess *OnEntry =
+        AtHeader->getIncomingValueForBlock(L.getLoopPreheader());
+    for (BasicBlock *Block : L.blocks())
+      if (const auto *Defs = Memory.getBlockDefs(Block))
+        for (const MemoryAccess &Def : *Defs)
+          const_cast<MemoryAccess &>(Def).replaceAllUsesWith(OnEntry);
+  }
+  if (MemoryPhi *AtExit = Memory.getMemoryAccess(&Exit))
+    MemorySSAUpdater(&Memory).removeMemoryAccess(AtExit);
+}
+
+void FormUpdater::eraseLoop(Loop &L) {
+  BasicBlock *Preheader = L.getLoopPreheader();
+  BasicBlock *Exit = L.getUniqueExitBlock();
+  assert(Preheader && Exit && !Exit->isEHPad() && L.hasDedicatedExits());
+  forget(L);
+  if (Memory)
+    bypassInMemorySSA(L, *Exit, *Memory);
+  for (PHINode &Phi : Exit->phis()) {
+    forgetValue(Phi);
+    Value *Input = Phi.getIncomingValue(0);
+    Phi.addIncoming(L.isLoopInvariant(Input) ? Input
+                                             : PoisonValue::get(Phi.getType()),
+                    Preheader);
+  }
+  dropInputs(*L.getHeader(), *Preheader);
+  Preheader->getTerminator()->replaceSuccessorWith(L.getHeader(), Exit);
+
+  if (updatesDominators()) {
+    Known.DT.changeImmediateDominator(Exit, Preheader);
+    SmallVector<BasicBlock *> Doomed;
+    Known.DT.getDescendants(L.getHeader(), Doomed);
+    for (BasicBlock *Block : reverse(Doomed))
+      Known.DT.eraseNode(Block);
+  }
+  Pending.Targets.insert(L.getHeader());
+  if (!Batching)
+    settle();
+}
+
+/// Also notes the live blocks and the loops that lose by them.
+FormUpdater::BlockSet FormUpdater::findDeadBlocks() {
+  auto IsDead = [&](BasicBlock *Block) {
+    return !Known.DT.isReachableFromEntry(Block);
+  };
+  BlockSet Dead(from_range, make_filter_range(Pending.Targets, IsDead));
+  for (size_t Next = 0; Next != Dead.size(); ++Next) {
+    BasicBlock *Block = Dead[Next];
+    Dead.insert_range(predecessors(Block));
+    for (BasicBlock *To : successors(Block))
+      (IsDead(To) ? Dead : Pending.Targets).insert(To);
+    if (Loop *Home = Known.LI.getLoopFor(Block))
+      Pending.Loops.insert(Home);
+  }
+  Pending.Targets.remove_if(IsDead);
+  return Dead;
+}
+
+/// Hands to the parent of \p L whatever is no longer on a cycle through its
+/// header, and adds those blocks to \p Evicted. Returns whether a cycle is
+/// left.
+bool FormUpdater::shrinkLoop(Loop &L, BlockSet &Evicted) {
+  LoopInfo &LI = Known.LI;
+  BlockSet Kept = cycleThrough(*L.getHeader(), [&](BasicBlock *Block) {
+    return L.contains(Block) &&
+           (StaleDominators || Known.DT.isReachableFromEntry(Block));
+  });
+  if (Kept.size() == L.getNumBlocks())
+    return true;
+  if (Kept.empty() || any_of(L.blocks(), [&](BasicBlock *Block) {
+        return !Kept.contains(Block) &&
+               (L.isLoopExiting(Block) || Known.DT.isReachableFromEntry(Block));
+      }))
+    forget(L);
+
+  Loop *Parent = L.getParentLoop();
+  erase_if(L.getSubLoopsVector(), [&](Loop *Sub) {
+    if (Kept.contains(Sub->getHeader()))
+      return false;
+    Sub->setParentLoop(nullptr);
+    attachLoop(*Sub, Parent, LI);
+    return true;
+  });
+  dropBlocks(L, [&](BasicBlock *Block) {
+    if (Kept.contains(Block))
+      return false;
+    if (LI.getLoopFor(Block) == &L)
+      LI.changeLoopFor(Block, Parent);
+    if (!Kept.empty())
+      Evicted.insert(Block);
+    return true;
+  });
+  if (!Kept.empty())
+    return true;
+  detachLoop(L, LI);
+  LI.destroy(&L);
+  return false;
+}
+
+/// No loop may list \p Dead any more.
+void FormUpdater::deleteBlocks(const BlockSet &Dead) {
+  if (Dead.empty())
+    return;
+  Changed = true;
+  if (Memory)
+    MemorySSAUpdater(Memory).removeBlocks(Dead);
+  for (BasicBlock *Block : Dead)
+    Known.LI.changeLoopFor(Block, nullptr);
+  DeleteDeadBlocks(Dead.getArrayRef(), nullptr, /*KeepOneInputPHIs=*/true);
+  forgetDispositions();
+}
+
+/// An irreducible cycle that has lost all entries but one is a new loop. It
+/// contains a block that lost a predecessor, so its header dominates one.
+bool FormUpdater::discoverLoops() {
+  const DominatorTree &DT = Known.DT;
+  SmallVector<DomTreeNode *> Headers;
+  SmallPtrSet<DomTreeNode *, 16> Seen;
+  for (BasicBlock *Target : Pending.Targets)
+    for (DomTreeNode *Node = DT.getNode(Target);
+         Node && Seen.insert(Node).second; Node = Node->getIDom()) {
+      BasicBlock *Block = Node->getBlock();
+      if (!Block->hasNPredecessorsOrMore(2) || Known.LI.isLoopHeader(Block))
+        continue;
+      if (any_of(predecessors(Block), [&](BasicBlock *From) {
+            return DT.isReachableFromEntry(From) && DT.dominates(Block, From);
+          }))
+        Headers.push_back(Node);
+    }
+
+  sort(Headers, [](const DomTreeNode *A, const DomTreeNode *B) {
+    return A->getLevel() < B->getLevel();
+  });
+  for (const DomTreeNode *Header : Headers) {
+    BlockSet Body = cycleThrough(*Header->getBlock(), [&](BasicBlock *Block) {
+      return DT.isReachableFromEntry(Block) &&
+             DT.dominates(Header->getBlock(), Block);
+    });
+    carveLoop(Body.getArrayRef(), Known.LI);
+  }
+  return !Headers.empty();
+}
+
+void FormUpdater::settle() {
+  if (Pending.Targets.empty())
+    return;
+  refreshDominators();
+  BlockSet Dead = findDeadBlocks();
+  for (BasicBlock *Target : Pending.Targets)
+    for (PHINode &Phi : Target->phis())
+      forgetValue(Phi);
+
+  for (size_t Next = 0; Next != Pending.Loops.size(); ++Next)
+    if (Loop *Parent = Pending.Loops[Next]->getParentLoop())
+      Pending.Loops.insert(Parent);
+  auto InnerFirst = Pending.Loops.takeVector();
+  sort(InnerFirst, [](const Loop *A, const Loop *B) {
+    return A->getLoopDepth() > B->getLoopDepth();
+  });
+  BlockSet Evicted;
+  SmallVector<Loop *> Survivors;
+  for (Loop *L : InnerFirst)
+    if (shrinkLoop(*L, Evicted))
+      Survivors.push_back(L);
+  Evicted.remove_if([&](BasicBlock *Block) { return Dead.contains(Block); });
+  deleteBlocks(Dead);
+  forgetDispositions();
+
+  bool FoundLoops = discoverLoops();
+  Pending.Targets.clear();
+  if (!Evicted.empty()) {
+    // Phis first: a block put on an exit then takes over those that it must.
+    LoopCloser Closer(Known, *this);
+    for (BasicBlock *Block : Evicted)
+      Closer.closeOperandsIn(*Block);
+    for (Loop *L : Survivors)
+      simplify(*L, /*MaySeparate=*/false);
+  }
+  if (FoundLoops) {
+    refreshDominators();
+    SaveAndRestore Unbatched(Batching, false);
+    SaveAndRestore Unverified(VerifyEach, false);
+    Known.SE.forgetAllLoops();
+    establishForm(KeepsBackedges);
+  }
+}
+
+} // namespace nestfold
