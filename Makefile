@@ -1,0 +1,100 @@
+# The project's commands. Each installs the Debian packages that it lacks.
+# docs/testing.md describes them.
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+# For `make fuzz`: how long to run, and from which seed.
+DURATION ?= 300
+SEED ?= $(shell shuf -i 1000-900000000 -n 1)
+# Further options for the generator or a benchmark.
+ARGS ?=
+
+export PYTHONDONTWRITEBYTECODE = 1
+NINJA = ninja -C $(BUILD) -j$(JOBS)
+LIT = /usr/lib/llvm-22/bin/lit -sv --no-progress-bar -j$(JOBS)
+PLUGIN = $(BUILD)/lib/libnestfold.so
+GENERATE = python3 test/generator --plugin $(PLUGIN) --failures $(BUILD)/failures --jobs $(JOBS)
+BENCH = python3 bench --plugin $(PLUGIN) --out $(BUILD)/bench
+
+# lit's tests are left out: their comments are commands.
+FORMATTED = $(shell git ls-files 'src/*.cpp' 'src/*.h' 'tools/*.cpp' 'tools/*.h' 'test/unit/*' \
+                                 'test/generator/*.[ch]' 'bench/gemm/*' 'examples/*.c')
+SCRIPTS = $(shell git grep -lE '^.!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.test' ':!*.md')
+
+.NOTPARALLEL:
+.PHONY: all configure plugin demo test test-unit test-lit test-generated fuzz fuzz-csmith \
+        sanitize bench bench-kernels bench-gemm bench-scaling bench-size lint tidy format clean
+
+all: configure
+	$(NINJA)
+
+needs-%:
+	@tools/install-packages.sh build $*
+
+configure: needs-build
+	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+
+plugin: configure
+	$(NINJA) nestfold
+
+demo: plugin
+	@examples/demo.sh $(BUILD)
+
+test: test-unit test-lit test-generated
+
+test-unit: needs-test configure
+	$(NINJA) nestfold-unit
+	$(BUILD)/bin/nestfold-unit --gtest_brief=1
+
+test-lit: needs-test all
+	$(LIT) $(BUILD)/test
+
+test-generated: needs-test plugin
+	$(GENERATE) --count 720 --require-all
+	$(GENERATE) --count 120 --seed 1200 --check invariants
+	$(GENERATE) --count 120 --seed 2400 --target aarch64
+	$(GENERATE) --count 120 --seed 3600 --target arm
+
+fuzz: needs-fuzz plugin
+	$(GENERATE) --seconds $(DURATION) --seed $(SEED) $(ARGS)
+
+fuzz-csmith: needs-fuzz plugin
+	$(GENERATE) --seconds $(DURATION) --seed $(SEED) --check csmith $(ARGS)
+
+# The compilers are not built with ASan, so its library is loaded into them.
+# libLLVM allocates without poisoning, and keeps its memory until it exits.
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
+PRELOAD = LD_PRELOAD=$$(clang-22 -print-file-name=libclang_rt.asan-$$(uname -m).so) \
+          ASAN_OPTIONS=detect_leaks=0:allow_user_poisoning=0:allow_user_segv_handler=1
+sanitize: BUILD = build-sanitize
+sanitize: needs-test
+	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
+	  -DCMAKE_CXX_FLAGS='$(SANITIZERS) -shared-libasan -gline-tables-only'
+	$(NINJA) nestfold nestfold-unit
+	$(PRELOAD) $(BUILD)/bin/nestfold-unit --gtest_brief=1
+	$(PRELOAD) $(LIT) $(addprefix $(BUILD)/,$(wildcard $(patsubst src/%,test/%,$(wildcard src/*/))))
+	$(PRELOAD) $(GENERATE) --count 360
+
+bench: bench-kernels $(if $(ONLY),,bench-gemm)
+
+bench-kernels bench-gemm bench-scaling bench-size: bench-%: needs-bench plugin
+	$(BENCH) $* $(if $(ONLY),--only '$(ONLY)') $(ARGS)
+
+lint: needs-lint
+	clang-format-22 --dry-run -Werror $(FORMATTED)
+	shellcheck $(SCRIPTS)
+	flake8
+	mypy --strict test/generator
+	mypy --strict bench
+	mypy --strict test/support/*.py $(shell git ls-files 'tools/*.py')
+
+tidy: needs-lint configure
+	$(NINJA) nestfold_precompiled
+	run-clang-tidy-22 -quiet -j$(JOBS) -p $(BUILD) '/(src|tools|test/unit)/.*\.cpp$$'
+
+format: needs-lint
+	clang-format-22 -i $(FORMATTED)
+
+clean:
+	rm -rf build build-sanitize

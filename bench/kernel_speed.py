@@ -1,0 +1,49 @@
+"""The speed of each program in kernels/, as a ratio to stock clang's."""
+
+import sys
+from pathlib import Path
+from statistics import geometric_mean, median
+from tempfile import TemporaryDirectory
+
+from measure import HERE, Settings, Table, machine, run
+
+COMPILERS = {".c": "clang-22", ".cpp": "clang++-22", ".f90": "flang-22"}
+
+
+def _time(source: Path, flags: list[str], settings: Settings) -> dict[str, list[float]]:
+    """Runs the builds in turn, so that a busy moment slows them all alike."""
+    seconds: dict[str, list[float]] = {name: [] for name in settings.builds()}
+    with TemporaryDirectory() as scratch:
+        for name, extra in settings.builds().items():
+            run(COMPILERS[source.suffix], *flags, *extra, source, "-lm", "-o", name,
+                directory=Path(scratch))
+        outputs: dict[str, str] = {}
+        for _ in range(settings.rounds):
+            for name, times in seconds.items():
+                done = run(Path(scratch, name))
+                if done.stdout != outputs.setdefault("stock", done.stdout):
+                    sys.exit(f"{source.stem}: {name} and stock clang print different results")
+                times.append(float(done.stderr.removeprefix("seconds=")))
+    return seconds
+
+
+def measure(settings: Settings) -> None:
+    flags = ["-O3", *["-march=native"] * settings.native, "-ffp-contract=off"]
+    sources = settings.select(file for file in (HERE / "kernels").iterdir()
+                              if file.suffix in COMPILERS)
+    rivals = [name for name in settings.builds() if name != "stock"]
+    table = Table("kernel", "stock, ms", *rivals)
+    families: dict[str, list[list[float]]] = {}
+    for done, source in enumerate(sources, 1):
+        seconds = _time(source, flags, settings)
+        ratios = [median(stock / other for stock, other in zip(seconds["stock"], seconds[name]))
+                  for name in rivals]
+        families.setdefault(source.stem.split("_")[0], []).append(ratios)
+        table.add(source.stem, f"{median(seconds['stock']) * 1000:.0f}",
+                  *(f"{ratio:.2f}x" for ratio in ratios), progress=f"[{done}/{len(sources)}]")
+    for family, rows in families.items():
+        table.add(f"**{family}, geometric mean of {len(rows)}**", "",
+                  *(f"**{geometric_mean(column):.2f}x**" for column in zip(*rows)))
+    table.save(settings.out / ("kernels.md" if settings.native else "kernels-portable.md"),
+               f"Speed-up over stock clang at `{' '.join(flags)}`: the median of {settings.rounds} "
+               f"interleaved rounds, with identical output. {machine()}.")

@@ -1,0 +1,30 @@
+"""One function with many nests."""
+
+from scaling import Case
+
+
+def nests(count: int) -> str:
+    body = "".join(f"""
+  for (int i = 0; i < n[{index}]; i++)
+    for (int j = 0; j < m; j++)
+      a[i * m + j] += {index + 1};""" for index in range(count))
+    return f"void f(float *a, const int *n, int m) {{{body}\n}}\n"
+
+
+def early_exits(count: int) -> str:
+    body = "".join(f"""
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) {{
+      if (a[i * m + j] == {index}) goto next{index};
+      sum += a[j];
+    }}
+  next{index}: a[0] = sum;""" for index in range(count))
+    return f"void f(int *a, int n, int m) {{\n  int sum = 0;{body}\n}}\n"
+
+
+CASES = [
+    Case("canonical form: nests with exits", "nestfold-canon", (200, 2000), early_exits,
+         rival="loop-simplify,lcssa"),
+    Case("flatten: nests", "nestfold-flatten", (200, 2000), nests),
+    Case("all passes: nests", "nestfold", (200, 2000), nests),
+]
