@@ -1,0 +1,87 @@
+#include "form/Guard.h"
+
+#include "form/LoopMarks.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+static void emitLoad(const Symbol &S, Expander &Expand, IRBuilderBase &B) {
+  auto *Original = cast<LoadInst>(S.V);
+  // The original's alignment and metadata hold only where it runs.
+  Value *Field = B.CreateAlignedLoad(
+      Original->getType(), Expand.pointer(B, S.Operands[0]), Align(1), "field");
+  Expand.bind(S, *B.CreateFreeze(Field));
+}
+
+/// Null if the stage checks nothing.
+static Value *emitChecks(const GuardPlan::Stage &Stage, Expander &Expand,
+                         IRBuilderBase &B) {
+  Value *Holds = nullptr, *Wrapped = nullptr;
+  auto Require = [&](Value *Condition) {
+    Holds = Holds ? B.CreateAnd(Holds, Condition) : Condition;
+  };
+  auto Compute = [&](const Polynomial &P) {
+    return Expand.checked(B, P, Wrapped);
+  };
+
+  // Comparing the two sides spares a subtraction that could wrap.
+  for (const Polynomial &P : Stage.Inequalities) {
+    Polynomial Larger, Smaller;
+    for (const Polynomial::Term &T : P.terms())
+      (T.Coefficient > 0 ? Larger : Smaller) += Polynomial(T);
+    Value *Left = Compute(Larger);
+    Require(B.CreateICmpSGE(Left, Compute(-Smaller)));
+  }
+
+  unsigned Bits = B.GetInsertBlock()->getDataLayout().getPointerSizeInBits();
+  for (const auto &[First, Second] : Stage.Disjoint) {
+    Value *Ends[] = {Compute(First.Begin), Compute(First.End),
+                     Compute(Second.Begin), Compute(Second.End)};
+    Value *Below = B.CreateICmpSLE(Ends[1], Ends[2]);
+    Require(B.CreateOr(Below, B.CreateICmpSLE(Ends[3], Ends[0])));
+    // A range that leaves a small address space comes round again.
+    if (Bits < 64)
+      for (Value *End : Ends)
+        Require(B.CreateICmpULE(End, B.getInt64(uint64_t(1) << Bits)));
+  }
+  if (Wrapped)
+    Require(B.CreateNot(Wrapped));
+  return Holds;
+}
+
+void emitGuard(const GuardPlan &Plan, Expander &Expand, IRBuilderBase &B,
+               FormUpdater &Form, function_ref<void(Value &)> LeaveUnless) {
+  for (const GuardPlan::Stage &Stage : Plan.Stages) {
+    for (const Symbol *S : Stage.Loads) {
+      Form.abandonMemorySSA();
+      emitLoad(*S, Expand, B);
+    }
+    if (Value *Holds = emitChecks(Stage, Expand, B))
+      LeaveUnless(*Holds);
+  }
+}
+
+Expander guardNest(Loop &Nest, const GuardPlan &Plan, Workspace &W,
+                   StringRef Pass) {
+  Loop *Fallback = nullptr;
+  if (Plan.checksAnything()) {
+    Fallback = &W.Form.cloneAsFallback(Nest);
+    for (Loop *L : Fallback->getLoopsInPreorder())
+      markDone(*L, Pass);
+  }
+  BasicBlock *Preheader = Nest.getLoopPreheader();
+  Expander Expand(*Preheader);
+  IRBuilder<> B(Preheader->getTerminator());
+  B.SetCurrentDebugLocation(Nest.getStartLoc());
+  emitGuard(Plan, Expand, B, W.Form, [&](Value &Holds) {
+    W.Form.leaveUnless(Holds, Nest, *Fallback);
+    B.SetInsertPoint(Nest.getLoopPreheader()->getTerminator());
+    B.SetCurrentDebugLocation(Nest.getStartLoc());
+  });
+  return Expand;
+}
+
+} // namespace nestfold
