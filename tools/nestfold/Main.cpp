@@ -1,0 +1,57 @@
+#include "Command.h"
+
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace llvm;
+using namespace nestfold;
+
+int nestfold::fail(const Twine &Message) {
+  WithColor::error(errs(), "nestfold") << Message << '\n';
+  return BadInput;
+}
+
+int nestfold::fail(Error Cause) { return fail(toString(std::move(Cause))); }
+
+static constexpr StringLiteral Usage =
+    R"(nestfold, a loop optimizer for LLVM
+
+usage:
+  nestfold --help | --version
+)";
+
+static int printHelp(ArrayRef<const char *>) {
+  outs() << Usage;
+  return 0;
+}
+
+static int printVersion(ArrayRef<const char *>) {
+  outs() << "nestfold " NESTFOLD_VERSION " (LLVM " LLVM_VERSION_STRING ")\n";
+  return 0;
+}
+
+namespace {
+struct Subcommand {
+  StringLiteral Name;
+  int (*Run)(ArrayRef<const char *>);
+};
+} // namespace
+
+static constexpr Subcommand Subcommands[] = {
+    {"--help", printHelp},
+    {"-h", printHelp},
+    {"--version", printVersion},
+};
+
+int main(int Count, const char **Values) {
+  ArrayRef<const char *> Args(Values + 1, Values + Count);
+  if (Args.empty()) {
+    errs() << Usage;
+    return BadInput;
+  }
+  for (const Subcommand &Command : Subcommands)
+    if (Command.Name == Args.front())
+      return Command.Run(Args.drop_front());
+  return fail("unknown command '" + Twine(Args.front()) +
+              "'; see nestfold --help");
+}

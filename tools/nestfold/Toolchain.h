@@ -1,0 +1,29 @@
+#ifndef NESTFOLD_TOOL_TOOLCHAIN_H
+#define NESTFOLD_TOOL_TOOLCHAIN_H
+
+#include "llvm/Support/Error.h"
+
+#include <optional>
+#include <string>
+
+/// Finds the plugin and the compilers that can load it.
+namespace nestfold {
+
+enum class Language { C, Cxx, Fortran, IR };
+
+/// The language of \p Source, by its extension.
+std::optional<Language> languageOf(llvm::StringRef Source);
+
+/// The absolute path of `../lib/libnestfold.so`, seen from this program.
+llvm::Expected<std::string> findPlugin();
+
+/// The path of a tool such as "clang" or "ld.lld", of the LLVM version that the
+/// plugin was built for.
+llvm::Expected<std::string> findLLVMTool(llvm::StringRef Name);
+
+/// clang, clang++ or flang, by the extension of \p Source.
+llvm::Expected<std::string> compilerFor(llvm::StringRef Source);
+
+} // namespace nestfold
+
+#endif
