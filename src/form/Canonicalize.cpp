@@ -34,7 +34,7 @@ static bool isEnteredFromUnreachableCode(const Facts &Known) {
 
 /// Unreachable code may jump into the middle of a loop, which no rewrite should
 /// have to allow for.
-void FormUpdater::deleteUnreachableEntries() {
+void FormUpdater::deleteUnreachableBlocks() {
   BlockSet Dead;
   for (BasicBlock &Block : Known.F)
     if (!Known.DT.isReachableFromEntry(&Block))
@@ -101,30 +101,34 @@ void FormUpdater::simplify(Loop &L, bool MaySeparate) {
                       L.getName() + ".latch");
 }
 
-void FormUpdater::establishForm(bool KeepBackedges) {
-  KeepsBackedges = KeepBackedges;
-  bool ChangedBefore = std::exchange(Changed, false);
-  SmallVector<Loop *, 4> Loops = Known.LI.getLoopsInPreorder();
-  bool HasDeadEntries = isEnteredFromUnreachableCode(Known);
-  if (HasDeadEntries || any_of(Loops, [](const Loop *L) {
-        return !L->isLoopSimplifyForm() && canHaveCanonicalForm(*L);
-      }))
-    inBatch([&] {
-      if (HasDeadEntries)
-        deleteUnreachableEntries();
-      // Inner loops first: a block on one of their exits may be a new latch.
-      for (Loop *L : reverse(Loops))
-        simplify(*L, /*MaySeparate=*/true);
-    });
+void FormUpdater::simplifyEveryLoop() {
+  // Inner loops first: a block on one of their exits may be a new latch.
+  auto OuterFirst = Known.LI.getLoopsInPreorder();
+  for (Loop *L : reverse(OuterFirst))
+    simplify(*L, /*MaySeparate=*/true);
+}
 
+void FormUpdater::closeEveryLoop() {
   LoopCloser Closer(Known, *this);
   for (BasicBlock &Block : Known.F)
     if (Known.LI.getLoopFor(&Block))
       for (Instruction &I : Block)
         Changed |= Closer.closeUses(I);
+}
+
+void FormUpdater::establishForm(bool KeepBackedges) {
+  KeepsBackedges = KeepBackedges;
+  auto NeedsBlocks = [](const Loop *L) {
+    return !L->isLoopSimplifyForm() && canHaveCanonicalForm(*L);
+  };
+  // Every batch ends by simplifying every loop.
+  if (isEnteredFromUnreachableCode(Known))
+    inBatch([&] { deleteUnreachableBlocks(); });
+  else if (any_of(Known.LI.getLoopsInPreorder(), NeedsBlocks))
+    inBatch([] {});
+  closeEveryLoop();
   if (Changed)
     finishRewrite("canonicalisation");
-  Changed |= ChangedBefore;
 }
 
 void canonicalizeLoops(Workspace &W, bool KeepBackedges) {

@@ -87,7 +87,8 @@ SmallVector<BasicBlock *> FormUpdater::copyBody(Loop &L, Blocks Body,
   assert(Batching && "dominators are unknown until the copy is linked in");
   abandonMemorySSA();
   updatesDominators();
-  if (Known.F.getSubprogram() && L.getNumBlocks() == Body.size())
+  bool IsFirstCopy = L.getNumBlocks() == Body.size();
+  if (IsFirstCopy && Known.F.getSubprogram())
     killEscapingDebugUses(L);
   return copyBlocks(Body, &L, Map, Suffix, After);
 }
@@ -232,6 +233,37 @@ void FormUpdater::leaveUnless(Value &Holds, Loop &Nest, Loop &Fallback) {
         {{DominatorTree::Insert, &Stage, &Otherwise}}, Known.DT);
   if (Placeholder)
     removeEdge(*Placeholder->getParent(), Otherwise);
+}
+
+void FormUpdater::resumeUnless(Value &Goes, Loop &Nest, Loop &Fallback) {
+  assert(Batching && "the counters of the fallback change");
+  abandonMemorySSA();
+  updatesDominators();
+  BasicBlock *Latch = Nest.getLoopLatch();
+  BasicBlock *Entry = Fallback.getLoopPreheader();
+  assert(Latch->getSingleSuccessor() && "the latch already has a test");
+  BasicBlock *Exit = BasicBlock::Create(
+      Known.F.getContext(), Nest.getName() + ".resume", &Known.F, Entry);
+  if (Loop *Parent = Nest.getParentLoop())
+    Parent->addBasicBlockToLoop(Exit, Known.LI);
+
+  for (auto [Phi, Twin] :
+       zip(Nest.getHeader()->phis(), Fallback.getHeader()->phis())) {
+    PHINode *Reached =
+        PHINode::Create(Phi.getType(), 1, Phi.getName() + ".reached", Exit);
+    Reached->addIncoming(Phi.getIncomingValueForBlock(Latch), Latch);
+    PHINode *Start = PHINode::Create(Phi.getType(), 2, Phi.getName() + ".start",
+                                     Entry->getFirstNonPHIIt());
+    for (BasicBlock *From : predecessors(Entry))
+      Start->addIncoming(Twin.getIncomingValueForBlock(Entry), From);
+    Start->addIncoming(Reached, Exit);
+    Twin.setIncomingValueForBlock(Entry, Start);
+  }
+  Instruction *Old = Latch->getTerminator();
+  BranchInst::Create(Entry, Exit)->setDebugLoc(Old->getDebugLoc());
+  BranchInst *Test = BranchInst::Create(Nest.getHeader(), Exit, &Goes);
+  Test->copyMetadata(*Old);
+  ReplaceInstWithInst(Old, Test);
 }
 
 } // namespace nestfold

@@ -28,6 +28,8 @@ void FormUpdater::inBatch(function_ref<void()> Edits) {
   Batching = true;
   Edits();
   settle();
+  // Copies of a subloop share the exits that leave the loop around them.
+  simplifyEveryLoop();
   refreshDominators();
   Batching = false;
 }
@@ -108,7 +110,8 @@ void FormUpdater::eraseDeadCode(ArrayRef<Value *> Roots) {
     auto *Root = dyn_cast_or_null<Instruction>(Work.pop_back_val());
     if (!Root)
       continue;
-    for (Instruction *Dead : reverse(deadGroupOf(*Root, Known.TLI))) {
+    SmallVector<Instruction *> Group = deadGroupOf(*Root, Known.TLI);
+    for (Instruction *Dead : reverse(Group)) {
       for (Value *Operand : Dead->operands()) {
         // The increment of a counter is kept alive by the counter's phi.
         if (isa<Instruction>(Operand) && Operand->hasNUses(2))

@@ -10,7 +10,6 @@
 #include "llvm/Transforms/Utils/ValueMapper.h"
 
 namespace llvm {
-class BranchInst;
 class MemorySSA;
 } // namespace llvm
 
@@ -63,6 +62,11 @@ public:
   /// preheader.
   void leaveUnless(llvm::Value &Holds, llvm::Loop &Nest, llvm::Loop &Fallback);
 
+  /// Inside a batch: at the end of each iteration of \p Nest, unless \p Goes,
+  /// carry on in \p Fallback from where \p Nest has got to. The latch must end
+  /// in a plain branch. The headers' phis are paired in order.
+  void resumeUnless(llvm::Value &Goes, llvm::Loop &Nest, llvm::Loop &Fallback);
+
   /// Adds to \p L a copy of \p Body, which is blocks of \p L in reverse
   /// post-order, laid out after \p After. The caller links it in, in a batch.
   llvm::SmallVector<llvm::BasicBlock *> copyBody(llvm::Loop &L, Blocks Body,
@@ -96,8 +100,8 @@ public:
   /// `eraseDeadCode`.
   void removeEdge(llvm::BasicBlock &From, llvm::BasicBlock &To);
 
-  /// Makes a conditional \p Branch always go to \p Taken.
-  void foldBranch(llvm::BranchInst &Branch, llvm::BasicBlock &Taken);
+  /// Makes \p Branch, which may be a switch, go nowhere but to \p Taken.
+  void foldBranch(llvm::Instruction &Branch, llvm::BasicBlock &Taken);
 
   /// Removes the backedge, so that the body runs once. The header's phis become
   /// their initial values; blocks and subloops move to the enclosing loop.
@@ -137,7 +141,9 @@ private:
   using BlockSet = llvm::SmallSetVector<llvm::BasicBlock *, 8>;
 
   // Canonicalize.cpp
-  void deleteUnreachableEntries();
+  void deleteUnreachableBlocks();
+  void simplifyEveryLoop();
+  void closeEveryLoop();
   void simplify(llvm::Loop &L, bool MaySeparate);
   void dedicateExits(llvm::Loop &L);
   void separateInnerLoop(llvm::Loop &L);

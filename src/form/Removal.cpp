@@ -24,7 +24,7 @@ static Instruction *withoutSuccessor(Instruction &Old, BasicBlock &Avoided) {
       successors(&Old), [&](BasicBlock *Next) { return Next != &Avoided; });
   if (Others.empty())
     return new UnreachableInst(Old.getContext());
-  if (isa<BranchInst>(Old))
+  if (hasSingleElement(Others))
     return BranchInst::Create(*Others.begin());
 
   SwitchInstProfUpdateWrapper Switch(cast<SwitchInst>(Old));
@@ -82,10 +82,13 @@ void FormUpdater::removeEdge(BasicBlock &From, BasicBlock &To) {
     settle();
 }
 
-void FormUpdater::foldBranch(BranchInst &Branch, BasicBlock &Taken) {
-  BasicBlock *Other = Branch.getSuccessor(Branch.getSuccessor(0) == &Taken);
-  if (Other != &Taken)
-    removeEdge(*Branch.getParent(), *Other);
+void FormUpdater::foldBranch(Instruction &Branch, BasicBlock &Taken) {
+  BasicBlock &From = *Branch.getParent();
+  for (BasicBlock *Other : BlockSet(from_range, successors(&From)))
+    if (Other != &Taken)
+      cutEdge(From, *Other);
+  if (!Batching)
+    settle();
 }
 
 void FormUpdater::dissolveLoop(Loop &L) {
@@ -286,11 +289,11 @@ void FormUpdater::settle() {
       simplify(*L, /*MaySeparate=*/false);
   }
   if (FoundLoops) {
-    refreshDominators();
-    SaveAndRestore Unbatched(Batching, false);
-    SaveAndRestore Unverified(VerifyEach, false);
     Known.SE.forgetAllLoops();
-    establishForm(KeepsBackedges);
+    SaveAndRestore InBatch(Batching, true);
+    simplifyEveryLoop();
+    refreshDominators();
+    closeEveryLoop();
   }
 }
 

@@ -184,7 +184,8 @@ void FormUpdater::mergeIntoPredecessors(Blocks Candidates) {
       continue;
     forgetLoopsLeftFrom(*Block);
     for (PHINode &Phi : make_early_inc_range(Block->phis())) {
-      replaceUses(Phi, *Phi.getIncomingValue(0));
+      forgetValue(Phi);
+      Phi.replaceAllUsesWith(Phi.getIncomingValue(0));
       erase(Phi);
     }
     if (Memory) {

@@ -1,6 +1,7 @@
 #include "plugin/PassTable.h"
 
 #include "flatten/Flatten.h"
+#include "form/Canonicalize.h"
 #include "plugin/Options.h"
 #include "reroll/Reroll.h"
 #include "reuse/LoadReuse.h"
@@ -22,9 +23,6 @@ static Expected<Configured> withoutParameters(StringRef Parameters) {
     return badParameter(Parameters, "none");
   return Configured{Run};
 }
-
-/// Every pass establishes the form first, which is all that this one is for.
-static void keepForm(Workspace &) {}
 
 static Expected<Configured> configureUnroll(StringRef Parameters) {
   UnrollRequest Request{0};
@@ -51,8 +49,9 @@ static Expected<Configured> configureLoadPre(StringRef Parameters) {
 }
 
 static constexpr PassEntry Table[] = {
+    // Every pass establishes the form first, so this one has only to report.
     {"nestfold-canon", "not simplified", Stage::OnRequest, nullptr,
-     withoutParameters<keepForm>},
+     withoutParameters<reportLoopsWithoutForm>},
     {"nestfold-reroll", "not rerolled", Stage::BeforeVectorizer,
      &options::EnableReroll, withoutParameters<rerollLoops>},
     {"nestfold-schedule", "not reordered", Stage::BeforeVectorizer,
