@@ -9,10 +9,13 @@ DURATION ?= 300
 SEED ?= $(shell shuf -i 1000-900000000 -n 1)
 # Further options for the generator or a benchmark.
 ARGS ?=
+# The rewritten paths that the generated programs must reach.
+PATHS =
 
 export PYTHONDONTWRITEBYTECODE = 1
 NINJA = ninja -C $(BUILD) -j$(JOBS)
 LIT = /usr/lib/llvm-22/bin/lit -sv --no-progress-bar -j$(JOBS)
+COUNT = python3 test/support/count_tests.py
 PLUGIN = $(BUILD)/lib/libnestfold.so
 GENERATE = python3 test/generator --plugin $(PLUGIN) --failures $(BUILD)/failures --jobs $(JOBS)
 BENCH = python3 bench --plugin $(PLUGIN) --out $(BUILD)/bench
@@ -45,13 +48,15 @@ test: test-unit test-lit test-generated
 
 test-unit: needs-test configure
 	$(NINJA) nestfold-unit
-	$(BUILD)/bin/nestfold-unit --gtest_brief=1
+	$(BUILD)/bin/nestfold-unit --gtest_brief=1 --gtest_output=xml:$(BUILD)/unit.xml
+	@$(COUNT) unit $(BUILD)/unit.xml
 
 test-lit: needs-test all
-	$(LIT) $(BUILD)/test
+	$(LIT) $(BUILD)/test --xunit-xml-output=$(BUILD)/lit.xml
+	@$(COUNT) lit $(BUILD)/lit.xml
 
 test-generated: needs-test plugin
-	$(GENERATE) --count 720 --require-all
+	$(GENERATE) --count 720 --require $(PATHS)
 	$(GENERATE) --count 120 --seed 1200 --check invariants
 	$(GENERATE) --count 120 --seed 2400 --target aarch64
 	$(GENERATE) --count 120 --seed 3600 --target arm
@@ -82,7 +87,7 @@ bench-kernels bench-gemm bench-scaling bench-size: bench-%: needs-bench plugin
 	$(BENCH) $* $(if $(ONLY),--only '$(ONLY)') $(ARGS)
 
 lint: needs-lint
-	clang-format-22 --dry-run -Werror $(FORMATTED)
+	@clang-format-22 --dry-run -Werror $(FORMATTED)
 	shellcheck $(SCRIPTS)
 	flake8
 	mypy --strict test/generator

@@ -52,8 +52,9 @@ def _sweep(routine: str, settings: Settings, table: Table) -> tuple[str, Curves]
         speeds = [1.0] * len(names)
         for n in (n for n in SIZES if settings.only.search(f"{routine}_{n}")):
             # A slow build takes as long for each row, so a part of them tells its speed.
-            rows = [n if name in ("OpenBLAS", "nestfold") or n ** 3 < SECONDS_FOR_A_CALL * speed * 5e8
-                    else n // 20 for name, speed in zip(names, speeds)]
+            slow = [2e-9 * n ** 3 / speed > SECONDS_FOR_A_CALL for speed in speeds]
+            rows = [n // 20 if is_slow and name in ("stock", "Polly") else n
+                    for name, is_slow in zip(names, slow)]
             _, speeds = _time(timer, core, n, settings.rounds, rows)
             for name, speed in zip(names, speeds):
                 curves[name].append((n, speed))
@@ -75,7 +76,7 @@ def measure(settings: Settings) -> None:
     (settings.out / "gemm.svg").write_text(
         plot({routine: curves for routine, (_, curves) in sweeps.items()}, "n", "GFLOP/s"))
     table.save(settings.out / "gemm.md",
-               f"`bench/gemm/gemm.c` at `{' '.join(FLAGS)}`, with fused multiply-add: the median of "
-               f"{settings.rounds} interleaved rounds, with identical results. OpenBLAS runs the "
-               f"fastest of its kernels here, {cores}. † Timed on a twentieth of the rows. "
-               f"{machine()}.")
+               f"`bench/gemm/gemm.c` at `{' '.join(FLAGS)}`, with fused multiply-add: "
+               f"the median of {settings.rounds} interleaved rounds, with identical results. "
+               f"OpenBLAS runs the fastest of its kernels here, {cores}. "
+               f"† Timed on a twentieth of the rows. {machine()}.")

@@ -27,7 +27,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--aim", choices=SHAPES, action="append", help="take only the seeds that aim at this")
     add("--check", choices=CHECKS, default="results")
     add("--target", choices=TARGETS, default="host")
-    add("--require-all", action="store_true", help="fail if a rewrite never fired or never ran")
+    add("--require", choices=[*SHAPES, "heap"], nargs="*", default=[], metavar="PATH",
+        help=f"fail unless these paths ran: {', '.join(SHAPES)}, heap")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     add("--plugin", type=Path, default=Path("build/lib/libnestfold.so"))
     add("--failures", type=Path, default=Path("build/failures"), help="where failures are kept")
@@ -91,9 +92,9 @@ def main() -> int:
             if len(tally.verdicts) % 500 == 0:
                 print(f"{len(tally.verdicts)} programs so far", flush=True)
     print(tally.table())
-    idle = tally.idle_rewrites() if options.require_all else []
-    if idle:
-        print(f"FAILED: never fired, or never ran: {', '.join(idle)}")
+    idle = [what for what in options.require if tally.shortfall(what)]
+    for what in idle:
+        print(f"FAILED: {what} {tally.shortfall(what)}")
     outcomes = tally.outcomes()
     print(f"{options.check}-{options.target}: {outcomes['passed']} passed, "
           f"{outcomes['failed']} failed, {outcomes['skipped']} skipped")

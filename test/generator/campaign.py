@@ -67,11 +67,16 @@ class Tally:
                 counts.update(aimed=1, traced=verdict.ran is not None, hit=ran)
         return counts
 
-    def idle_rewrites(self) -> list[str]:
-        """Those that were aimed at, and never fired or never ran."""
-        counts = {what: self._count(what) for what in SHAPES}
-        return [what for what, count in counts.items() if count["aimed"] and not (
-            count["ran"] if count["traced"] or what == "tile" else count["fired"])]
+    def shortfall(self, what: str) -> str:
+        """Why the run says too little about a rewrite, if it does."""
+        count = self._count(what)
+        if what == "round-trip":
+            return "" if count["fired"] else "never fired"
+        if not count["ran"]:
+            return "never ran"
+        if what == "schedule" and 3 * count["hit"] < count["traced"]:
+            return "ran in under a third of the programs that aim at it"
+        return ""
 
     def table(self) -> str:
         lines = ["programs     aimed at it  fired   ran  of those aimed and traced"]
@@ -81,6 +86,8 @@ class Tally:
             # Tiling is reported in the remarks of nestfold-schedule.
             fired = "" if what == "tile" else count["fired"]
             lines.append(f"{what:12}{count['aimed']:12}{fired:7}{count['ran']:6}  {share}".rstrip())
+        if allocating := self._count("heap")["ran"]:
+            lines.append(f"{allocating} programs allocated, and were also run with that failing")
         lines.append(f"inputs: {sum(verdict.compared for verdict in self.verdicts)} compared, "
                      f"{sum(verdict.discarded for verdict in self.verdicts)} discarded")
         return "\n".join(lines)

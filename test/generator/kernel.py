@@ -9,10 +9,13 @@ from random import Random
 
 INPUTS = 16
 ITERATIONS = 24_000
+LARGE_ITERATIONS = (300_000,) * 7 + (2_500_000,)
+LARGE_ELEMENTS = 300_000
 # Either side of each vector and tile size, and primes.
 SHORT = (1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9)
 MEDIUM = (11, 12, 13, 15, 16, 17, 19, 23, 24, 25, 31, 32, 33, 37, 47, 48, 49, 63, 64, 65, 67, 70)
-LONG = (127, 128, 129, 255, 256, 257, 385, 513, 601)
+LONG = (95, 96, 97, 127, 128, 129, 131, 191, 192, 193, 255, 256, 257, 383, 384, 385, 511, 512, 513,
+        601, 1023, 1024, 1025)
 
 
 @dataclass
@@ -20,6 +23,8 @@ class Input:
     rng: Random
     hostile: bool
     """Whether this input tries to fail the guards."""
+    large: bool
+    """Whether it tries to fill several cache tiles, and temporaries that need the heap."""
     values: dict[str, int] = field(default_factory=dict)
 
     def __getitem__(self, spelling: str) -> int:
@@ -53,8 +58,9 @@ class Record:
 
 
 class Kernel:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, large_inputs: int) -> None:
         self.seed = seed
+        self._large_inputs = large_inputs
         self.rng = Random(seed)
         self.parameters: list[tuple[str, str]] = []
         self.records: list[Record] = []
@@ -90,24 +96,27 @@ class Kernel:
         rng = given.rng
         for size, signed in self.sizes.items():
             empty = (0, 0, -1, -3) if signed else (0,)
-            weights = (12 if given.hostile else 2, 32, 60, 4)
+            weights = (0, 10, 30, 60) if given.large else (12 if given.hostile else 2, 32, 60, 4)
             given.values[size] = rng.choice(rng.choices((empty, SHORT, MEDIUM, LONG), weights)[0])
+        most = rng.choice(LARGE_ITERATIONS) if given.large else ITERATIONS
         for sizes in self.loop_sizes:
-            while prod(max(given[size], 1) for size in sizes) > ITERATIONS:
+            limit = most if len(sizes) > 2 else min(most, LARGE_ELEMENTS)
+            while prod(max(given[size], 1) for size in sizes) > limit:
                 free = [size for size in sizes if size in self.sizes and given[size] > 1]
                 if not free:
                     break
                 size = rng.choice(free)
-                given.values[size] = rng.choice(
-                    [value for value in SHORT + MEDIUM if value < given[size]][-12:])
+                smaller = [value for value in SHORT + MEDIUM + LONG if value < given[size]]
+                given.values[size] = rng.choice(smaller[-4 if given.large else -12:])
 
     def _input(self, index: int) -> str:
-        given = Input(self.rng, hostile=index % 2 == 1)
+        large = index >= INPUTS - self._large_inputs
+        given = Input(self.rng, index % 2 == 1 and not large, large)
         self._draw_sizes(given)
         for spelling, draw in self.draws.items():
             given.values[spelling] = draw(given)
         values = ", ".join(str(given[spelling]) for spelling in self.slots)
-        return f"  /* {index:2} */ {{{int(given.hostile)}, {{{values}}}}},"
+        return f"  /* {index:2} */ {{{int(given.hostile)}, {{{values}}}, {int(large)}}},"
 
     def _buffer(self, buffer: Buffer) -> str:
         value = self.slots.index(buffer.value) if buffer.value else 0
@@ -130,7 +139,7 @@ class Kernel:
             f"static const struct Buffer buffers_{seed}[] = {{",
             *map(self._buffer, self.buffers),
             "};",
-            f"// hostile, {{{', '.join(self.slots)}}}",
+            f"// hostile, {{{', '.join(self.slots)}}}, large",
             f"static const struct Input inputs_{seed}[] = {{",
             *map(self._input, range(INPUTS)),
             "};",

@@ -28,7 +28,8 @@ def aim_of(seed: int) -> str:
 
 
 def program(seed: int) -> str:
-    kernel, aim = Kernel(seed), aim_of(seed)
+    aim = aim_of(seed)
+    kernel = Kernel(seed, large_inputs=seed % 2 if aim in ("schedule", "tile") else 0)
     rng, shapes = kernel.rng, [aim]
     # A second nest meets the analyses as the first rewrite left them.
     if aim != "round-trip" and rng.random() < 0.3:

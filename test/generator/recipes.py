@@ -9,7 +9,8 @@ from programs import BATCH, aim_of
 Command = list[str]
 
 RUNTIME = Path(__file__).resolve().parent / "runtime"
-RUNTIME_SOURCES = [RUNTIME / "arena.c", RUNTIME / "compare.c"]
+RUNTIME_SOURCES = sorted(RUNTIME.glob("*.c"))
+WRAP_HEAP = "-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free"
 
 
 @dataclass(frozen=True)
@@ -105,5 +106,5 @@ class Recipe:
                 [*self.compiler, level, "-c", "after.ll", "-o", "rewritten.o"]]
 
     def run(self, runtime: list[Path]) -> list[Command]:
-        objects = ["reference.o", "rewritten.o", *map(str, runtime)]
+        objects = ["reference.o", "rewritten.o", *map(str, runtime), WRAP_HEAP]
         return [self.target.link(*objects, output="program"), [*self.target.emulator, "./program"]]

@@ -5,7 +5,8 @@
 // RUN: %{cc} -c %s -o %t.reference.o -DREFERENCE -fsanitize-trap=all \
 // RUN:   -fsanitize=signed-integer-overflow \
 // RUN:   -fsanitize-coverage=func,trace-pc,trace-loads,trace-stores
-// RUN: %{cc} %s %t.reference.o %root/test/generator/runtime/*.c -o %t
+// RUN: %{cc} %s %t.reference.o %root/test/generator/runtime/*.c -o %t \
+// RUN:   -Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free
 // RUN: not %t | FileCheck %s
 
 #include "prelude.h"
@@ -64,6 +65,39 @@ PROGRAM(7, (APART(n - 1) ? backwards : reference)(n, a, b))
 
 // CHECK-DAG: "seed": 8, "compared": 40, "discarded": 0, "ran": []}
 PROGRAM(8, (APART(n) ? backwards : reference)(n, a, b))
+
+void *malloc(size_t);
+void free(void *);
+
+static void through(u32 *buffer, int n, u32 *a, u32 *b) {
+  if (!APART(n))
+    return reference(n, a, b);
+  reference(n, buffer, b);
+  while (n--)
+    a[n] = buffer[n];
+}
+
+static void or_without(u32 *buffer, int n, u32 *a, u32 *b) {
+  buffer ? through(buffer, n, a, b) : reference(n, a, b);
+}
+
+// CHECK-DAG: "seed": 10, "compared": 40, "discarded": 0, "ran": ["heap"]}
+PROGRAM(10, u32 *t = malloc(4 * n); or_without(t, n, a, b); free(t))
+
+// CHECK-DAG: "seed": 11,{{.*}} after a failed allocation, fault
+PROGRAM(11, u32 *t = malloc(4 * n); through(t, n, a, b); free(t))
+
+// CHECK-DAG: "seed": 12,{{.*}} leaked a heap block
+PROGRAM(12, or_without(malloc(4 * n), n, a, b))
+
+// CHECK-DAG: "seed": 13,{{.*}} fault
+PROGRAM(13, u32 *t = malloc(4 * n - 4); or_without(t, n, a, b); free(t))
+
+// CHECK-DAG: "seed": 14,{{.*}} wrote past a heap block
+PROGRAM(14, u32 *t = malloc(4 * n - 1); or_without(t, n, a, b); free(t))
+
+// CHECK-DAG: "seed": 15,{{.*}} freed what is no heap block
+PROGRAM(15, u32 *t = malloc(4 * n); or_without(t, n, a, b); free(t); free(t))
 
 #ifdef REFERENCE
 static void overflows(int n, u32 *a, u32 *b) { *a = n + __INT_MAX__; }

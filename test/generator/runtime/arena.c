@@ -8,11 +8,11 @@
 #include <sys/mman.h>
 
 enum {
-  REGION = 4 << 20, // one for each buffer, with a guard at either end
+  REGION = 16 << 20, // one for each buffer, with a guard at either end
   GUARD = 64 << 10,
   ROOM = REGION - 2 * GUARD,
-  REACH = 900 << 10, // from a buffer's pointer; two buffers fit one region
-  MARGIN = 512,      // compared beyond the end that has no guard
+  REACH = 3900 << 10, // from a buffer's pointer; two buffers fit one region
+  MARGIN = 512,       // compared beyond the end that has no guard
 };
 
 /// The elements that the reference touched.
@@ -243,12 +243,18 @@ void arena_place(void) {
   fill_all();
 }
 
-void arena_rewind(void) {
+void arena_keep(void) {
   for (int b = 0; b < program->buffer_count; b++) {
     struct Span span = with_margin(b);
     if (span.begin)
       memcpy(expected + b * REGION, span.begin, span.end - span.begin);
   }
+}
+
+void arena_rewind(void) {
+  for (int b = 0; b < program->buffer_count; b++)
+    if (spans[b].read_only)
+      protect(b, PROT_READ | PROT_WRITE);
   fill_all();
   for (int b = 0; b < program->buffer_count; b++)
     if (!spans[b].written) {

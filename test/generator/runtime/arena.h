@@ -23,8 +23,9 @@ void arena_begin(const struct Program *program, int input);
 void arena_place(void);
 /// Records an access of the reference. False if no buffer has room for it.
 bool arena_touch(const void *address, size_t bytes, bool writes);
-/// Keeps what the reference left, and puts the input back. What the reference
-/// did not write becomes read-only.
+/// Keeps what the reference left.
+void arena_keep(void);
+/// Puts the input back. What the reference did not write becomes read-only.
 void arena_rewind(void);
 /// Describes the first difference from what the reference left, or is null.
 const char *arena_difference(void);

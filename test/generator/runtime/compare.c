@@ -5,6 +5,7 @@
 // on which it traps, strays from its buffers or runs too long is discarded.
 
 #include "arena.h"
+#include "heap.h"
 
 #include <errno.h>
 #include <math.h>
@@ -15,7 +16,8 @@
 #include <string.h>
 #include <sys/time.h>
 
-enum { MAX_ACCESSES = 5000000, SECONDS = 3, STACK = 1 << 20 };
+enum { ACCESSES = 5000000, LARGE_ACCESSES = 100000000 };
+enum { SECONDS = 3, STACK = 1 << 20 };
 enum Ending { RETURNED, LEFT, INVALID, FAULTED, HUNG };
 
 struct Outcome {
@@ -29,7 +31,7 @@ extern char __executable_start[], _end[];
 
 static sigjmp_buf escape;
 static bool in_reference;
-static long accesses;
+static long accesses_left;
 static uintptr_t stack_top;
 static u64 calls;
 static void *fault_address;
@@ -39,7 +41,7 @@ static int path_count;
 static void touch(const void *address, size_t bytes, bool writes) {
   if (!in_reference)
     return;
-  if (++accesses > MAX_ACCESSES)
+  if (--accesses_left < 0)
     siglongjmp(escape, INVALID);
   if (stack_top - (uintptr_t)address < STACK ||
       arena_touch(address, bytes, writes))
@@ -129,7 +131,7 @@ static struct Outcome run(const struct Program *program, int input,
                           bool rewritten) {
   in_reference = !rewritten;
   stack_top = (uintptr_t)__builtin_frame_address(0);
-  accesses = 0;
+  accesses_left = program->inputs[input].large ? LARGE_ACCESSES : ACCESSES;
   calls = 0;
   setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value = {SECONDS}}, 0);
   errno = 0;
@@ -157,6 +159,37 @@ static const char *difference(struct Outcome want, struct Outcome got) {
   return text;
 }
 
+/// Runs the rewritten kernel, with the heap request numbered `refused` failing.
+static const char *replay(const struct Program *program, int input,
+                          struct Outcome want, int refused, int *requests) {
+  arena_rewind();
+  heap_begin(refused);
+  struct Outcome got = run(program, input, true);
+  struct HeapUse use = heap_end();
+  *requests = use.requests;
+  const char *wrong = difference(want, got);
+  return wrong ? wrong : use.misuse;
+}
+
+/// A kernel that allocates must also be right when its first or last request
+/// fails.
+static const char *judge(const struct Program *program, int input,
+                         struct Outcome want) {
+  int requests, ignored;
+  const char *wrong = replay(program, input, want, NO_REFUSAL, &requests);
+  if (wrong || !requests)
+    return wrong;
+  __nestfold_trace("heap");
+  wrong = replay(program, input, want, 0, &ignored);
+  if (!wrong && requests > 1)
+    wrong = replay(program, input, want, requests - 1, &ignored);
+  if (!wrong)
+    return 0;
+  static char text[250];
+  snprintf(text, sizeof text, "after a failed allocation, %s", wrong);
+  return text;
+}
+
 static bool agrees(const struct Program *program) {
   int input, compared = 0;
   const char *wrong = 0;
@@ -169,8 +202,8 @@ static bool agrees(const struct Program *program) {
     struct Outcome want = run(program, input, false);
     if (want.ending == INVALID)
       continue;
-    arena_rewind();
-    wrong = difference(want, run(program, input, true));
+    arena_keep();
+    wrong = judge(program, input, want);
     compared++;
   }
   printf("{\"seed\": %d, \"compared\": %d, \"discarded\": %d, \"ran\": [",

@@ -49,6 +49,7 @@ enum { MAX_BUFFERS = 20, MAX_VALUES = 40 };
 struct Input {
   int hostile; // buffers may overlap
   i64 values[MAX_VALUES];
+  int large; // may take long
 };
 
 struct Program {
