@@ -16,6 +16,10 @@ cl::opt<bool> SplitBackedge("nestfold-split-backedge-in-load-pre",
                             cl::desc("Let nestfold-load-pre split a backedge"));
 cl::opt<bool> Trace("nestfold-trace", cl::cat(Category), cl::Hidden,
                     cl::desc("Call __nestfold_trace on each rewritten path"));
+cl::opt<std::string>
+    Snapshots("nestfold-snapshots", cl::cat(Category), cl::Hidden,
+              cl::value_desc("directory"),
+              cl::desc("Save each rewritten function, before and after"));
 cl::opt<bool> EnableReroll("nestfold-enable-reroll", cl::cat(Category),
                            cl::init(true), cl::desc("Reroll unrolled loops"));
 cl::opt<bool> EnableSchedule("nestfold-enable-schedule", cl::cat(Category),

@@ -8,6 +8,7 @@ namespace nestfold::options {
 extern llvm::cl::opt<bool> Force;
 extern llvm::cl::opt<bool> Verify;
 extern llvm::cl::opt<bool> Trace;
+extern llvm::cl::opt<std::string> Snapshots;
 extern llvm::cl::opt<bool> SplitBackedge;
 extern llvm::cl::opt<bool> EnableReroll;
 extern llvm::cl::opt<bool> EnableSchedule;

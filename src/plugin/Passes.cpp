@@ -2,6 +2,7 @@
 
 #include "form/Canonicalize.h"
 #include "plugin/Options.h"
+#include "plugin/Snapshot.h"
 #include "report/Describe.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
@@ -63,8 +64,12 @@ PreservedAnalyses TransformPass::run(Function &F,
   };
   Workspace W{Known, Form, Report, options::Force, MayRewrite, options::Trace};
 
+  std::unique_ptr<Module> Before =
+      options::Snapshots.empty() ? nullptr : copyForSnapshot(F);
   canonicalizeLoops(W, Action.KeepsBackedges);
   Action.Run(W);
+  if (Before && Report.anyApplied())
+    writeSnapshot(options::Snapshots, Entry.Name, *Before, F);
   return preservedBy(Form);
 }
 

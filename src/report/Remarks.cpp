@@ -9,6 +9,7 @@ namespace nestfold {
 
 void Remarks::applied(const Loop &L, StringRef Name, const Twine &Message,
                       StringRef Guard) {
+  AnyApplied = true;
   Emitter.emit([&] {
     OptimizationRemark Remark(PassName, Name, L.getStartLoc(), L.getHeader());
     Remark << ore::NV("Message", Message.str());

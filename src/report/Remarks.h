@@ -27,11 +27,13 @@ public:
   void applied(const llvm::Loop &L, llvm::StringRef Name,
                const llvm::Twine &Message, llvm::StringRef Guard = "");
   void refused(const llvm::Loop &L, const Refusal &Why);
+  bool anyApplied() const { return AnyApplied; }
 
 private:
   llvm::OptimizationRemarkEmitter &Emitter;
   const char *PassName;
   llvm::StringRef RefusalPrefix;
+  bool AnyApplied = false;
 };
 
 } // namespace nestfold

@@ -1,4 +1,5 @@
 #include "Command.h"
+#include "check/Check.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/WithColor.h"
@@ -17,6 +18,8 @@ static constexpr StringLiteral Usage =
     R"(nestfold, a loop optimizer for LLVM
 
 usage:
+  nestfold check FILE [-- FLAGS]     test the rewritten functions
+  nestfold check BEFORE.ll AFTER.ll  test any two versions of a module
   nestfold --help | --version
 )";
 
@@ -38,6 +41,7 @@ struct Subcommand {
 } // namespace
 
 static constexpr Subcommand Subcommands[] = {
+    {"check", runCheck},
     {"--help", printHelp},
     {"-h", printHelp},
     {"--version", printVersion},
