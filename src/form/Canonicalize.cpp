@@ -5,6 +5,8 @@
 #include "form/Verification.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Instructions.h"
@@ -118,6 +120,13 @@ void FormUpdater::closeEveryLoop() {
 
 void FormUpdater::establishForm(bool KeepBackedges) {
   KeepsBackedges = KeepBackedges;
+  ReversePostOrderTraversal Order(&Known.F);
+  MayBeIrreducible = containsIrreducibleCFG<BasicBlock *>(Order, Known.LI);
+  MayLackForm = any_of(Known.F, [](const BasicBlock &Block) {
+    return any_of(successors(&Block), [&](const BasicBlock *To) {
+      return !canSplitEdge(Block, *To);
+    });
+  });
   auto NeedsBlocks = [](const Loop *L) {
     return !L->isLoopSimplifyForm() && canHaveCanonicalForm(*L);
   };

@@ -172,6 +172,7 @@ private:
   bool shrinkLoop(llvm::Loop &L, BlockSet &Evicted);
   void deleteBlocks(const BlockSet &Dead);
   bool discoverLoops();
+  void retryForm(llvm::ArrayRef<llvm::Loop *> Shrunk);
 
   /// Whether an edit must update dominators itself. If not, notes that they
   /// are out of date.
@@ -185,6 +186,9 @@ private:
   bool VerifyEach;
   bool Changed = false;
   bool KeepsBackedges = false;
+  /// Whether the function has edges that cannot be split.
+  bool MayLackForm = false;
+  bool MayBeIrreducible = true;
   bool Batching = false;
   bool StaleDominators = false;
 

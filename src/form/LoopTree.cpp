@@ -39,19 +39,24 @@ Loop &wrapInLoop(Loop &Inner, BasicBlock &Header, LoopInfo &LI) {
 }
 
 void carveLoop(ArrayRef<BasicBlock *> Body, LoopInfo &LI) {
-  Loop *Parent = LI.getLoopFor(Body.front());
-  Loop &New = *LI.AllocateLoop();
+  Loop *L = LI.getLoopFor(Body.front());
+  if (!LI.isLoopHeader(Body.front())) {
+    Loop *Around = std::exchange(L, LI.AllocateLoop());
+    attachLoop(*L, Around, LI);
+  }
+  Loop *Parent = L->getParentLoop();
   for (BasicBlock *Block : Body) {
-    New.addBlockEntry(Block);
+    if (L->contains(Block))
+      continue;
+    L->addBlockEntry(Block);
     Loop *Home = LI.getLoopFor(Block);
     if (Home == Parent) {
-      LI.changeLoopFor(Block, &New);
+      LI.changeLoopFor(Block, L);
     } else if (Home->getHeader() == Block && Home->getParentLoop() == Parent) {
       detachLoop(*Home, LI);
-      New.addChildLoop(Home);
+      L->addChildLoop(Home);
     }
   }
-  attachLoop(New, Parent, LI);
 }
 
 SmallSetVector<BasicBlock *, 8>

@@ -21,6 +21,7 @@ llvm::Loop &wrapInLoop(llvm::Loop &Inner, llvm::BasicBlock &Header,
                        llvm::LoopInfo &LI);
 
 /// Makes a loop of \p Body, header first, which all lies in one loop or none.
+/// If the header already has a loop, that loop grows.
 void carveLoop(llvm::ArrayRef<llvm::BasicBlock *> Body, llvm::LoopInfo &LI);
 
 /// \p Header, then the blocks that reach it again through \p Within alone.

@@ -222,8 +222,8 @@ void FormUpdater::deleteBlocks(const BlockSet &Dead) {
   forgetDispositions();
 }
 
-/// An irreducible cycle that has lost all entries but one is a new loop. It
-/// contains a block that lost a predecessor, so its header dominates one.
+/// An irreducible cycle that has lost all entries but one is a new loop, or a
+/// new part of one. Its header dominates a block that lost a predecessor.
 bool FormUpdater::discoverLoops() {
   const DominatorTree &DT = Known.DT;
   SmallVector<DomTreeNode *> Headers;
@@ -232,10 +232,13 @@ bool FormUpdater::discoverLoops() {
     for (DomTreeNode *Node = DT.getNode(Target);
          Node && Seen.insert(Node).second; Node = Node->getIDom()) {
       BasicBlock *Block = Node->getBlock();
-      if (!Block->hasNPredecessorsOrMore(2) || Known.LI.isLoopHeader(Block))
+      if (!Block->hasNPredecessorsOrMore(2))
         continue;
+      const Loop *Headed =
+          Known.LI.isLoopHeader(Block) ? Known.LI.getLoopFor(Block) : nullptr;
       if (any_of(predecessors(Block), [&](BasicBlock *From) {
-            return DT.isReachableFromEntry(From) && DT.dominates(Block, From);
+            return !(Headed && Headed->contains(From)) &&
+                   DT.isReachableFromEntry(From) && DT.dominates(Block, From);
           }))
         Headers.push_back(Node);
     }
@@ -251,6 +254,22 @@ bool FormUpdater::discoverLoops() {
     carveLoop(Body.getArrayRef(), Known.LI);
   }
   return !Headers.empty();
+}
+
+/// The edge that kept a loop from the form may be among those that are gone.
+void FormUpdater::retryForm(ArrayRef<Loop *> Shrunk) {
+  SmallSetVector<Loop *, 8> Loops(from_range, Shrunk);
+  for (BasicBlock *Target : Pending.Targets)
+    for (BasicBlock *From : predecessors(Target))
+      for (Loop *L = Known.LI.getLoopFor(From); L; L = L->getParentLoop())
+        Loops.insert(L);
+  LoopCloser Closer(Known, *this);
+  for (const Loop *L : Loops)
+    for (BasicBlock *Block : L->blocks())
+      for (Instruction &I : *Block)
+        Closer.closeUses(I);
+  for (Loop *L : Loops)
+    simplify(*L, /*MaySeparate=*/false);
 }
 
 void FormUpdater::settle() {
@@ -278,9 +297,17 @@ void FormUpdater::settle() {
   deleteBlocks(Dead);
   forgetDispositions();
 
-  bool FoundLoops = discoverLoops();
-  Pending.Targets.clear();
-  if (!Evicted.empty()) {
+  if (MayBeIrreducible && discoverLoops()) {
+    // This is rare enough to start afresh.
+    Known.SE.forgetAllLoops();
+    SaveAndRestore InBatch(Batching, true);
+    deleteUnreachableBlocks();
+    simplifyEveryLoop();
+    refreshDominators();
+    closeEveryLoop();
+  } else if (MayLackForm) {
+    retryForm(Survivors);
+  } else if (!Evicted.empty()) {
     // Phis first: a block put on an exit then takes over those that it must.
     LoopCloser Closer(Known, *this);
     for (BasicBlock *Block : Evicted)
@@ -288,13 +315,7 @@ void FormUpdater::settle() {
     for (Loop *L : Survivors)
       simplify(*L, /*MaySeparate=*/false);
   }
-  if (FoundLoops) {
-    Known.SE.forgetAllLoops();
-    SaveAndRestore InBatch(Batching, true);
-    simplifyEveryLoop();
-    refreshDominators();
-    closeEveryLoop();
-  }
+  Pending.Targets.clear();
 }
 
 } // namespace nestfold
