@@ -10,7 +10,7 @@ SEED ?= $(shell shuf -i 1000-900000000 -n 1)
 # Further options for the generator or a benchmark.
 ARGS ?=
 # The rewritten paths that the generated programs must reach.
-PATHS =
+PATHS = unroll
 
 export PYTHONDONTWRITEBYTECODE = 1
 NINJA = ninja -C $(BUILD) -j$(JOBS)
@@ -72,14 +72,15 @@ fuzz-csmith: needs-fuzz plugin
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
 PRELOAD = LD_PRELOAD=$$(clang-22 -print-file-name=libclang_rt.asan-$$(uname -m).so) \
           ASAN_OPTIONS=detect_leaks=0:allow_user_poisoning=0:allow_user_segv_handler=1
+PLUGIN_TESTS = test/support $(wildcard $(patsubst src/%,test/%,$(wildcard src/*/)))
 sanitize: BUILD = build-sanitize
 sanitize: needs-test
-	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
-	  -DCMAKE_CXX_FLAGS='$(SANITIZERS) -shared-libasan -gline-tables-only'
-	$(NINJA) nestfold nestfold-unit
+	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug \
+	  -DCMAKE_CXX_FLAGS_DEBUG='$(SANITIZERS) -shared-libasan -gline-tables-only'
+	$(NINJA) all nestfold-unit
 	$(PRELOAD) $(BUILD)/bin/nestfold-unit --gtest_brief=1
-	$(PRELOAD) $(LIT) $(addprefix $(BUILD)/,$(wildcard $(patsubst src/%,test/%,$(wildcard src/*/))))
-	$(PRELOAD) $(GENERATE) --count 360
+	$(PRELOAD) $(LIT) $(addprefix $(BUILD)/,$(PLUGIN_TESTS))
+	$(PRELOAD) $(GENERATE) --count 360 --require $(PATHS)
 
 bench: bench-kernels $(if $(ONLY),,bench-gemm)
 
