@@ -21,6 +21,25 @@ void Assumptions::equal(const Polynomial &A, const Polynomial &B, Purpose Why,
   nonNegative(B - A, Why, Where);
 }
 
+void Assumptions::fitsWord(const Polynomial &Value, const BasicBlock *Where) {
+  // Short of the limit, so that the check itself has room.
+  constexpr int64_t Limit = int64_t(1) << 62;
+  if (rangeOf(Value).fitsInt64())
+    return;
+  nonNegative(Value + Limit, Purpose::NoWrap, Where);
+  nonNegative(Limit - Value, Purpose::NoWrap, Where);
+}
+
+void Assumptions::computable(const Polynomial &Value, const BasicBlock *Where) {
+  for (const Polynomial::Term &T : Value.terms())
+    for (const Symbol *S : T.Factors)
+      for (const Polynomial &Operand : S->Operands) {
+        computable(Operand, Where);
+        if (!S->isLoaded())
+          fitsWord(Operand, Where);
+      }
+}
+
 void Assumptions::add(const Assumptions &Other) {
   for (const Inequality &New : Other.Inequalities)
     if (!is_contained(Inequalities, New))

@@ -33,6 +33,11 @@ public:
                    const llvm::BasicBlock *Where = nullptr);
   void equal(const Polynomial &A, const Polynomial &B, Purpose Why,
              const llvm::BasicBlock *Where = nullptr);
+  /// \p Value fits a signed 64-bit word.
+  void fitsWord(const Polynomial &Value, const llvm::BasicBlock *Where);
+  /// The operands of the minima and quotients in \p Value fit such a word, so
+  /// that wrapping arithmetic gives its low bits.
+  void computable(const Polynomial &Value, const llvm::BasicBlock *Where);
   /// Nothing in the scope writes what \p Load reads.
   void unchanged(llvm::LoadInst &Load) { Unchanged.insert(&Load); }
   /// The two touch no common byte, in whichever iterations they run.

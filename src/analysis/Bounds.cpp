@@ -54,6 +54,24 @@ bool Bounds::provesNonNegative(const Polynomial &P, Assumptions &Into) {
   return true;
 }
 
+Polynomial Bounds::simplified(const Polynomial &P, Assumptions &Into) {
+  return Values.symbols().substitute(P, [&](const Symbol &S) -> Bound {
+    if (S.Operands.size() < 2 || S.Kind == Symbol::Quotient)
+      return std::nullopt;
+    const Polynomial &A = S.Operands[S.Operands.size() - 2];
+    const Polynomial &B = S.Operands.back();
+    bool IsChoice = S.Kind == Symbol::Choice;
+    Polynomial TakesA = IsChoice                ? S.Operands[0]
+                        : S.Kind == Symbol::Max ? A - B
+                                                : B - A;
+    if (provesNonNegative(TakesA, Into))
+      return simplified(A, Into);
+    if (provesNonNegative(-TakesA - IsChoice, Into))
+      return simplified(B, Into);
+    return std::nullopt;
+  });
+}
+
 /// Compound symbols come before the counters that they hold.
 static const Symbol *innermostSymbol(const Polynomial &P) {
   const Symbol *Best = nullptr;

@@ -24,6 +24,9 @@ public:
 
   bool provesNonNegative(const Polynomial &P, Assumptions &Into);
 
+  /// \p P without the minima, maxima and choices that are decided here.
+  Polynomial simplified(const Polynomial &P, Assumptions &Into);
+
 private:
   using Bound = std::optional<Polynomial>;
 

@@ -27,13 +27,17 @@ std::optional<Polynomial> Counters::valueOf(Value &V, const BasicBlock &User,
   if (!Found)
     return std::nullopt;
   Into.add(Found->Needs);
+  Into.computable(Found->Value, Where.placeOf(User));
   return Found->Value;
 }
 
 std::optional<Comparison> Counters::comparisonOf(Value &Condition,
                                                  const BasicBlock &User,
                                                  Assumptions &Into) {
-  return Lift->compare(Condition, User, Into);
+  std::optional<Comparison> Found = Lift->compare(Condition, User, Into);
+  if (Found)
+    Into.computable(Found->Difference, Where.placeOf(User));
+  return Found;
 }
 
 Result<Polynomial> Counters::backedgeCount(const Loop &L, Assumptions &Into) {
@@ -41,6 +45,7 @@ Result<Polynomial> Counters::backedgeCount(const Loop &L, Assumptions &Into) {
   if (!Count)
     return Count.refusal();
   Into.add(Count->Needs);
+  Into.computable(Count->Value, Where.placeOf(*L.getLoopPreheader()));
   return Count->Value;
 }
 

@@ -5,7 +5,9 @@
 #include "report/Describe.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/DataLayout.h"
 #include "llvm/IR/Instructions.h"
 
 using namespace llvm;
@@ -15,6 +17,16 @@ namespace {
 
 using MaybeRefusal = std::optional<Refusal>;
 using RangePair = std::pair<Footprint, Footprint>;
+using RangeKey = std::pair<const void *, const void *>;
+using SymbolSet = SmallPtrSet<const Symbol *, 4>;
+
+/// A load in the guard, and what must come before it.
+struct PendingLoad {
+  EarlyLoad Way;
+  /// These are loaded, and every check that needs no others has passed.
+  SymbolSet AfterLoads = {};
+  SmallVector<RangeKey, 0> AfterRanges = {};
+};
 
 /// Works through assumptions, and those that checking them brings in turn,
 /// until only invariant checks are left.
@@ -34,6 +46,10 @@ private:
   std::optional<Footprint> footprintOf(const Access &A);
   void widen(Footprint &Hull, const Footprint &Part);
   void dropImpliedChecks();
+  MaybeRefusal findPrerequisites(const Symbol &S, PendingLoad &Load) const;
+  void takeReadyLoads(GuardPlan::Stage &Stage);
+  void takeReadyChecks(GuardPlan::Stage &Stage, bool OnlyGain);
+  bool isReady(const Polynomial &P) const;
   Result<GuardPlan> arrangeStages();
   std::string describeChecks() const;
 
@@ -44,10 +60,11 @@ private:
   size_t InequalitiesDone = 0, LoadsDone = 0, PairsDone = 0;
 
   SmallVector<Inequality, 0> Checks;
-  MapVector<const Symbol *, EarlyLoad> Loads;
+  MapVector<const Symbol *, PendingLoad> Loads;
+  SymbolSet Loaded;
   SmallSetVector<const Symbol *, 4> Unreachable;
   /// One check covers all accesses through one pair of bases.
-  MapVector<std::pair<const void *, const void *>, RangePair> Ranges;
+  MapVector<RangeKey, RangePair> Ranges;
   DenseMap<const Access *, std::optional<Footprint>> Footprints;
   SmallSetVector<std::pair<const Value *, const Value *>, 4> Arrays;
   bool ChecksFields = false;
@@ -97,6 +114,8 @@ MaybeRefusal Planner::reduce(Inequality Need) {
 }
 
 MaybeRefusal Planner::protect(LoadInst &Load) {
+  if (!Memory.of(Load))
+    return refuseEffect(Load);
   const Access &Field = *Memory.of(Load);
   Needed.add(Field.Needs);
   for (Instruction *Effect : Memory.effects())
@@ -117,7 +136,7 @@ MaybeRefusal Planner::protect(LoadInst &Load) {
       Needed.add(Early->Needs);
       for (const Polynomial &Condition : Early->Conditions)
         Checks.push_back({Condition, nullptr, Purpose::Executes});
-      Loads.insert({S, std::move(*Early)});
+      Loads.insert({S, {std::move(*Early)}});
     } else {
       Unreachable.insert(S);
     }
@@ -156,11 +175,15 @@ MaybeRefusal Planner::separate(const Access &A, const Access &B) {
   if (!First || !Second)
     return Overlap;
 
-  std::pair<const void *, const void *> Key(A.base(), B.base());
+  RangeKey Key(A.base(), B.base());
   if (A.base() == B.base()) {
     Interval Below = rangeOf(Second->Begin - First->End);
     Interval Above = rangeOf(First->Begin - Second->End);
-    if (Below.Low >= 0 || Above.Low >= 0)
+    // Ranges further apart than the address space is wide might meet again.
+    Interval Reach = Interval::ofType(Values.facts().DL.getPointerSizeInBits(),
+                                      /*Unsigned=*/true);
+    if ((Below.Low >= 0 && Above.Low >= -Reach.High) ||
+        (Above.Low >= 0 && Below.Low >= -Reach.High))
       return std::nullopt;
     if ((Below.High < 0 && Above.High < 0) || First->Begin == Second->Begin)
       return Overlap;
@@ -210,93 +233,122 @@ MaybeRefusal Planner::settle() {
   return overBudget("the number of assumptions", MaxAssumptions);
 }
 
-/// Simple checks go first, since they tend to imply the others.
-void Planner::dropImpliedChecks() {
-  auto Rank = [](const Inequality &Check) {
-    size_t Size = 0;
-    for (const Polynomial::Term &T : Check.Value.terms())
-      for (const Symbol *S : T.Factors)
-        Size += S->Size;
-    return std::tuple(Check.Why != Purpose::Executes, Size,
-                      Check.Value.constantTerm());
-  };
-  sort(Checks, [&](auto &A, auto &B) { return Rank(A) < Rank(B); });
-
-  SmallVector<Fact, 0> Certain = Values.factsAt(Values.scope().before());
-  erase_if(Certain, [](const Fact &F) { return !F.Needs.empty(); });
-  Bounds SoFar(Values, nullptr, std::move(Certain));
-  erase_if(Checks, [&](const Inequality &Check) {
-    Assumptions None;
-    // What makes a load safe must not wait for a check that needs the load.
-    bool Early = Check.Why == Purpose::Executes;
-    if (!Early && SoFar.provesNonNegative(Check.Value, None))
-      return true;
-    SoFar.assume(Check.Value);
+static void addReloads(const Polynomial &P, SymbolSet &Into) {
+  P.mentions([&](const Symbol &S) {
+    if (S.Kind == Symbol::Reload)
+      Into.insert(&S);
     return false;
   });
 }
 
-Result<GuardPlan> Planner::arrangeStages() {
-  GuardPlan Plan;
-  SmallPtrSet<const Symbol *, 8> Loaded;
-  auto IsReady = [&](const Polynomial &P) {
-    return !P.mentions([&](const Symbol &S) {
-      return S.Kind == Symbol::Reload && !Loaded.contains(&S);
-    });
+/// Simple checks go first, since they tend to imply the others.
+void Planner::dropImpliedChecks() {
+  auto Rank = [&](const Inequality &Check) {
+    size_t Size = 0;
+    for (const Polynomial::Term &T : Check.Value.terms())
+      for (const Symbol *S : T.Factors)
+        Size += S->Size;
+    return std::tuple(Size, Check.Value.constantTerm(), Check.Why,
+                      &Check - Checks.begin());
   };
-  auto Fill = [&](GuardPlan::Stage &Stage, bool OnlyGain) {
-    erase_if(Checks, [&](const Inequality &Check) {
-      if (!IsReady(Check.Value) || (OnlyGain && Check.Why != Purpose::Gain))
-        return false;
-      if (!is_contained(Stage.Inequalities, Check.Value))
-        Stage.Inequalities.push_back(Check.Value);
-      return true;
-    });
-    Ranges.remove_if([&](const auto &Entry) {
-      const auto &[A, B] = Entry.second;
-      if (OnlyGain ||
-          !all_of(ArrayRef({A.Begin, A.End, B.Begin, B.End}), IsReady))
-        return false;
-      Stage.Disjoint.push_back(Entry.second);
-      return true;
-    });
-  };
+  SmallVector<const Inequality *> Order(make_pointer_range(Checks));
+  sort(Order, [&](auto *A, auto *B) { return Rank(*A) < Rank(*B); });
 
+  SmallVector<Fact, 0> Certain = Values.factsAt(Values.scope().before());
+  erase_if(Certain, [](const Fact &F) { return !F.Needs.empty(); });
+  SmallVector<Inequality, 0> Kept;
+  SmallVector<SymbolSet, 0> KeptReloads;
+  for (const Inequality *Check : Order) {
+    // A load may rely on this check, so only one that comes no later can stand
+    // in for it.
+    SymbolSet Reloads;
+    addReloads(Check->Value, Reloads);
+    Bounds SoFar(Values, nullptr, Certain);
+    for (auto [Earlier, Needs] : zip(Kept, KeptReloads))
+      if (set_is_subset(Needs, Reloads))
+        SoFar.assume(Earlier.Value);
+    if (Assumptions None; SoFar.provesNonNegative(Check->Value, None))
+      continue;
+    Kept.push_back(*Check);
+    KeptReloads.push_back(std::move(Reloads));
+    if (Kept.size() > GuardPlan::MaxInequalities)
+      break;
+  }
+  Checks = std::move(Kept);
+}
+
+MaybeRefusal Planner::findPrerequisites(const Symbol &S,
+                                        PendingLoad &Load) const {
+  addReloads(S.Operands[0], Load.AfterLoads);
+  for (const Polynomial &Condition : Load.Way.Conditions)
+    addReloads(Condition, Load.AfterLoads);
+  if (!Load.Way.AfterWrite)
+    return std::nullopt;
+
+  // The way is only known once its fields are known to stay as they are.
+  Planner Fields(Memory, Load.Way.Needs);
+  if (MaybeRefusal Failure = Fields.settle())
+    return Failure;
+  for (const Inequality &Check : Fields.Checks)
+    if (Check.Why != Purpose::Executes)
+      addReloads(Check.Value, Load.AfterLoads);
+  append_range(Load.AfterRanges, make_first_range(Fields.Ranges));
+  return std::nullopt;
+}
+
+bool Planner::isReady(const Polynomial &P) const {
+  return !P.mentions([&](const Symbol &S) {
+    return S.Kind == Symbol::Reload && !Loaded.contains(&S);
+  });
+}
+
+void Planner::takeReadyLoads(GuardPlan::Stage &Stage) {
+  bool ChecksLeft = any_of(Checks, [&](auto &C) { return isReady(C.Value); });
+  Loads.remove_if([&](const auto &Entry) {
+    const auto &[S, Load] = Entry;
+    bool Unconditional = Load.Way.Conditions.empty() && !Load.Way.AfterWrite;
+    if ((ChecksLeft && !Unconditional) ||
+        !set_is_subset(Load.AfterLoads, Loaded) ||
+        any_of(Load.AfterRanges, [&](auto Key) { return Ranges.count(Key); }))
+      return false;
+    Stage.Loads.push_back(S);
+    return true;
+  });
+  Loaded.insert_range(Stage.Loads);
+}
+
+void Planner::takeReadyChecks(GuardPlan::Stage &Stage, bool OnlyGain) {
+  erase_if(Checks, [&](const Inequality &Check) {
+    if (!isReady(Check.Value) || (OnlyGain && Check.Why != Purpose::Gain))
+      return false;
+    Stage.Inequalities.push_back(Check.Value);
+    return true;
+  });
+  Ranges.remove_if([&](const auto &Entry) {
+    const auto &[A, B] = Entry.second;
+    if (OnlyGain || !isReady(A.Begin) || !isReady(A.End) || !isReady(B.Begin) ||
+        !isReady(B.End))
+      return false;
+    Stage.Disjoint.push_back(Entry.second);
+    return true;
+  });
+}
+
+Result<GuardPlan> Planner::arrangeStages() {
+  for (auto &[S, Load] : Loads)
+    if (MaybeRefusal Failure = findPrerequisites(*S, Load))
+      return *Failure;
+
+  GuardPlan Plan;
   // Small problems leave first, at the least cost.
-  Fill(Plan.Stages.emplace_back(), /*OnlyGain=*/true);
+  takeReadyChecks(Plan.Stages.emplace_back(), /*OnlyGain=*/true);
   while (!Loads.empty() || !Checks.empty() || !Ranges.empty()) {
-    GuardPlan::Stage Stage;
-    bool ChecksLeft = any_of(Checks, [&](auto &C) { return IsReady(C.Value); });
-    auto TakeLoads = [&](bool AfterWrite) {
-      Loads.remove_if([&](const auto &Entry) {
-        const auto &[S, Early] = Entry;
-        bool Free =
-            Early.Conditions.empty() && Early.Needs.Inequalities.empty();
-        if (Early.AfterWrite != AfterWrite || !IsReady(S->Operands[0]) ||
-            !all_of(Early.Conditions, IsReady) || (ChecksLeft && !Free))
-          return false;
-        Stage.Loads.push_back(S);
-        return true;
-      });
-    };
-    TakeLoads(/*AfterWrite=*/false);
-    // Such a load waits until the writes are known to miss the fields, which
-    // the checks can only tell if the writes do not depend on it.
-    bool FieldsChecked = none_of(Ranges, [&](const auto &Entry) {
-      const auto &[A, B] = Entry.second;
-      auto IsField = [&](const Footprint &F) {
-        return IsReady(F.Begin) && (F.End - F.Begin).asConstant();
-      };
-      return IsField(A) || IsField(B);
-    });
-    if (Stage.Loads.empty() && !ChecksLeft && FieldsChecked)
-      TakeLoads(/*AfterWrite=*/true);
-    Loaded.insert_range(Stage.Loads);
-    Fill(Stage, /*OnlyGain=*/false);
+    GuardPlan::Stage &Stage = Plan.Stages.emplace_back();
+    takeReadyLoads(Stage);
+    takeReadyChecks(Stage, /*OnlyGain=*/false);
     if (Stage.Loads.empty() && Stage.Inequalities.empty() &&
         Stage.Disjoint.empty())
       return refuse(Reason::Uncheckable, "a field that the loop reloads");
-    Plan.Stages.push_back(std::move(Stage));
   }
   return Plan;
 }

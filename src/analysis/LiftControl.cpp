@@ -47,7 +47,7 @@ std::optional<Comparison> Lifter::compare(Value &Condition, Block &User,
   for (const Polynomial::Term &T : Difference.terms())
     for (const Symbol *S : T.Factors)
       if (S->isPointer())
-        Into.nonNegative(Polynomial(*S), Purpose::NoWrap, placeOf(User));
+        Into.nonNegative(Polynomial(*S), Purpose::NoWrap, Here.placeOf(User));
 
   CmpInst::Predicate Predicate = Compare->getPredicate();
   if (Compare->isEquality())
@@ -61,14 +61,15 @@ std::optional<Comparison> Lifter::compare(Value &Condition, Block &User,
 }
 
 Result<Lifted> Lifter::backedgeCount(const Loop &L) {
-  auto [Cached, IsNew] = Counts.try_emplace(&L);
-  if (!IsNew && Cached->second)
-    return *Cached->second;
-  if (!IsNew)
-    return refuse(Reason::UnknownTripCount, nestfold::placeOf(L));
-  Journal.push_back(&L);
+  if (auto Cached = Counts.find(&L); Cached != Counts.end())
+    return Cached->second;
+  if (!Open.insert(&L).second)
+    return refuse(Reason::UnknownTripCount, placeOf(L));
   Result<Lifted> Count = countBackedges(L);
-  return *(Counts[&L] = Count);
+  Open.erase(&L);
+  Journal.push_back(&L);
+  Counts.try_emplace(&L, Count);
+  return Count;
 }
 
 Result<Lifted> Lifter::countBackedges(const Loop &L) {
@@ -76,8 +77,8 @@ Result<Lifted> Lifter::countBackedges(const Loop &L) {
   if (!Latch || !L.getLoopPreheader())
     return refuse(Reason::NoCanonicalForm);
   if (!Exiting)
-    return refuse(Reason::EarlyExit, nestfold::placeOf(L));
-  Refusal Unknown = refuse(Reason::UnknownTripCount, nestfold::placeOf(L));
+    return refuse(Reason::EarlyExit, placeOf(L));
+  Refusal Unknown = refuse(Reason::UnknownTripCount, placeOf(L));
   auto *Branch = dyn_cast<BranchInst>(Exiting->getTerminator());
   if (!Branch || !Branch->isConditional() ||
       Known.LI.getLoopFor(Exiting) != &L || !Known.DT.dominates(Exiting, Latch))
@@ -122,8 +123,6 @@ Result<Lifted> Lifter::countBackedges(const Loop &L) {
     Count->Needs.add(Needs);
     if (Shortest) {
       Count->Needs.add(Shortest->Needs);
-      keepSmall(Count->Value, *L.getLoopPreheader(), Count->Needs);
-      keepSmall(Shortest->Value, *L.getLoopPreheader(), Count->Needs);
       Count->Value = Symbols.min(Count->Value, Shortest->Value);
     }
     Shortest = Count;
@@ -140,7 +139,8 @@ MaybeLifted Lifter::solveExit(const Loop &L, const Comparison &Stays,
   std::optional<Polynomial::Line> Line =
       Stays.Difference.along(Symbols.counter(L));
   if (!Line || Line->Slope.terms().size() != 1 ||
-      Stays.Kind == Comparison::Zero)
+      Stays.Kind == Comparison::Zero || movesWithin(Line->Slope, L) ||
+      movesWithin(Line->Rest, L))
     return std::nullopt;
 
   // Write it as Distance - Speed * counter, with a positive speed.
@@ -152,13 +152,12 @@ MaybeLifted Lifter::solveExit(const Loop &L, const Comparison &Stays,
     Speed = -Speed;
   }
   Lifted Count;
-  Count.Needs.nonNegative(Speed - 1, Purpose::Stride, placeOf(Entry));
+  Count.Needs.nonNegative(Speed - 1, Purpose::Stride, Here.placeOf(Entry));
   auto Divide = [&](const Polynomial &Dividend) -> std::optional<Polynomial> {
     if (std::optional<Polynomial> Exact = Dividend.dividedBy(Speed))
       return Exact;
     if (!Speed.asConstant())
       return std::nullopt;
-    keepSmall(Dividend, Entry, Count.Needs);
     return Symbols.quotient(Dividend, *Speed.asConstant());
   };
 
@@ -172,13 +171,13 @@ MaybeLifted Lifter::solveExit(const Loop &L, const Comparison &Stays,
     // It hits the end exactly, and before anything else that has its bits.
     Count.Value = *Steps;
     Count.Needs.nonNegative(*Steps * Speed - Distance, Purpose::TripCount,
-                            placeOf(Entry));
-    Count.Needs.nonNegative(*Steps, Purpose::TripCount, placeOf(Entry));
-    int64_t Largest = maskTrailingOnes<uint64_t>(std::min(Bits, 63U));
+                            Here.placeOf(Entry));
+    Count.Needs.nonNegative(*Steps, Purpose::TripCount, Here.placeOf(Entry));
+    int64_t Largest = maskTrailingOnes<uint64_t>(std::min(Bits, 62U));
     if (!rangeOf(Distance).within(
             {-Interval::Infinity, Interval::ofType(Bits, true).High}))
       Count.Needs.nonNegative(Largest - Distance, Purpose::NoWrap,
-                              placeOf(Entry));
+                              Here.placeOf(Entry));
     return Count;
   }
 
@@ -192,9 +191,8 @@ MaybeLifted Lifter::solveExit(const Loop &L, const Comparison &Stays,
   if (Steps->asConstant()) {
     Count.Value = Symbols.max(*Steps, 0);
   } else if (Steps->isInvariant()) {
-    Count.Needs.nonNegative(*Steps, Purpose::TripCount, placeOf(Entry));
+    Count.Needs.nonNegative(*Steps, Purpose::TripCount, Here.placeOf(Entry));
   } else if (!Bounds(Values, &Entry).provesNonNegative(*Steps, Count.Needs)) {
-    keepSmall(*Steps, Entry, Count.Needs);
     Count.Value = Symbols.max(*Steps, 0);
   }
   return Count;
@@ -226,15 +224,16 @@ void Lifter::addFacts(Value &Condition, bool Holds, Block &Branch,
     return;
   }
   for (const Polynomial &Side : {D, -D})
-    if (Bounds(Values, placeOf(Branch), Into).provesNonNegative(Side, Needs))
+    if (Bounds(Values, Here.placeOf(Branch), Into)
+            .provesNonNegative(Side, Needs))
       return Into.push_back({Side - 1, Needs});
 }
 
 SmallVector<Fact, 0> Lifter::factsAt(Block &Where) {
   if (auto Cached = BlockFacts.find(&Where); Cached != BlockFacts.end())
     return Cached->second;
-  BlockFacts[&Where] = {};
-  Journal.push_back(&Where);
+  if (!Open.insert(&Where).second)
+    return {};
 
   // The conditional edges that dominate it, from the innermost outwards.
   SmallVector<std::pair<const BranchInst *, bool>> Edges;
@@ -263,6 +262,8 @@ SmallVector<Fact, 0> Lifter::factsAt(Block &Where) {
     Found = factsAt(Here.before());
   for (auto [Branch, Holds] : reverse(Edges))
     addFacts(*Branch->getCondition(), Holds, *Branch->getParent(), Found, 0);
+  Open.erase(&Where);
+  Journal.push_back(&Where);
   return BlockFacts[&Where] = Found;
 }
 

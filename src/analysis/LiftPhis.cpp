@@ -2,12 +2,18 @@
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
 
 namespace nestfold {
 
 using MaybeLifted = Lifter::MaybeLifted;
+
+bool movesWithin(const Polynomial &P, const Loop &L) {
+  unsigned Depth = L.getLoopDepth();
+  return P.mentions([&](const Symbol &S) { return S.Depth >= Depth; });
+}
 
 static void substitute(Lifted &L, SymbolTable &Symbols, const Symbol &S,
                        const Polynomial &With) {
@@ -99,6 +105,34 @@ MaybeLifted Lifter::reloadedPhi(PHINode &Phi) {
   return L;
 }
 
+/// Reads \p V as if \p Phi were \p Guess, and keeps nothing that it learns.
+MaybeLifted Lifter::readGiven(PHINode &Phi, const Lifted &Guess, Value &V,
+                              Block &User) {
+  // What is waiting for the phi can be worked out from the guess.
+  SaveAndRestore Afresh(Open, {});
+  size_t Mark = Journal.size();
+  Definitions[&Phi] = Guess;
+  Journal.push_back(&Phi);
+  MaybeLifted L = read(V, User, Reading::Bits);
+  forgetSince(Mark);
+  return L;
+}
+
+/// How far a phi moves in one iteration, if it is \p Start at first and \p Next
+/// when it was \p Now.
+static std::optional<Polynomial> stepOf(const Polynomial &Start,
+                                        const Polynomial &Now,
+                                        const Polynomial &Next, const Loop &L,
+                                        SymbolTable &Symbols) {
+  if (Polynomial Step = Next - Now; Step.isValid() && !movesWithin(Step, L))
+    return Step;
+  // It may trail another counter by one iteration.
+  std::optional<Polynomial::Line> Line = Next.along(Symbols.counter(L));
+  if (!Line || Line->Rest - Line->Slope != Start || movesWithin(Line->Slope, L))
+    return std::nullopt;
+  return Line->Slope;
+}
+
 /// Names the phi X, and asks whether the next value is X plus an invariant.
 MaybeLifted Lifter::recurrence(PHINode &Phi, const Loop &L) {
   BasicBlock *Preheader = L.getLoopPreheader(), *Latch = L.getLoopLatch();
@@ -116,13 +150,13 @@ MaybeLifted Lifter::recurrence(PHINode &Phi, const Loop &L) {
   Polynomial Origin = Base ? Polynomial(*Base) : 0;
   Lifted Guess{Origin + Polynomial(X), Start->IsSigned, Start->IsUnsigned};
   MaybeLifted Next;
+  std::optional<Polynomial> Step;
+  // An exact reading holds by induction, if the next value keeps it.
   for (bool Confirmed = false; !Confirmed;) {
-    size_t Mark = Journal.size();
-    Definitions[&Phi] = Guess;
-    Next = read(*Phi.getIncomingValueForBlock(Latch), *Latch, Reading::Bits);
-    forgetSince(Mark);
-    Definitions[&Phi] = std::nullopt;
-    if (!Next)
+    Next = readGiven(Phi, Guess, *Phi.getIncomingValueForBlock(Latch), *Latch);
+    if (Next)
+      Step = stepOf(Start->Value, Guess.Value, Next->Value, L, Symbols);
+    if (!Next || !Step)
       return std::nullopt;
     Confirmed = Next->IsSigned >= Guess.IsSigned &&
                 Next->IsUnsigned >= Guess.IsUnsigned;
@@ -130,22 +164,9 @@ MaybeLifted Lifter::recurrence(PHINode &Phi, const Loop &L) {
     Guess.IsUnsigned &= Next->IsUnsigned;
   }
 
-  const Symbol &Counter = Symbols.counter(L);
-  Polynomial Step = Next->Value - Guess.Value;
-  if (!Next->Value.mentions(X)) {
-    // It may trail another counter by one iteration.
-    Polynomial Trailing =
-        Symbols.substitute(Next->Value, Counter, Polynomial(Counter) - 1);
-    if (Symbols.substitute(Trailing, Counter, 0) != Start->Value)
-      return std::nullopt;
-    Step = Next->Value - Trailing;
-  }
-  if (!Step.isValid() || Step.mentions(X) || Step.mentions(Counter))
-    return std::nullopt;
-
   Guess.Needs = Next->Needs;
   substitute(Guess, Symbols, X,
-             Start->Value - Origin + Step * Polynomial(Counter));
+             Start->Value - Origin + *Step * Polynomial(Symbols.counter(L)));
   Guess.Needs.add(Start->Needs);
   return Guess;
 }

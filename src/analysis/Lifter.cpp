@@ -1,7 +1,9 @@
 #include "analysis/Lifter.h"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/ConstantRange.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -38,10 +40,6 @@ unsigned Lifter::bitsOf(Type *Ty) const {
   return Bits > 1 && Bits <= 64 ? Bits : 0;
 }
 
-Lifter::Block *Lifter::placeOf(Block &Where) const {
-  return Here.contains(&Where) ? &Where : nullptr;
-}
-
 static void inferExactness(Lifted &L, unsigned Bits) {
   Interval Range = rangeOf(L.Value);
   L.IsSigned |= Range.within(Interval::ofType(Bits, false));
@@ -53,7 +51,8 @@ void Lifter::makeExact(Lifted &L, unsigned Bits, Reading As, Block &Where) {
   bool Unsigned = As == Reading::Unsigned;
   if (As == Reading::Bits || (Unsigned ? L.IsUnsigned : L.IsSigned))
     return;
-  Interval Type = Interval::ofType(Bits, Unsigned);
+  // A bound short of the limit of 64 bits leaves room to compute with it.
+  Interval Type = Interval::ofType(std::min(Bits, 62U), Unsigned);
   if (std::optional<int64_t> Constant = L.Value.asConstant();
       Constant && Bits < 64) {
     uint64_t Low = *Constant & maskTrailingOnes<uint64_t>(Bits);
@@ -63,21 +62,12 @@ void Lifter::makeExact(Lifted &L, unsigned Bits, Reading As, Block &Where) {
   }
   // The other reading, if it is exact, already bounds one side.
   if (Unsigned || !L.IsUnsigned)
-    L.Needs.nonNegative(
-        L.Value + int64_t(std::min<Interval::Wide>(-Type.Low, INT64_MAX)),
-        Purpose::NoWrap, placeOf(Where));
+    L.Needs.nonNegative(L.Value - int64_t(Type.Low), Purpose::NoWrap,
+                        Here.placeOf(Where));
   if (!Unsigned || !L.IsSigned)
-    L.Needs.nonNegative(
-        int64_t(std::min<Interval::Wide>(Type.High, INT64_MAX)) - L.Value,
-        Purpose::NoWrap, placeOf(Where));
+    L.Needs.nonNegative(int64_t(Type.High) - L.Value, Purpose::NoWrap,
+                        Here.placeOf(Where));
   (Unsigned ? L.IsUnsigned : L.IsSigned) = true;
-}
-
-/// Minima and quotients are computed in 64 bits, where \p P must not wrap.
-void Lifter::keepSmall(const Polynomial &P, Block &Where, Assumptions &Into) {
-  constexpr int64_t Limit = int64_t(1) << 61;
-  Into.nonNegative(P + Limit, Purpose::NoWrap, placeOf(Where));
-  Into.nonNegative(Limit - P, Purpose::NoWrap, placeOf(Where));
 }
 
 MaybeLifted Lifter::read(Value &V, Block &User, Reading As) {
@@ -97,21 +87,35 @@ MaybeLifted Lifter::read(Value &V, Block &User, Reading As) {
   if (!L || (Here.defines(&V) &&
              !finishLoops(*L, *cast<Instruction>(V).getParent(), User)))
     return std::nullopt;
+  postponeNeeds(*L, User);
   makeExact(*L, Bits, As, User);
   return L;
+}
+
+/// An invariant that a hoisted value needs only matters where the value is
+/// used, and more may be known there.
+void Lifter::postponeNeeds(Lifted &L, Block &User) {
+  if (!Here.contains(&User))
+    return;
+  auto AlwaysPrecedes = [&](Block *Where) {
+    const Loop *Home = Known.LI.getLoopFor(Where);
+    return (!Home || Home->contains(&User)) && Known.DT.dominates(Where, &User);
+  };
+  for (Inequality &Need : L.Needs.Inequalities)
+    if (Need.Value.isInvariant() && (!Need.Where || AlwaysPrecedes(Need.Where)))
+      Need.Where = &User;
 }
 
 MaybeLifted Lifter::definition(Value &V) {
   if (auto Cached = Definitions.find(&V); Cached != Definitions.end())
     return Cached->second;
   SaveAndRestore Deeper(Recursion, Recursion + 1);
-  if (++Steps > Counters::MaxSteps || Recursion > MaxRecursion)
+  if (++Steps > Counters::MaxSteps || Recursion > MaxRecursion ||
+      !Open.insert(&V).second)
     return std::nullopt;
-
-  // Until it is known, a value that depends on itself is unknown.
-  Definitions[&V] = std::nullopt;
-  Journal.push_back(&V);
   MaybeLifted L = compute(V);
+  Open.erase(&V);
+  Journal.push_back(&V);
   if (L && (!L->Value.isValid() || L->Needs.Inequalities.size() > 64))
     L.reset();
   if (!L && !Here.defines(&V) && !isa<ConstantInt, UndefValue>(V))
@@ -291,9 +295,8 @@ MaybeLifted Lifter::division(Operator &Op, Block &Where) {
                        Signed ? Reading::Signed : Reading::Unsigned);
   if (!L)
     return L;
-  keepSmall(L->Value, Where, L->Needs);
   if (Opcode == Instruction::SDiv && !cast<PossiblyExactOperator>(Op).isExact())
-    L->Needs.nonNegative(L->Value, Purpose::NoWrap, placeOf(Where));
+    L->Needs.nonNegative(L->Value, Purpose::NoWrap, Here.placeOf(Where));
 
   // A stride in bytes that is turned into elements: take it to be whole.
   Polynomial Whole, Rest;
@@ -379,8 +382,6 @@ MaybeLifted Lifter::extremum(CallInst &Call, Block &Where) {
   if (!B)
     return B;
   A->Needs.add(B->Needs);
-  keepSmall(A->Value, Where, A->Needs);
-  keepSmall(B->Value, Where, A->Needs);
   return Lifted{Extremum->isMin() ? Symbols.min(A->Value, B->Value)
                                   : Symbols.max(A->Value, B->Value),
                 Signed, !Signed, A->Needs};
@@ -409,10 +410,6 @@ MaybeLifted Lifter::choose(Value &Condition, Block &Where, MaybeLifted IfTrue,
     L.Value = A;
     return L;
   }
-  keepSmall(D, Where, L.Needs);
-  keepSmall(A - B, Where, L.Needs);
-  if (!Ty->isPointerTy())
-    keepSmall(A, Where, L.Needs);
   L.Value = Test->Kind == Comparison::NonNegative
                 ? Symbols.choice(D, A, B)
                 : Symbols.choice(D - 1, A, Symbols.choice(D, B, A));

@@ -17,6 +17,9 @@ struct Lifted {
   Assumptions Needs = {};
 };
 
+/// Whether \p P may change while \p L runs.
+bool movesWithin(const Polynomial &P, const llvm::Loop &L);
+
 /// The engine behind `Counters`: it lifts values from bits to integers.
 ///
 /// Soundness is by induction on the order of execution. Each assumption is tied
@@ -50,14 +53,15 @@ private:
   MaybeLifted choose(llvm::Value &Condition, Block &Where, MaybeLifted IfTrue,
                      MaybeLifted IfFalse, llvm::Type *Ty);
   void makeExact(Lifted &L, unsigned Bits, Reading As, Block &Where);
-  void keepSmall(const Polynomial &P, Block &Where, Assumptions &Into);
+  void postponeNeeds(Lifted &L, Block &User);
   unsigned bitsOf(llvm::Type *Ty) const;
-  Block *placeOf(Block &Where) const;
 
   // LiftPhis.cpp: recurrences and merges.
   MaybeLifted phi(llvm::PHINode &Phi);
   MaybeLifted reloadedPhi(llvm::PHINode &Phi);
   MaybeLifted recurrence(llvm::PHINode &Phi, const llvm::Loop &L);
+  MaybeLifted readGiven(llvm::PHINode &Phi, const Lifted &Guess, llvm::Value &V,
+                        Block &User);
   MaybeLifted merge(llvm::PHINode &Phi);
   bool finishLoops(Lifted &L, Block &Definition, Block &User);
   void forgetSince(size_t Mark);
@@ -75,13 +79,16 @@ private:
   SymbolTable &Symbols;
 
   llvm::DenseMap<const llvm::Value *, MaybeLifted> Definitions;
-  llvm::DenseMap<const llvm::Loop *, std::optional<Result<Lifted>>> Counts;
+  llvm::DenseMap<const llvm::Loop *, Result<Lifted>> Counts;
   llvm::DenseMap<Block *, llvm::SmallVector<Fact, 0>> BlockFacts;
   /// The keys of the three caches in the order of insertion, so that what was
   /// derived from a guess about a phi can be taken back.
   llvm::SmallVector<
       std::variant<const llvm::Value *, const llvm::Loop *, Block *>>
       Journal;
+  /// The keys being worked out under the present guess. To meet one again is a
+  /// cycle, and gives no answer.
+  llvm::SmallPtrSet<const void *, 16> Open;
   llvm::SmallPtrSet<const llvm::Value *, 16> StoredTo;
   unsigned Steps = 0;
   unsigned Recursion = 0;

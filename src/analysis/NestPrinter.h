@@ -7,7 +7,11 @@
 
 namespace nestfold {
 
+/// One line for each loop, in the format and order of `print<loopnest>`.
 void printNests(const Facts &Known, llvm::raw_ostream &OS);
+
+/// For each loop, its summary and the work that makes it imperfect.
+void printLoopSummaries(const Facts &Known, llvm::raw_ostream &OS);
 
 } // namespace nestfold
 

@@ -26,7 +26,7 @@ using Monomial = llvm::SmallVector<const Symbol *, 3>;
 class Polynomial {
 public:
   static constexpr unsigned MaxTerms = 64;
-  static constexpr unsigned MaxDegree = 8;
+  static constexpr unsigned MaxDegree = 16;
 
   struct Term {
     Monomial Factors;

@@ -32,6 +32,10 @@ public:
   bool contains(const llvm::Loop *L) const;
   /// Whether \p V is an instruction in here.
   bool defines(const llvm::Value *V) const;
+  /// \p Block as the place of an assumption: null if it is outside.
+  const llvm::BasicBlock *placeOf(const llvm::BasicBlock &Block) const {
+    return contains(&Block) ? &Block : nullptr;
+  }
 
 private:
   llvm::BasicBlock *Before;

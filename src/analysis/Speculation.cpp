@@ -37,6 +37,13 @@ private:
 
 static constexpr unsigned MaxBlocksOnPath = 256;
 
+static Polynomial inFirstIteration(const Polynomial &P, Counters &Values) {
+  return Values.symbols().substitute(
+      P, [](const Symbol &S) -> std::optional<Polynomial> {
+        return S.Kind == Symbol::Counter ? std::optional(0) : std::nullopt;
+      });
+}
+
 std::optional<EarlyLoad> PathToLoad::from(BasicBlock &Block) {
   auto [Cached, IsNew] = Explored.try_emplace(&Block);
   if (!IsNew || Explored.size() > MaxBlocksOnPath)
@@ -81,10 +88,7 @@ bool PathToLoad::require(Value &Condition, bool Holds, BasicBlock &Where,
     return false;
   if (!Holds)
     Test = Test->negated();
-  Polynomial First = Values.symbols().substitute(
-      Test->Difference, [](const Symbol &S) -> std::optional<Polynomial> {
-        return S.Kind == Symbol::Counter ? std::optional(0) : std::nullopt;
-      });
+  Polynomial First = inFirstIteration(Test->Difference, Values);
   if (!First.isInvariant())
     return false;
   if (Test->Kind == Comparison::Zero)
@@ -117,13 +121,12 @@ PathToLoad::Path PathToLoad::explore(BasicBlock &Block) {
   Path Way;
   const Loop *L = Values.facts().LI.getLoopFor(&Block);
   if (L && L->getHeader() == &Block && !L->contains(&Load)) {
-    // A loop on the way ends if it and the loops in it have trip counts.
+    // A loop on the way ends if it and the loops in it are bound to.
     BasicBlock *Exit = L->getUniqueExitBlock();
     if (!Exit || !(Way = follow(Block, *Exit)))
       return std::nullopt;
-    Assumptions Ignored;
     for (const Loop *Inner : L->getLoopsInPreorder())
-      if (!Values.backedgeCount(*Inner, Ignored))
+      if (!isMustProgress(Inner) && !Values.backedgeCount(*Inner, Way->Needs))
         return std::nullopt;
     bool Passes = all_of(L->blocks(), [&](auto *B) { return pass(*B, *Way); });
     return Passes ? Way : std::nullopt;
@@ -145,7 +148,7 @@ static bool isReadable(const Accesses &Memory, LoadInst &Load) {
   const Facts &Known = Values.facts();
   const Access &A = *Memory.of(Load);
   const Symbol *Base = A.base();
-  if (!Base || Base->Kind != Symbol::Parameter)
+  if (!Base || Base->Kind != Symbol::Parameter || mustSuppressSpeculation(Load))
     return false;
   std::optional<int64_t> End =
       (*A.Address - Polynomial(*Base) + A.Size).asConstant();
@@ -161,8 +164,24 @@ static bool isReadable(const Accesses &Memory, LoadInst &Load) {
 std::optional<EarlyLoad> planEarlyLoad(const Accesses &Memory, LoadInst &Load) {
   if (isReadable(Memory, Load))
     return EarlyLoad{};
-  return PathToLoad(Memory, Load)
-      .from(*Memory.counters().scope().blocks().front());
+  Counters &Values = Memory.counters();
+  std::optional<EarlyLoad> Way =
+      PathToLoad(Memory, Load).from(*Values.scope().blocks().front());
+  if (!Way)
+    return Way;
+
+  // The way was read under assumptions. Their checks over the whole scope may
+  // need this very load, so check first what they say of the first iteration.
+  for (const Inequality &Need : std::exchange(Way->Needs.Inequalities, {})) {
+    Polynomial First = inFirstIteration(Need.Value, Values);
+    if (!First.isInvariant() || Need.Value.mentions([&](const Symbol &S) {
+          return S.Kind == Symbol::Counter && !S.L->contains(&Load);
+        }))
+      return std::nullopt;
+    if (rangeOf(First).Low < 0)
+      Way->Conditions.push_back(First);
+  }
+  return Way;
 }
 
 } // namespace nestfold

@@ -10,6 +10,7 @@ struct EarlyLoad {
   /// Invariants that must be `>= 0` for the scope to reach the load in the
   /// first iteration of its loops.
   llvm::SmallVector<Polynomial, 2> Conditions;
+  /// The fields that the way depends on. It holds no inequality.
   Assumptions Needs;
   /// A write on the way might change a field that the way depends on, so the
   /// guard must rule that out first.

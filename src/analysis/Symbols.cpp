@@ -149,6 +149,8 @@ Polynomial SymbolTable::max(const Polynomial &A, const Polynomial &B) {
 Polynomial SymbolTable::choice(const Polynomial &Test,
                                const Polynomial &IfNonNegative,
                                const Polynomial &IfNegative) {
+  if (!Test.isValid())
+    return Test;
   Interval Outcome = rangeOf(Test);
   if (Outcome.Low >= 0 || IfNonNegative == IfNegative)
     return IfNonNegative;

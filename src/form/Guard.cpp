@@ -65,13 +65,15 @@ void emitGuard(const GuardPlan &Plan, Expander &Expand, IRBuilderBase &B,
 }
 
 Expander guardNest(Loop &Nest, const GuardPlan &Plan, Workspace &W,
-                   StringRef Pass) {
+                   StringRef Pass, Loop **Copy) {
   Loop *Fallback = nullptr;
   if (Plan.checksAnything()) {
     Fallback = &W.Form.cloneAsFallback(Nest);
     for (Loop *L : Fallback->getLoopsInPreorder())
       markDone(*L, Pass);
   }
+  if (Copy)
+    *Copy = Fallback;
   BasicBlock *Preheader = Nest.getLoopPreheader();
   Expander Expand(*Preheader);
   IRBuilder<> B(Preheader->getTerminator());

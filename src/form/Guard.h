@@ -16,9 +16,9 @@ void emitGuard(const GuardPlan &Plan, Expander &Expand, llvm::IRBuilderBase &B,
 /// Makes \p Nest run only where \p Plan passes, and a copy of it otherwise. If
 /// nothing needs checking, there is no copy. Afterwards the assumptions hold in
 /// the preheader of \p Nest, and the expander knows every reload that they
-/// cover. The copy is marked as done for \p Pass.
+/// cover. The copy is marked as done for \p Pass, and given in \p Copy.
 Expander guardNest(llvm::Loop &Nest, const GuardPlan &Plan, Workspace &W,
-                   llvm::StringRef Pass);
+                   llvm::StringRef Pass, llvm::Loop **Copy = nullptr);
 
 } // namespace nestfold
 

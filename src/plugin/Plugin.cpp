@@ -33,6 +33,7 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
   }
   if (auto Inspect = StringSwitch<InspectPass::Inspector>(Text)
                          .Case("print<nestfold-nest>", printNests)
+                         .Case("print<nestfold-loops>", printLoopSummaries)
                          .Case("print<nestfold-model>", printModels)
                          .Case("verify<nestfold-form>", requireForm)
                          .Default(nullptr)) {

@@ -1,0 +1,107 @@
+#include "flatten/FlatValues.h"
+
+#include "analysis/Bounds.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Instructions.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+/// Whether it is worth a guess that \p RowStep is \p Step times a row's length.
+static bool mayBeWholeRow(const Polynomial &RowStep, const Polynomial &Step,
+                          bool IsAddress) {
+  if (RowStep.isZero() || Step.isZero() ||
+      (RowStep.terms().back().Coefficient > 0) !=
+          (Step.terms().back().Coefficient > 0))
+    return false;
+  if (std::optional<Polynomial> Pitch = RowStep.dividedBy(Step))
+    return Pitch->asConstant().value_or(2) >= 2;
+  // Strides in bytes, as in an array descriptor.
+  return IsAddress && !RowStep.asConstant();
+}
+
+bool FlatValues::continuesRow(const Polynomial &RowStep, const Polynomial &Step,
+                              size_t Depth, FlatValue &Flat) {
+  const Polynomial &Length = Lengths[Depth];
+  if (RowStep == Step * Length)
+    return true;
+  const BasicBlock *Where = Flat.I->getParent();
+  Bounds Here(Values, Where);
+  Polynomial Outer = Here.simplified(RowStep, Flat.Needs);
+  Polynomial Inner = Here.simplified(Step, Flat.Needs);
+  Polynomial Count = Here.simplified(Length, Flat.Needs);
+  Polynomial Gap = Outer - Inner * Count;
+  if (Gap.isZero())
+    return true;
+  if (!Gap.isValid() ||
+      !mayBeWholeRow(Outer, Inner, Flat.I->getType()->isPointerTy()))
+    return false;
+  if (std::optional<Polynomial> Elements = Gap.dividedBy(Inner))
+    Gap = *Elements;
+
+  Assumptions Ignored;
+  Here.assume(Count - 1);
+  if (Here.provesNonNegative(Gap - 1, Ignored) ||
+      Here.provesNonNegative(-Gap - 1, Ignored))
+    return false;
+  Flat.Needs.equal(Gap, 0, Purpose::Stride, Where);
+  Flat.GuessesOuterStride |= Depth == 1;
+  return true;
+}
+
+/// `j < limit - i*m` compares two values that are not flat, but their
+/// difference is.
+std::optional<Polynomial> FlatValues::liftComparison(FlatValue &Flat) {
+  const BasicBlock *Where = Flat.I->getParent();
+  std::optional<Comparison> Test =
+      Values.comparisonOf(*Flat.I, *Where, Flat.Needs);
+  if (!Test)
+    return std::nullopt;
+  int64_t Limit = -Test->Difference.constantTerm();
+  Polynomial Sum = Test->Difference + Limit;
+  unsigned Bits =
+      Values.facts().DL.getTypeSizeInBits(Flat.I->getOperand(0)->getType());
+  Interval Type = Interval::ofType(Bits, false);
+  if (!rangeOf(Sum).within(Type) || !Interval::of(Limit).within(Type)) {
+    Bits = 64;
+    Flat.Needs.fitsWord(Sum, Where);
+  }
+  Flat.Compared = {Test->Kind, Limit, Bits};
+  return Sum;
+}
+
+std::optional<FlatValue> FlatValues::of(Instruction &I) {
+  FlatValue Flat{&I, {}, {}};
+  // A phi in the exit block is outside the scope, and has one input.
+  Value &Inside = Values.scope().defines(&I) ? I : *I.getOperand(0);
+  std::optional<Polynomial> Rest =
+      isa<ICmpInst>(I)
+          ? liftComparison(Flat)
+          : Values.valueOf(Inside, *I.getParent(), Reading::Bits, Flat.Needs);
+  if (!Rest || (I.getType()->isPointerTy() && !baseOf(*Rest)))
+    return std::nullopt;
+
+  SmallVector<Polynomial, 4> Steps;
+  if (!Rest->isInvariant() && Loops.inner().L->contains(&I))
+    for (const Band::Level &At : Loops.levels()) {
+      std::optional<Polynomial::Line> Line = Rest->along(Values.counter(*At.L));
+      if (!Line || !Line->Slope.isInvariant())
+        return std::nullopt;
+      Steps.push_back(Line->Slope);
+      Rest = Line->Rest;
+    }
+  if (!Rest->isInvariant())
+    return std::nullopt;
+  for (size_t Depth = 1; Depth < Steps.size(); ++Depth)
+    if (!continuesRow(Steps[Depth - 1], Steps[Depth], Depth, Flat))
+      return std::nullopt;
+
+  Flat.Start = *Rest;
+  if (!Steps.empty())
+    Flat.Step = Steps.back();
+  return Flat;
+}
+
+} // namespace nestfold

@@ -1,0 +1,71 @@
+#include "flatten/FlattenCost.h"
+
+#include "report/Describe.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+/// Past either of these, starting a row costs little beside running it.
+static constexpr size_t LargeBody = 256;
+static constexpr int64_t LongRow = 1024;
+
+/// The vectoriser can tell that `a[i][j]` and `a[i-1][j]` do not meet within a
+/// row. In the flat loop they overlap, at a distance that it does not know.
+static const Access *writeThatFeedsLaterRows(const Accesses &Memory) {
+  struct Group {
+    const Access *First;
+    const Access *Write = nullptr;
+    bool Spread = false;
+  };
+  SmallDenseMap<const Symbol *, Group> ByBase;
+  for (const Access &A : Memory.all()) {
+    if (!A.base() || A.Address->isInvariant())
+      continue;
+    Group &G = ByBase.try_emplace(A.base(), Group{&A}).first->second;
+    G.Spread |= !(*A.Address - *G.First->Address).asConstant();
+    if (A.Writes)
+      G.Write = &A;
+    if (G.Spread && G.Write)
+      return G.Write;
+  }
+  return nullptr;
+}
+
+/// A guard doubles the nest, which only short rows of cheap work repay.
+static std::optional<Refusal> whyNotWorthCopying(const Band &Loops,
+                                                 const FlattenPlan &Plan,
+                                                 const Accesses &Memory) {
+  if (Plan.Lengths.back().asConstant().value_or(0) >= LongRow)
+    return refuse(Reason::NoGain, "the rows are long already");
+  for (const Instruction *Effect : Memory.effects())
+    if (isa<CallBase>(Effect) && !isa<IntrinsicInst>(Effect) &&
+        Effect->mayHaveSideEffects() &&
+        !cast<CallBase>(Effect)->onlyWritesMemory())
+      return refuse(Reason::NoGain, describe(*Effect) + " takes the time");
+  size_t Size = 0;
+  for (const BasicBlock *Block : Loops.inner().L->blocks())
+    Size += Block->size();
+  if (Size > LargeBody)
+    return refuse(Reason::NoGain, "the body takes the time");
+  return std::nullopt;
+}
+
+std::optional<Refusal> whyNotWorthFlattening(const Band &Loops,
+                                             const FlattenPlan &Plan,
+                                             const GuardPlan &Guard,
+                                             const Accesses &Memory) {
+  if (Memory.counters().facts().F.hasOptSize() && Guard.cost() != 0)
+    return refuse(Reason::WouldGrow);
+  if (const Access *Write = writeThatFeedsLaterRows(Memory))
+    return refuse(Reason::NoGain,
+                  describe(*Write->I) + " could not be vectorised across rows");
+  if (Guard.checksAnything())
+    return whyNotWorthCopying(Loops, Plan, Memory);
+  return std::nullopt;
+}
+
+} // namespace nestfold

@@ -1,0 +1,263 @@
+// Decides what in a band stays as it is, and what is computed anew.
+//
+// Once the outer loops run only once, their counters are stale, and so is
+// whatever is computed from them. Staleness spreads forwards until it meets a
+// value that the flat counter gives; it must not reach an effect or a branch.
+
+#include "flatten/FlattenPlan.h"
+
+#include "analysis/Nest.h"
+#include "report/Describe.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/Instructions.h"
+
+using namespace llvm;
+
+namespace nestfold {
+namespace {
+
+class FlattenPlanner {
+public:
+  FlattenPlanner(const Band &Loops, Counters &Values, Addresses Policy)
+      : Loops(Loops), Values(Values), Known(Values.facts()), Policy(Policy) {}
+
+  Result<FlattenPlan> plan();
+
+private:
+  std::optional<Refusal> countIterations();
+  std::optional<Refusal> spreadStaleness();
+  bool isStaleFromStart(const Instruction &I) const;
+  SmallVector<Instruction *> dependantsOf(Instruction &I) const;
+  Refusal blame(Instruction &Needy) const;
+  bool isOutcome(const Instruction &I) const;
+  void findLive();
+  void visitLive(Instruction &I);
+  void need(Value *V);
+  bool noteWalks();
+
+  const Band &Loops;
+  Counters &Values;
+  const Facts &Known;
+  Addresses Policy;
+  FlattenPlan Plan;
+
+  /// Each stale value, and the operand that made it so.
+  MapVector<Instruction *, Instruction *> Stale;
+  DenseMap<const Instruction *, FlatValue> Replacements;
+  SmallSetVector<Instruction *, 32> Live;
+};
+
+} // namespace
+
+std::optional<Refusal> FlattenPlanner::countIterations() {
+  Plan.Iterations = 1;
+  for (const Band::Level &At : Loops.levels()) {
+    Result<Polynomial> Backedges = Values.backedgeCount(*At.L, Plan.Needs);
+    if (!Backedges)
+      return Backedges.refusal();
+    if (!Backedges->isInvariant())
+      return refuse(Reason::UnevenRows, placeOf(*At.L));
+    Plan.Lengths.push_back(*Backedges + !At.TestsFirst);
+    Plan.Iterations = Plan.Iterations * Plan.Lengths.back();
+  }
+  if (!Plan.Iterations.isValid())
+    return refuse(Reason::CounterWraps, "the number of iterations");
+  return std::nullopt;
+}
+
+/// Whether the program's behaviour depends on \p I directly.
+bool FlattenPlanner::isOutcome(const Instruction &I) const {
+  if (!Values.scope().defines(&I))
+    return true;
+  return I.isTerminator() ? !Loops.isTest(I)
+                          : I.mayHaveSideEffects() && !isHint(I);
+}
+
+bool FlattenPlanner::isStaleFromStart(const Instruction &I) const {
+  if (const Band::Level *At = Loops.levelOfPhi(I))
+    return At != &Loops.inner() || !Loops.isCarried(cast<PHINode>(I));
+  return !I.isTerminator() && !isHint(I) && Loops.followsLastTest(I);
+}
+
+/// The instructions that are wrong in the flat loop if \p I is.
+SmallVector<Instruction *> FlattenPlanner::dependantsOf(Instruction &I) const {
+  SmallVector<Instruction *> Found;
+  for (const Use &U : I.uses()) {
+    auto *User = cast<Instruction>(U.getUser());
+    if (Loops.handsOver(U) || Loops.isTest(*User) || isHint(*User))
+      continue;
+    Found.push_back(User);
+    // A loop that tests first leaves with the next value of its phis.
+    const Band::Level *At = Loops.levelOfPhi(*User);
+    if (At && At != &Loops.inner())
+      for (const Use &Onward : User->uses())
+        if (auto *Exit = cast<Instruction>(Onward.getUser());
+            Loops.handsOver(Onward) && Exit->getParent() == &At->exit())
+          Found.push_back(Exit);
+  }
+  return Found;
+}
+
+std::optional<Refusal> FlattenPlanner::spreadStaleness() {
+  for (BasicBlock *Block : Values.scope().blocks())
+    for (Instruction &I : *Block)
+      if (isStaleFromStart(I))
+        Stale.insert({&I, nullptr});
+
+  FlatValues Flat(Loops, Values, Plan.Lengths);
+  for (size_t Next = 0; Next < Stale.size(); ++Next) {
+    Instruction &I = *Stale.begin()[Next].first;
+    if (std::optional<FlatValue> Anew = Flat.of(I)) {
+      Replacements.try_emplace(&I, std::move(*Anew));
+      continue;
+    }
+    if (isOutcome(I))
+      return blame(I);
+    for (Instruction *User : dependantsOf(I))
+      Stale.insert({User, &I});
+  }
+  return std::nullopt;
+}
+
+/// Follows a stale outcome back to what the user would call the cause.
+Refusal FlattenPlanner::blame(Instruction &Needy) const {
+  SmallVector<Instruction *> Trail;
+  for (Instruction *I = &Needy; I; I = Stale.lookup(I))
+    Trail.push_back(I);
+
+  for (const Band::Level &At : reverse(Loops.outerLevels())) {
+    SmallVector<Instruction *> Work = workBetweenLoops(*At.L, Known);
+    erase_if(Work, [&](Instruction *I) {
+      // Reloads of fields are left to the guard.
+      return isa<LoadInst>(I) ? !is_contained(Trail, I)
+                              : !Stale.contains(I) || I->isTerminator();
+    });
+    if (!Work.empty())
+      return refuse(Reason::WorkBetweenLoops, describe(*Work.front()));
+  }
+  for (Instruction *I : reverse(Trail))
+    if (Value *Address = getLoadStorePointerOperand(I);
+        Address && Address == Stale.lookup(I))
+      return refuse(Reason::RowsNotContiguous, describe(*I));
+  return refuse(Reason::PositionNeeded, describe(Needy));
+}
+
+void FlattenPlanner::need(Value *V) {
+  if (Values.scope().defines(V))
+    Live.insert(cast<Instruction>(V));
+}
+
+static bool isAddress(const Use &U) {
+  return isa<LoadInst>(U.getUser()) ||
+         (isa<StoreInst>(U.getUser()) &&
+          U.getOperandNo() == StoreInst::getPointerOperandIndex());
+}
+
+void FlattenPlanner::visitLive(Instruction &I) {
+  bool InBody = Loops.inner().L->contains(&I);
+  if (Policy == Addresses::Straighten && InBody && !Stale.contains(&I) &&
+      any_of(I.uses(), isAddress))
+    if (auto Walk = FlatValues(Loops, Values, Plan.Lengths).of(I);
+        Walk && !Walk->Step.isZero())
+      Replacements.try_emplace(&I, std::move(*Walk));
+
+  if (auto Anew = Replacements.find(&I); Anew != Replacements.end()) {
+    Plan.Needs.add(Anew->second.Needs);
+    Plan.Recomputed.push_back(Anew->second);
+    return;
+  }
+  assert(!Stale.contains(&I) && "it would have reached an outcome");
+  // Behind the flat loop, a load sees what it saw after the last row.
+  if (auto *Load = dyn_cast<LoadInst>(&I);
+      Load && !InBody && !Loops.followsRow(*I.getParent()))
+    Plan.Needs.unchanged(*Load);
+  for (const Use &U : I.operands()) {
+    if (!Loops.handsOver(U)) {
+      need(U);
+      continue;
+    }
+    auto *Phi = cast<PHINode>(U);
+    const Band::Level *At = Loops.levelOfPhi(*Phi);
+    if (I.getParent() == &At->exit())
+      need(Phi->getIncomingValueForBlock(At->L->getLoopLatch()));
+  }
+}
+
+void FlattenPlanner::findLive() {
+  for (BasicBlock *Block : Values.scope().blocks())
+    for (Instruction &I : *Block)
+      if (isOutcome(I))
+        Live.insert(&I);
+  for (PHINode &Leaving : Loops.levels().front().exit().phis())
+    Live.insert(&Leaving);
+  for (size_t Next = 0; Next < Live.size(); ++Next)
+    visitLive(*Live[Next]);
+
+  auto IsGone = [&](Value *V) {
+    return Values.scope().defines(V) && !Live.contains(cast<Instruction>(V));
+  };
+  for (BasicBlock *Block : Values.scope().blocks())
+    for (Instruction &I : *Block) {
+      const Band::Level *At = Loops.levelOfPhi(I);
+      if (I.isTerminator() || (At && At != &Loops.inner()))
+        continue;
+      if (isHint(I) ? any_of(I.operands(), IsGone) || Loops.followsLastTest(I)
+                    : IsGone(&I))
+        Plan.Dropped.push_back(&I);
+    }
+}
+
+/// Marks the addresses that every iteration touches, and returns whether there
+/// is one. It bounds the number of iterations: a walk in small steps that
+/// nothing can cut short must stay inside one object, which is under half the
+/// address space.
+bool FlattenPlanner::noteWalks() {
+  const Band::Level &Inner = Loops.inner();
+  if (!all_of(Inner.L->blocks(), [](const BasicBlock *Block) {
+        return isGuaranteedToTransferExecutionToSuccessor(Block);
+      }))
+    return false;
+  auto AlwaysTouches = [&](const Use &U) {
+    auto *Access = cast<Instruction>(U.getUser());
+    return isAddress(U) && Live.contains(Access) && !Access->isVolatile() &&
+           Inner.L->contains(Access) &&
+           Known.DT.dominates(Access->getParent(), Inner.L->getLoopLatch());
+  };
+  bool Bounded = false;
+  for (FlatValue &Flat : Plan.Recomputed) {
+    int64_t Step = Flat.Step.asConstant().value_or(0);
+    if (Step == 0 || !isInt<15>(Step) || none_of(Flat.I->uses(), AlwaysTouches))
+      continue;
+    Bounded = true;
+    // Ahead of a test that comes first, it takes one step more than the body.
+    Flat.AlwaysAccessed =
+        !Inner.TestsFirst || Known.DT.properlyDominates(Inner.Test->getParent(),
+                                                        Flat.I->getParent());
+  }
+  return Bounded;
+}
+
+Result<FlattenPlan> FlattenPlanner::plan() {
+  if (std::optional<Refusal> Why = countIterations())
+    return *Why;
+  if (std::optional<Refusal> Why = spreadStaleness())
+    return *Why;
+  findLive();
+  if (!noteWalks()) {
+    unsigned Bits = std::min(Known.DL.getIndexSizeInBits(0), 62U);
+    Plan.Needs.nonNegative(maxUIntN(Bits) - Plan.Iterations, Purpose::NoWrap,
+                           Loops.inner().L->getHeader());
+  }
+  return std::move(Plan);
+}
+
+Result<FlattenPlan> planFlatten(const Band &Loops, Counters &Values,
+                                Addresses Policy) {
+  return FlattenPlanner(Loops, Values, Policy).plan();
+}
+
+} // namespace nestfold
