@@ -257,6 +257,20 @@ MaybeLifted Lifter::arithmetic(Operator &Op, Block &Where) {
                 NoUnsignedWrap && A->IsUnsigned && B->IsUnsigned, A->Needs};
 }
 
+/// Whether \p Mask more likely widens a value than makes it wrap on purpose.
+static bool widens(const APInt &Mask, const Operator &And, const LoopInfo &LI) {
+  auto Exits = [&](const User *U) {
+    const auto *Branch = dyn_cast<BranchInst>(U);
+    const Loop *L = Branch ? LI.getLoopFor(Branch->getParent()) : nullptr;
+    return L && L->isLoopExiting(Branch->getParent());
+  };
+  if (Mask == UINT8_MAX || Mask == UINT16_MAX)
+    return any_of(And.users(), [&](const User *U) {
+      return isa<ICmpInst>(U) && any_of(U->users(), Exits);
+    });
+  return Mask.isMask() && Mask.countr_one() >= FullWidth - 1;
+}
+
 /// Divisions by constants, and masks that stand for an extension.
 MaybeLifted Lifter::division(Operator &Op, Block &Where) {
   using namespace PatternMatch;
@@ -266,8 +280,7 @@ MaybeLifted Lifter::division(Operator &Op, Block &Where) {
   unsigned Opcode = Op.getOpcode(), Bits = Constant->getBitWidth();
 
   Value *Narrow = nullptr;
-  if (Opcode == Instruction::And && Constant->isMask() &&
-      Constant->countr_one() >= FullWidth - 1)
+  if (Opcode == Instruction::And && widens(*Constant, Op, Known.LI))
     Narrow = Op.getOperand(0);
   if (Narrow || (Opcode == Instruction::AShr && Constant->ule(Bits - 8) &&
                  match(Op.getOperand(0),

@@ -142,14 +142,38 @@ PathToLoad::Path PathToLoad::explore(BasicBlock &Block) {
   return Way && pass(Block, *Way) ? Way : std::nullopt;
 }
 
+/// Whether the program touches all of \p A on its one way into the scope, and
+/// cannot free it afterwards.
+static bool wasJustTouched(const Access &A, Counters &Values) {
+  constexpr unsigned MaxInstructions = 128;
+  BasicBlock &Before = Values.scope().before();
+  unsigned Seen = 0;
+  for (BasicBlock *Block = &Before; Block;
+       Block = Block->getUniquePredecessor())
+    for (Instruction &I : reverse(*Block)) {
+      Value *Pointer = getLoadStorePointerOperand(&I);
+      if (++Seen > MaxInstructions || I.isAtomic() || I.isVolatile() ||
+          (!Pointer && I.mayWriteToMemory() && !isHint(I)))
+        return false;
+      Assumptions Needs;
+      if (Pointer && getLoadStoreType(&I) == A.I->getType() &&
+          Values.valueOf(*Pointer, Before, Reading::Bits, Needs) == A.Address &&
+          Needs.empty())
+        return true;
+    }
+  return false;
+}
+
 /// Whether the address is known to be readable on entry to the scope.
 static bool isReadable(const Accesses &Memory, LoadInst &Load) {
-  const Counters &Values = Memory.counters();
+  Counters &Values = Memory.counters();
   const Facts &Known = Values.facts();
   const Access &A = *Memory.of(Load);
   const Symbol *Base = A.base();
   if (!Base || Base->Kind != Symbol::Parameter || mustSuppressSpeculation(Load))
     return false;
+  if (wasJustTouched(A, Values))
+    return true;
   std::optional<int64_t> End =
       (*A.Address - Polynomial(*Base) + A.Size).asConstant();
   if (!End || *End < A.Size.constantTerm() || *End > INT32_MAX)

@@ -72,6 +72,15 @@ std::optional<Polynomial> FlatValues::liftComparison(FlatValue &Flat) {
   return Sum;
 }
 
+/// What is left of the code behind a row runs once, and stands for the last.
+Polynomial FlatValues::inLastRow(const Polynomial &P, FlatValue &Flat) {
+  Polynomial Last = P;
+  for (auto [At, Length] : zip(Loops.outerLevels(), Lengths))
+    Last = Values.symbols().substitute(Last, Values.counter(*At.L), Length - 1);
+  Flat.Needs.computable(Last, Flat.I->getParent());
+  return Last;
+}
+
 std::optional<FlatValue> FlatValues::of(Instruction &I) {
   FlatValue Flat{&I, {}, {}};
   // A phi in the exit block is outside the scope, and has one input.
@@ -83,6 +92,8 @@ std::optional<FlatValue> FlatValues::of(Instruction &I) {
   if (!Rest || (I.getType()->isPointerTy() && !baseOf(*Rest)))
     return std::nullopt;
 
+  if (Loops.followsRow(*I.getParent()))
+    Rest = inLastRow(*Rest, Flat);
   SmallVector<Polynomial, 4> Steps;
   if (!Rest->isInvariant() && Loops.inner().L->contains(&I))
     for (const Band::Level &At : Loops.levels()) {

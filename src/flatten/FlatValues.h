@@ -44,6 +44,7 @@ public:
 
 private:
   std::optional<Polynomial> liftComparison(FlatValue &Flat);
+  Polynomial inLastRow(const Polynomial &P, FlatValue &Flat);
   bool continuesRow(const Polynomial &RowStep, const Polynomial &Step,
                     size_t Depth, FlatValue &Flat);
 
