@@ -36,7 +36,7 @@ needs-%:
 	@tools/install-packages.sh build $*
 
 configure: needs-build
-	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+	@cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS) >/dev/null
 
 plugin: configure
 	$(NINJA) nestfold
@@ -85,7 +85,7 @@ sanitize: needs-test
 bench: bench-kernels $(if $(ONLY),,bench-gemm)
 
 bench-kernels bench-gemm bench-scaling bench-size: bench-%: needs-bench plugin
-	$(BENCH) $* $(if $(ONLY),--only '$(ONLY)') $(ARGS)
+	$(BENCH) $* $(if $(ONLY),--only '$(value ONLY)') $(ARGS)
 
 lint: needs-lint
 	@clang-format-22 --dry-run -Werror $(FORMATTED)

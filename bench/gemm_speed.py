@@ -13,12 +13,14 @@ SIZES = (4, 6, 8, 12, 16, 24, 32, 48, 64, 100, 128, 200, 256, 384, 512, 700, 100
 ROUTINES = {"dgemm": "double", "sgemm": "float"}
 CORES = {"avx2": ("Haswell", "Zen"), "avx512f": ("SkylakeX",)}
 SECONDS_FOR_A_CALL = 2
-FLAGS = ("-O3", "-march=native")
+# Aligned alike, equal code takes equal time on the smallest sizes.
+FLAGS = ("-O3", "-march=native", "-falign-functions=64")
 
 
 def _build(routine: str, settings: Settings, scratch: Path) -> Path:
     real, builds = f"-DREAL={ROUTINES[routine]}", settings.builds()
     for name, extra in builds.items():
+        print(f"(compiling {routine}: {name})", file=sys.stderr)
         run("clang-22", *FLAGS, *extra, real, f"-DNAME={name}", "-c", HERE / "gemm" / "gemm.c",
             "-o", scratch / f"{name}.o")
     run("clang-22", "-O2", real, f"-DCBLAS=cblas_{routine}", f"-DBUILDS={','.join(builds)}",
@@ -51,10 +53,9 @@ def _sweep(routine: str, settings: Settings, table: Table) -> tuple[str, Curves]
         core = _best_core(timer, len(names) - 1)
         speeds = [1.0] * len(names)
         for n in (n for n in SIZES if settings.only.search(f"{routine}_{n}")):
-            # A slow build takes as long for each row, so a part of them tells its speed.
-            slow = [2e-9 * n ** 3 / speed > SECONDS_FOR_A_CALL for speed in speeds]
-            rows = [n // 20 if is_slow and name in ("stock", "Polly") else n
-                    for name, is_slow in zip(names, slow)]
+            # Stock code takes as long for each row, so a part of them tells its speed.
+            rows = [n // 20 if name == "stock" and 2e-9 * n ** 3 / speed > SECONDS_FOR_A_CALL else n
+                    for name, speed in zip(names, speeds)]
             _, speeds = _time(timer, core, n, settings.rounds, rows)
             for name, speed in zip(names, speeds):
                 curves[name].append((n, speed))
