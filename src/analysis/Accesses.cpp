@@ -67,10 +67,24 @@ void Accesses::visit(Instruction &I) {
     Effects.push_back(&I);
 }
 
+/// Whether an intrinsic says where each scope in \p List begins. The scopes
+/// that LLVM's loop versioning makes have none, and end with a loop that may
+/// since have been unrolled or emptied into ours.
+static bool areDeclared(const MDNode *List) {
+  return !List || all_of(List->operands(), [&](Metadata *Scope) {
+    MDNode *Alone = MDNode::getIfExists(List->getContext(), Scope);
+    Value *Operand =
+        Alone ? MetadataAsValue::getIfExists(List->getContext(), Alone)
+              : nullptr;
+    return Operand && !Operand->use_empty();
+  });
+}
+
 MemoryLocation Accesses::locationOf(const Access &A) const {
   AAMDNodes Tags = A.I->getAAMetadata();
   // A scope that is declared inside holds for one iteration only.
-  if (DeclaresAliasScopes)
+  if (DeclaresAliasScopes || !areDeclared(Tags.Scope) ||
+      !areDeclared(Tags.NoAlias))
     Tags.Scope = Tags.NoAlias = nullptr;
   // The base is the same in every iteration, which the pointer is not.
   const Symbol *Base = A.base();

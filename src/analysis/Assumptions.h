@@ -16,7 +16,15 @@ namespace nestfold {
 struct Access;
 
 /// Why an inequality is needed, for remarks.
-enum class Purpose { NoWrap, TripCount, Stride, InsideRow, Gain, Executes };
+enum class Purpose {
+  NoWrap,
+  TripCount,
+  Stride,
+  InsideRow,
+  Distance,
+  Gain,
+  Executes
+};
 
 /// `Value >= 0` whenever `Where` runs; on entry to the scope if that is null.
 struct Inequality {

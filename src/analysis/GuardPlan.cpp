@@ -83,6 +83,8 @@ static StringRef phraseFor(Purpose Why) {
     return "the strides";
   case Purpose::InsideRow:
     return "subscripts staying inside their rows";
+  case Purpose::Distance:
+    return "stores missing the reused elements";
   case Purpose::Gain:
     return "trip counts that gain";
   }

@@ -37,15 +37,23 @@ static Expected<Configured> configureUnroll(StringRef Parameters) {
 }
 
 static Expected<Configured> configureLoadPre(StringRef Parameters) {
-  bool MaySplit = options::SplitBackedge;
-  if (!Parameters.empty()) {
-    StringRef Switch = Parameters;
-    MaySplit = !Switch.consume_front("no-");
-    if (Switch != "split-backedge-load-pre")
-      return badParameter(Parameters, "'[no-]split-backedge-load-pre'");
+  ReuseOptions Options{options::SplitBackedge, /*BeforeVectorizer=*/false};
+  SmallVector<StringRef, 2> Words;
+  Parameters.split(Words, ';', /*MaxSplit=*/-1, /*KeepEmpty=*/false);
+  for (StringRef Word : Words) {
+    if (Word == "before-vectorizer")
+      Options.BeforeVectorizer = true;
+    else if (Word == "split-backedge-load-pre")
+      Options.MaySplitBackedge = true;
+    else if (Word == "no-split-backedge-load-pre")
+      Options.MaySplitBackedge = false;
+    else
+      return badParameter(
+          Word, "'[no-]split-backedge-load-pre' or 'before-vectorizer'");
   }
-  return Configured{[=](Workspace &W) { reuseLoads(W, MaySplit); },
-                    Parameters.str(), /*KeepsBackedges=*/!MaySplit};
+  return Configured{[=](Workspace &W) { reuseLoads(W, Options); },
+                    Parameters.str(),
+                    /*KeepsBackedges=*/!Options.MaySplitBackedge};
 }
 
 static constexpr PassEntry Table[] = {
@@ -58,6 +66,10 @@ static constexpr PassEntry Table[] = {
      &options::EnableSchedule, withoutParameters<scheduleNests>},
     {"nestfold-flatten", "not flattened", Stage::BeforeVectorizer,
      &options::EnableFlatten, withoutParameters<flattenNests>},
+    // A loop that cannot be vectorised is best met before it is unrolled.
+    {"nestfold-load-pre", "loads not reused", Stage::BeforeVectorizer,
+     &options::EnableLoadPre,
+     [](StringRef) { return configureLoadPre("before-vectorizer"); }},
     {"nestfold-load-pre", "loads not reused", Stage::AfterVectorizer,
      &options::EnableLoadPre, configureLoadPre},
     {"nestfold-unroll", "not unrolled", Stage::OnRequest, nullptr,
@@ -87,9 +99,11 @@ const PassEntry *findPass(StringRef Name) {
   // Pipelines written for LLVM's removed pass keep working.
   if (Name == "loop-reroll")
     Name = "nestfold-reroll";
-  const PassEntry *Found =
-      find_if(Table, [&](const PassEntry &E) { return E.Name == Name; });
-  return Found == std::end(Table) ? nullptr : Found;
+  // Of two rows with one name, the later is the whole pass.
+  for (const PassEntry &Entry : reverse(Table))
+    if (Entry.Name == Name)
+      return &Entry;
+  return nullptr;
 }
 
 } // namespace nestfold

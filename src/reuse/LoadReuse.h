@@ -5,7 +5,24 @@
 
 namespace nestfold {
 
-void reuseLoads(Workspace &W, bool MaySplitBackedge);
+struct ReuseOptions {
+  bool MaySplitBackedge;
+  /// Take only the loops that cannot be vectorised, and leave the others, and
+  /// all refusals, to a later run.
+  bool BeforeVectorizer;
+};
+
+/// Keeps in registers what a loop has loaded or stored and will load again.
+///
+///   for i < n:                           x = a[0], k = *scale
+///     a[i+1] = a[i] * *scale      =>     for i < n:
+///     if rare: update()                    a[i+1] = x = x * k
+///                                          if rare: update(), reload x and k
+///
+/// The accesses are grouped into windows (Windows.h). For each, Events.h says
+/// what may change it, Safety.h where it may be loaded, and Placement.h where
+/// it is. Plan.h weighs the windows and finds their guard.
+void reuseLoads(Workspace &W, ReuseOptions Options);
 
 } // namespace nestfold
 

@@ -1,0 +1,197 @@
+// Costs are in simple instructions per iteration; a load counts as one.
+
+#include "reuse/Cost.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/Instructions.h"
+
+#include <cmath>
+
+using namespace llvm;
+
+namespace nestfold {
+
+/// A value that moves down a window is copied, unless the loop is unrolled.
+static constexpr double CopyCost = 0.3;
+/// A load of what was just stored waits for the store.
+static constexpr double ForwardingCost = 5;
+/// A subtraction, a comparison and a branch.
+static constexpr double TestCost = 2.5;
+static constexpr double CallCost = 20;
+/// How many times over a subloop is taken to run.
+static constexpr double SubloopTrips = 16;
+/// The least share of an iteration to save; more if it takes a second copy.
+static constexpr double MinShare = 0.04;
+static constexpr double MinShareIfGuarded = 0.1;
+
+namespace {
+
+/// The registers that the loop leaves free, for each class.
+class Registers {
+public:
+  Registers(const Body &Graph, const Facts &Known);
+
+  /// Takes \p Count registers for values of type \p Ty, if there are enough.
+  bool take(Type &Ty, unsigned Count);
+
+private:
+  int &freeFor(Type &Ty);
+  int partsOf(Type &Ty) const {
+    return std::max<int>(Known.TTI.getRegUsageForType(&Ty), 1);
+  }
+
+  const Facts &Known;
+  bool AcrossCalls = false;
+  SmallDenseMap<unsigned, int> Free;
+};
+
+} // namespace
+
+Registers::Registers(const Body &Graph, const Facts &Known) : Known(Known) {
+  SmallSetVector<const Value *, 16> Held;
+  for (const PHINode &Phi : Graph.L->getHeader()->phis())
+    Held.insert(&Phi);
+  for (const Body::Node &Node : Graph.Nodes) {
+    if (Node.Frequency <= Rarely)
+      continue;
+    for (const Instruction &I : *Node.Block) {
+      AcrossCalls |= isRealCall(I, Known);
+      if (isa<PHINode>(I))
+        continue;
+      // The fields of one struct are reached through one register.
+      for (const Value *V : I.operands())
+        if (isa<Instruction, Argument, ConstantFP>(V) &&
+            Graph.L->isLoopInvariant(V))
+          Held.insert(V->stripInBoundsConstantOffsets());
+    }
+  }
+  for (const Value *V : Held)
+    if (Type *Ty = V->getType();
+        Ty->isIntOrPtrTy() || Ty->isVectorTy() || Ty->isFloatingPointTy())
+      freeFor(*Ty) -= partsOf(*Ty);
+}
+
+int &Registers::freeFor(Type &Ty) {
+  const TargetTransformInfo &TTI = Known.TTI;
+  unsigned General = TTI.getRegisterClassForType(/*Vector=*/false);
+  unsigned Class = TTI.getRegisterClassForType(Ty.isVectorTy(), &Ty);
+  // Many targets keep floating point in vector registers without saying so.
+  if (unsigned Vector = TTI.getRegisterClassForType(/*Vector=*/true, &Ty);
+      Class == General && Ty.isFloatingPointTy() &&
+      TTI.getNumberOfRegisters(Vector))
+    Class = Vector;
+
+  // The stack pointer, and the values that an iteration is working on.
+  constexpr int Reserved = 3;
+  int Count = int(TTI.getNumberOfRegisters(Class));
+  // A call preserves about a third of the general registers.
+  int Usable = Class == General ? Count / 3 : 0;
+  return Free.try_emplace(Class, AcrossCalls ? Usable : Count - Reserved)
+      .first->second;
+}
+
+bool Registers::take(Type &Ty, unsigned Count) {
+  int Needed = partsOf(Ty) * int(Count), &Left = freeFor(Ty);
+  if (Needed > 0 && Needed > Left)
+    return false;
+  Left -= Needed;
+  return true;
+}
+
+static double costOfIteration(const Body &Graph, const Facts &Known) {
+  double Cost = 0;
+  for (const Body::Node &Node : Graph.Nodes) {
+    double InNode = 0;
+    for (const Instruction &I : *Node.Block)
+      if (isRealCall(I, Known))
+        InNode += CallCost;
+      else if (!isa<PHINode, GetElementPtrInst, CastInst>(I) && !isHint(I))
+        ++InNode;
+    Cost += InNode * Node.Frequency * (Node.InSubloop ? SubloopTrips : 1);
+  }
+  return Cost;
+}
+
+/// Leaves out the tests, which windows share.
+static double gainOf(const WindowPlan &Plan, const Body &Graph) {
+  const Window &W = *Plan.W;
+  double Gain = 0, Forwarded = 0;
+  for (const Window::Member &Load : Plan.Removed)
+    Gain += Graph.nodeOf(*Load.A->I).Frequency;
+  for (const Window::Member &Store : W.Members) {
+    auto Follows = [&](const Window::Member &Load) {
+      return !W.moves() || Load.Slot < Store.Slot;
+    };
+    if (Store.A->Writes && any_of(Plan.Removed, Follows))
+      Forwarded = std::max(Forwarded, Graph.nodeOf(*Store.A->I).Frequency);
+  }
+  Gain += std::min(Forwarded, Gain) * ForwardingCost;
+  for (const WindowPlan::EdgeReload &Reload : Plan.Reloads)
+    Gain -= Reload.Frequency * (popcount(Reload.Always | Reload.IfContinuing) +
+                                (Reload.IfContinuing != 0));
+  return W.moves() ? Gain - CopyCost * popcount(Plan.Carried) : Gain;
+}
+
+static double gainOf(ArrayRef<WindowPlan> Windows, const Body &Graph) {
+  double Gain = 0;
+  for (const WindowPlan &Plan : Windows)
+    Gain += gainOf(Plan, Graph);
+  for (const auto &[Store, Ranges] : watchedRanges(Windows))
+    Gain -= Graph.nodeOf(*Store).Frequency * TestCost * double(Ranges.size());
+  return Gain;
+}
+
+static Refusal tooLittle() {
+  return refuse(Reason::NoGain, "the loads are a small part of its work");
+}
+
+Result<SmallVector<WindowPlan, 0>>
+chooseWindows(SmallVector<WindowPlan, 0> Candidates, const Body &Graph,
+              const Facts &Known) {
+  SmallVector<std::pair<double, unsigned>> Order;
+  for (auto [Index, Plan] : enumerate(Candidates))
+    if (double Gain = gainOf(Plan, Graph); Gain > 0)
+      Order.emplace_back(-Gain / std::max(popcount(Plan.Carried), 1), Index);
+  sort(Order);
+
+  Registers Free(Graph, Known);
+  SmallVector<WindowPlan, 0> Chosen, Untested;
+  for (unsigned Index : make_second_range(Order))
+    if (WindowPlan &Plan = Candidates[Index];
+        Free.take(*Plan.W->Ty, std::max(popcount(Plan.Carried), 1)))
+      Chosen.push_back(std::move(Plan));
+  bool Crowded = Chosen.size() < Order.size();
+
+  copy_if(Chosen, std::back_inserter(Untested),
+          [](const WindowPlan &Plan) { return Plan.TestedStores.empty(); });
+  if (gainOf(Chosen, Graph) < gainOf(Untested, Graph) + 1)
+    Chosen = std::move(Untested);
+  if (gainOf(Chosen, Graph) > MinShare * costOfIteration(Graph, Known))
+    return Chosen;
+  return Crowded ? refuse(Reason::TooFewRegisters) : tooLittle();
+}
+
+Result<Assumptions> weighGuard(const GuardPlan &Guard,
+                               ArrayRef<WindowPlan> Windows, const Body &Graph,
+                               Counters &Values) {
+  const Facts &Known = Values.facts();
+  double Gain = gainOf(Windows, Graph);
+  if (Gain < MinShareIfGuarded * costOfIteration(Graph, Known))
+    return tooLittle();
+
+  // The guard should take no more than half of what the loop saves.
+  auto MinTrips = int64_t(std::ceil(2 * Guard.cost() / Gain));
+  unsigned MaxTrips = Known.SE.getSmallConstantMaxTripCount(Graph.L);
+  if (MaxTrips && MaxTrips < 2 * MinTrips)
+    return refuse(Reason::NoGain, "the loop is too short to pay for a check");
+  Assumptions Needs;
+  Result<Polynomial> Count = Values.backedgeCount(*Graph.L, Needs);
+  if (!Count)
+    return refuse(Reason::NoGain, "the loop may end before a check has paid");
+  Needs.nonNegative(*Count + 1 - MinTrips, Purpose::Gain);
+  return Needs;
+}
+
+} // namespace nestfold

@@ -1,0 +1,20 @@
+#ifndef NESTFOLD_REUSE_COST_H
+#define NESTFOLD_REUSE_COST_H
+
+#include "reuse/Plan.h"
+
+namespace nestfold {
+
+/// Keeps the windows that gain most, as far as there are registers for them.
+Result<llvm::SmallVector<WindowPlan, 0>>
+chooseWindows(llvm::SmallVector<WindowPlan, 0> Candidates, const Body &Graph,
+              const Facts &Known);
+
+/// The trip count from which \p Windows pay for \p Guard.
+Result<Assumptions> weighGuard(const GuardPlan &Guard,
+                               llvm::ArrayRef<WindowPlan> Windows,
+                               const Body &Graph, Counters &Values);
+
+} // namespace nestfold
+
+#endif

@@ -1,0 +1,43 @@
+#ifndef NESTFOLD_REUSE_PLACEMENT_H
+#define NESTFOLD_REUSE_PLACEMENT_H
+
+#include "reuse/Safety.h"
+
+namespace llvm {
+class StoreInst;
+} // namespace llvm
+
+namespace nestfold {
+
+/// Which loads of one window go, and where its cells are loaded instead.
+struct WindowPlan {
+  /// Loads on a path that has lost values which the other paths still hold.
+  struct EdgeReload {
+    llvm::BasicBlock *From;
+    llvm::BasicBlock *To;
+    Slots Always;
+    /// These only if the latch is going to stay in the loop.
+    Slots IfContinuing;
+    double Frequency;
+  };
+
+  const Window *W;
+  llvm::SmallVector<Window::Member, 4> Removed = {};
+  /// The slots that cross the backedge in registers.
+  Slots Carried = 0;
+  Safety::Priming Start = {};
+  llvm::SmallVector<EdgeReload, 0> Reloads = {};
+  /// The cell is reloaded after each of these that turns out to have hit it.
+  llvm::SmallVector<llvm::StoreInst *, 1> TestedStores = {};
+  Assumptions Needs = {};
+};
+
+/// Finds the loads of \p W whose value is known on most paths that reach them,
+/// and can be loaded safely on the others.
+Result<WindowPlan> placeLoads(const Window &W, const Body &Graph,
+                              const Accesses &Memory, Trust &Grants,
+                              bool MaySplitBackedge);
+
+} // namespace nestfold
+
+#endif

@@ -1,0 +1,38 @@
+#ifndef NESTFOLD_REUSE_TRUST_H
+#define NESTFOLD_REUSE_TRUST_H
+
+#include "analysis/Accesses.h"
+
+namespace nestfold {
+
+/// Decides what a plan may take for granted. Whatever it grants still goes
+/// through `planGuard` with the rest, so a wrong guess loses only the plan.
+class Trust {
+public:
+  enum Level {
+    /// Everything, without looking: right for most loops, and quick.
+    Anything,
+    /// What a guard can check.
+    Checkable,
+    /// What needs no check.
+    Provable,
+  };
+
+  /// Guards planned on trial; past it, nothing more is granted.
+  static constexpr unsigned MaxTrials = 128;
+
+  Trust(const Accesses &Memory, Level Extent)
+      : Memory(Memory), Extent(Extent) {}
+
+  /// Adds \p Wanted to \p Into, if it is granted.
+  bool grant(const Assumptions &Wanted, Assumptions &Into);
+
+private:
+  const Accesses &Memory;
+  Level Extent;
+  unsigned Trials = 0;
+};
+
+} // namespace nestfold
+
+#endif
