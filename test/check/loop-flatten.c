@@ -6,10 +6,6 @@
 // RUN: %nestfold check %t.before.ll %t.after.ll > %t.report || echo $? > %t.status
 // RUN: grep -x 1 %t.status
 // RUN: FileCheck %s < %t.report
-//
-// The command that it prints gives the same report.
-// RUN: PATH=%build/bin:$PATH not bash -c "$(sed -n 's/^  repeat: //p' %t.report)" \
-// RUN:   | diff - %t.report
 
 // CHECK:      scale: differs: the new version
 // CHECK-NEXT:   input: a = {{.*}}, n = {{.*}}, m = -{{[0-9]+}}

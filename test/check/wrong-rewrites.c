@@ -129,6 +129,29 @@ void narrow_index(int *a, int n) {
 #endif
 }
 
+// CHECK: narrow_product: differs: the
+unsigned narrow_product(unsigned short n, unsigned short m) {
+  unsigned count = 0;
+#if OLD
+  FOR(i, n) FOR(j, m) count++;
+#else
+  unsigned total = (unsigned)n * m;
+  for (unsigned t = RIGHT ? total : total & 0xffff; t; t--) count++;
+#endif
+  return count;
+}
+
+// Every cache tile but the first starts one element late.
+// CHECK: second_tile: differs: the new version does not write
+void second_tile(unsigned *a, int n) {
+#if OLD
+  FOR(i, n) a[i]++;
+#else
+  for (long tile = 0; tile < n; tile += 4096)
+    for (long i = tile + (tile && !RIGHT); i < n && i < tile + 4096; i++) a[i]++;
+#endif
+}
+
 // A loop ran that should not have.
 
 // CHECK: negative_bounds: differs: the new version writes out of bounds

@@ -39,6 +39,10 @@ struct Demand {
   std::optional<llvm::ConstantRange> Range = std::nullopt;
 };
 
+inline bool isCount(const Demand &Wanted) {
+  return Wanted.Kind == Demand::Count || Wanted.Kind == Demand::Limit;
+}
+
 /// Reads each value's role off the way in which a module uses it.
 class Roles {
 public:

@@ -20,11 +20,13 @@ namespace nestfold::check {
 // Work is counted in steps, about one for each instruction that runs, so that a
 // busy machine comes to the same verdict as an idle one.
 /// When the search gives up, and when it may stop if all rewritten code has run.
-constexpr uint64_t FullBudget = 100'000'000, EnoughWork = 20'000'000;
+constexpr uint64_t FullBudget = 200'000'000, EnoughWork = 30'000'000;
 constexpr unsigned EnoughInputs = 1500;
 /// What the original may take on an ordinary input, and on one that is needed.
-constexpr uint64_t ShortRun = 400'000, LongRun = 25'000'000;
-constexpr unsigned SteeringAttempts = 12, CorpusSize = 64;
+constexpr uint64_t ShortRun = 400'000, LongRun = 50'000'000;
+/// What each of the large inputs at the end may take.
+constexpr uint64_t LargeRun = 8'000'000;
+constexpr unsigned SteeringAttempts = 12, Stretches = 6, CorpusSize = 64;
 
 /// Whether the result of \p M may depend on the optimizer's mood.
 static bool mayRoundDifferently(const Module &M) {
@@ -104,7 +106,8 @@ private:
   void changePointer(Input &In, const Sample &From);
   Input variantOf(const Sample &Parent);
   void trySizes();
-  void steerTo(size_t Target, const Input &From);
+  void tryLargeInputs();
+  void steerTo(size_t Target, const Input &From, uint64_t StepLimit);
   Verdict conclude() const;
 
   Program &Old, &New;
@@ -206,7 +209,7 @@ void Search::keep(const Input &In, const Run &Discovery, const Run &After) {
   for (const Choice &Made : Kept.Choices) {
     const Object *Target = Discovery.Final.find(Location::of(Made.Bits));
     Kept.Extents.push_back(Target ? Target->Used : Extent());
-    if (Made.Wanted->Kind == Demand::Count || Made.Wanted->Kind == Demand::Limit)
+    if (isCount(*Made.Wanted))
       Kept.In.Integers[Made.Where] = Made.Bits;
   }
   if (Corpus.size() < CorpusSize)
@@ -251,7 +254,7 @@ static SmallVector<size_t> indicesOf(const Sample &From,
 void Search::changeInteger(Input &In, const Sample &From) {
   bool TakesData = !below(4);
   SmallVector<size_t> Indices = indicesOf(From, [&](const Demand &D) {
-    return D.Kind == Demand::Count || D.Kind == Demand::Limit ||
+    return isCount(D) ||
            (TakesData && D.Kind == Demand::Data);
   });
   if (Indices.empty())
@@ -340,18 +343,38 @@ void Search::trySizes() {
   }
 }
 
-void Search::steerTo(size_t Target, const Input &From) {
+void Search::steerTo(size_t Target, const Input &From, uint64_t StepLimit) {
   if (!Courses.contains(Target))
     Courses.emplace(Target, courseTo(*Rewritten[Target], New));
   std::optional<Input> In =
       steer(New, Courses.at(Target), From, Start, Random, Spent);
   if (!In)
     return;
-  bool IsNeeded = !isCovered(Rewritten[Target]);
   // Small data keeps the arithmetic from overflowing.
-  if (IsNeeded && Attempts[Target] % 3)
+  if (!isCovered(Rewritten[Target]) && Attempts[Target] % 3)
     In->Data = Input::DataStyle::Small;
-  attempt(*In, IsNeeded ? scaled(LongRun) / 3 : 4 * ShortRun);
+  attempt(*In, StepLimit);
+}
+
+/// Takes a 16-bit count past its end, and single loops past a cache tile.
+void Search::tryLargeInputs() {
+  for (int64_t Size : {66'000, 260, 41}) {
+    Input In = fresh(Size, Input::CountStyle::Equal);
+    In.Data = Input::DataStyle::Small;
+    if (Found || attempt(In, scaled(LargeRun)) == Ending::Returned)
+      break;
+  }
+  for (unsigned Round = 0; Round < Stretches && !Found; ++Round) {
+    const Sample &Parent = Corpus[below(Corpus.size())];
+    SmallVector<size_t> Counts = indicesOf(Parent, isCount);
+    if (Counts.empty())
+      continue;
+    Input In = Parent.In;
+    In.Pointers.clear();
+    In.Integers[Parent.Choices[Counts[below(Counts.size())]].Where] =
+        520 + below(600);
+    steerTo(below(Rewritten.size()), In, scaled(LargeRun));
+  }
 }
 
 Verdict Search::run() {
@@ -364,15 +387,17 @@ Verdict Search::run() {
       ++Attempts[Target];
       steerTo(Target, Parent && below(2)
                           ? Parent->In
-                          : fresh(below(2) ? 8 : 2, Input::CountStyle::Equal));
+                          : fresh(below(2) ? 8 : 2, Input::CountStyle::Equal), scaled(LongRun) / 3);
     } else if (!Parent || Round % 4 == 0) {
       attempt(randomInput(), ShortRun);
     } else if (Round % 8 == 1 && isCovered(Rewritten[Target])) {
-      steerTo(Target, variantOf(*Parent));
+      steerTo(Target, variantOf(*Parent), 4 * ShortRun);
     } else {
       attempt(variantOf(*Parent), ShortRun + 2 * Parent->Steps);
     }
   }
+  if (!Found && !uncovered())
+    tryLargeInputs();
   return conclude();
 }
 

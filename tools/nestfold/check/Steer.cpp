@@ -151,7 +151,7 @@ std::optional<Input> steer(Program &P, const Course &Way, Input In,
     return std::nullopt;
   // The original may take the same cells for something else.
   for (const Choice &Knob : Probe.Choices)
-    if (Knob.Wanted->Kind == Demand::Count || Knob.Wanted->Kind == Demand::Limit)
+    if (isCount(*Knob.Wanted))
       In.Integers[Knob.Where] = Knob.Bits;
   return In;
 }

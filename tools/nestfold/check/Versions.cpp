@@ -85,8 +85,7 @@ static Expected<CommandLine> commandFor(StringRef Source,
     return Missing;
   if (Error Missing = findPlugin().moveInto(Plugin))
     return Missing;
-  // To a compiler, @NAME is a file of options.
-  std::string Input = (Source.starts_with('@') ? "./" : "") + Source.str();
+  std::string Input = Source.str();
   if (Written == Language::IR)
     if (Error Unread = asBitcode(Source, Scratch).moveInto(Input))
       return Unread;
