@@ -84,6 +84,11 @@ void FormUpdater::separateInnerLoop(Loop &L) {
   Loop &Around = wrapInLoop(L, OuterHeader, Known.LI);
   BlockSet Evicted;
   shrinkLoop(L, Evicted);
+  for (PHINode &Phi : make_early_inc_range(Header.phis()))
+    if (Value *Unchanged = Phi.hasConstantValue()) {
+      Phi.replaceAllUsesWith(Unchanged);
+      erase(Phi);
+    }
   simplify(L, /*MaySeparate=*/false);
   simplify(Around, /*MaySeparate=*/false);
 }

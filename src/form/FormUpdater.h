@@ -167,8 +167,12 @@ private:
 
   // Removal.cpp
   void cutEdge(llvm::BasicBlock &From, llvm::BasicBlock &To);
-  void settle();
+  void settle(llvm::BasicBlock *OnlySource = nullptr);
   BlockSet findDeadBlocks();
+  llvm::Loop *innermostIntactLoop(llvm::BasicBlock &Source,
+                                  const BlockSet &Dead) const;
+  llvm::SmallVector<llvm::Loop *>
+  shrinkLoops(llvm::Loop *Intact, const BlockSet &Dead, BlockSet &Evicted);
   bool shrinkLoop(llvm::Loop &L, BlockSet &Evicted);
   void deleteBlocks(const BlockSet &Dead);
   bool discoverLoops();

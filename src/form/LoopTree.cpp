@@ -24,6 +24,16 @@ void dropBlocks(Loop &L, function_ref<bool(BasicBlock *)> Leaves) {
   });
 }
 
+void dropBlocks(Loop &L, const SmallSetVector<BasicBlock *, 8> &Gone) {
+  // Searching a long list for one block is far quicker than filtering it.
+  constexpr size_t MaxSearches = 16;
+  if (Gone.size() > MaxSearches)
+    return dropBlocks(L, [&](BasicBlock *B) { return Gone.contains(B); });
+  for (BasicBlock *Block : Gone)
+    if (L.contains(Block))
+      L.removeBlockFromLoop(Block);
+}
+
 Loop &wrapInLoop(Loop &Inner, BasicBlock &Header, LoopInfo &LI) {
   Loop &Outer = *LI.AllocateLoop();
   if (Loop *Parent = Inner.getParentLoop())
@@ -70,6 +80,23 @@ cycleThrough(BasicBlock &Header, function_ref<bool(BasicBlock *)> Within) {
       if (Within(From))
         Cycle.insert(From);
   return Cycle;
+}
+
+bool reachesRestOf(const Loop &L, BasicBlock &From, const LoopInfo &LI) {
+  const Loop *Sub = nullptr;
+  for (const Loop *Home = LI.getLoopFor(&From); Home != &L;
+       Home = Home->getParentLoop())
+    Sub = Home;
+  SmallSetVector<BasicBlock *, 8> Reached;
+  Reached.insert(&From);
+  for (size_t Next = 0; Next != Reached.size(); ++Next)
+    for (BasicBlock *To : successors(Reached[Next])) {
+      if (Sub && Sub->contains(To))
+        Reached.insert(To);
+      else if (L.contains(To))
+        return true;
+    }
+  return false;
 }
 
 bool splitsBackedge(const BasicBlock &From, const BasicBlock &To,

@@ -16,6 +16,10 @@ void detachLoop(llvm::Loop &L, llvm::LoopInfo &LI);
 void dropBlocks(llvm::Loop &L,
                 llvm::function_ref<bool(llvm::BasicBlock *)> Leaves);
 
+/// Takes \p Gone off the list of \p L.
+void dropBlocks(llvm::Loop &L,
+                const llvm::SmallSetVector<llvm::BasicBlock *, 8> &Gone);
+
 /// Makes a loop of \p Header and all of \p Inner, in the place of \p Inner.
 llvm::Loop &wrapInLoop(llvm::Loop &Inner, llvm::BasicBlock &Header,
                        llvm::LoopInfo &LI);
@@ -29,6 +33,11 @@ void carveLoop(llvm::ArrayRef<llvm::BasicBlock *> Body, llvm::LoopInfo &LI);
 llvm::SmallSetVector<llvm::BasicBlock *, 8>
 cycleThrough(llvm::BasicBlock &Header,
              llvm::function_ref<bool(llvm::BasicBlock *)> Within);
+
+/// Whether a path leads from \p From to a block of \p L that shares no subloop
+/// with it.
+bool reachesRestOf(const llvm::Loop &L, llvm::BasicBlock &From,
+                   const llvm::LoopInfo &LI);
 
 /// Whether splitting this edge puts a block on a backedge.
 bool splitsBackedge(const llvm::BasicBlock &From, const llvm::BasicBlock &To,

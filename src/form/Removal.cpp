@@ -79,7 +79,7 @@ void FormUpdater::cutEdge(BasicBlock &From, BasicBlock &To) {
 void FormUpdater::removeEdge(BasicBlock &From, BasicBlock &To) {
   cutEdge(From, To);
   if (!Batching)
-    settle();
+    settle(&From);
 }
 
 void FormUpdater::foldBranch(Instruction &Branch, BasicBlock &Taken) {
@@ -88,7 +88,7 @@ void FormUpdater::foldBranch(Instruction &Branch, BasicBlock &Taken) {
     if (Other != &Taken)
       cutEdge(From, *Other);
   if (!Batching)
-    settle();
+    settle(&From);
 }
 
 void FormUpdater::dissolveLoop(Loop &L) {
@@ -103,7 +103,7 @@ void FormUpdater::dissolveLoop(Loop &L) {
     erase(Phi);
   }
   if (!Batching)
-    settle();
+    settle(Latch);
 }
 
 /// Makes what follows \p L see memory as it is on entry.
@@ -147,7 +147,7 @@ void FormUpdater::eraseLoop(Loop &L) {
   }
   Pending.Targets.insert(L.getHeader());
   if (!Batching)
-    settle();
+    settle(Preheader);
 }
 
 /// Also notes the live blocks and the loops that lose by them.
@@ -207,6 +207,45 @@ bool FormUpdater::shrinkLoop(Loop &L, BlockSet &Evicted) {
   detachLoop(L, LI);
   LI.destroy(&L);
   return false;
+}
+
+/// The innermost loop around \p Source that keeps its exits and its live
+/// blocks, as then do all around it. Finding it spares a walk of those loops,
+/// which may hold thousands of nests.
+Loop *FormUpdater::innermostIntactLoop(BasicBlock &Source,
+                                       const BlockSet &Dead) const {
+  if (MayBeIrreducible)
+    return nullptr;
+  // A block that follows Source, and shares no subloop with it, gets back to
+  // the header without the edges of Source.
+  Loop *L = Known.LI.getLoopFor(&Source);
+  auto IsInside = [&](const BasicBlock *Block) { return L->contains(Block); };
+  while (L && !(all_of(Pending.Targets, IsInside) && all_of(Dead, IsInside) &&
+                reachesRestOf(*L, Source, Known.LI)))
+    L = L->getParentLoop();
+  return L;
+}
+
+/// Takes \p Dead out of all loops, and shrinks the pending ones and their
+/// parents, up to \p Intact. Returns those that are left.
+SmallVector<Loop *> FormUpdater::shrinkLoops(Loop *Intact, const BlockSet &Dead,
+                                             BlockSet &Evicted) {
+  Pending.Loops.remove(Intact);
+  for (size_t Next = 0; Next != Pending.Loops.size(); ++Next)
+    if (Loop *Parent = Pending.Loops[Next]->getParentLoop(); Parent != Intact)
+      Pending.Loops.insert(Parent);
+  auto InnerFirst = Pending.Loops.takeVector();
+  sort(InnerFirst, [](const Loop *A, const Loop *B) {
+    return A->getLoopDepth() > B->getLoopDepth();
+  });
+  SmallVector<Loop *> Survivors;
+  for (Loop *L : InnerFirst)
+    if (shrinkLoop(*L, Evicted))
+      Survivors.push_back(L);
+  for (Loop *L = Intact; L; L = L->getParentLoop())
+    dropBlocks(*L, Dead);
+  Evicted.remove_if([&](BasicBlock *Block) { return Dead.contains(Block); });
+  return Survivors;
 }
 
 /// No loop may list \p Dead any more.
@@ -272,7 +311,8 @@ void FormUpdater::retryForm(ArrayRef<Loop *> Shrunk) {
     simplify(*L, /*MaySeparate=*/false);
 }
 
-void FormUpdater::settle() {
+/// \p OnlySource is the block that all the removed edges left, if there is one.
+void FormUpdater::settle(BasicBlock *OnlySource) {
   if (Pending.Targets.empty())
     return;
   refreshDominators();
@@ -281,19 +321,9 @@ void FormUpdater::settle() {
     for (PHINode &Phi : Target->phis())
       forgetValue(Phi);
 
-  for (size_t Next = 0; Next != Pending.Loops.size(); ++Next)
-    if (Loop *Parent = Pending.Loops[Next]->getParentLoop())
-      Pending.Loops.insert(Parent);
-  auto InnerFirst = Pending.Loops.takeVector();
-  sort(InnerFirst, [](const Loop *A, const Loop *B) {
-    return A->getLoopDepth() > B->getLoopDepth();
-  });
+  Loop *Intact = OnlySource ? innermostIntactLoop(*OnlySource, Dead) : nullptr;
   BlockSet Evicted;
-  SmallVector<Loop *> Survivors;
-  for (Loop *L : InnerFirst)
-    if (shrinkLoop(*L, Evicted))
-      Survivors.push_back(L);
-  Evicted.remove_if([&](BasicBlock *Block) { return Dead.contains(Block); });
+  SmallVector<Loop *> Survivors = shrinkLoops(Intact, Dead, Evicted);
   deleteBlocks(Dead);
   forgetDispositions();
 

@@ -216,7 +216,7 @@ void FormUpdater::mergeIntoPredecessors(Blocks Candidates) {
       L = L->getParentLoop();
   }
   for (Loop *L : Homes)
-    dropBlocks(*L, [&](BasicBlock *Block) { return Merged.contains(Block); });
+    dropBlocks(*L, Merged);
   deleteBlocks(Merged);
 }
 

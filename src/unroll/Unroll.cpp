@@ -16,11 +16,17 @@ constexpr uint64_t BaseGrowth = 65536;
 constexpr uint64_t GrowthFactor = 64;
 
 static std::string summaryOf(const UnrollPlan &Plan) {
-  if (Plan.IsFull)
-    return formatv("fully unrolled a loop of {0} iteration{1}", Plan.Copies,
-                   Plan.Copies == 1 ? "" : "s");
-  return formatv("unrolled by {0}{1}", Plan.Copies,
-                 Plan.SafeIterations ? ", with a remainder loop" : "");
+  if (!Plan.IsFull)
+    return formatv("unrolled by {0}{1}", Plan.Copies,
+                   Plan.SafeIterations ? ", with a remainder loop" : "");
+  // In a loop that tests first, the last copy does nothing but leave.
+  const Loop &L = *Plan.Target;
+  bool TestsFirst =
+      L.isLoopExiting(L.getHeader()) && !L.isLoopExiting(L.getLoopLatch());
+  unsigned Iterations = Plan.Copies - TestsFirst;
+  return formatv("fully unrolled a loop of {0}{1} iteration{2}",
+                 Plan.Exits.empty() || !L.getExitingBlock() ? "at most " : "",
+                 Iterations, Iterations == 1 ? "" : "s");
 }
 
 namespace {
