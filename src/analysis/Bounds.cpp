@@ -56,7 +56,7 @@ bool Bounds::provesNonNegative(const Polynomial &P, Assumptions &Into) {
 
 Polynomial Bounds::simplified(const Polynomial &P, Assumptions &Into) {
   return Values.symbols().substitute(P, [&](const Symbol &S) -> Bound {
-    if (S.Operands.size() < 2 || S.Kind == Symbol::Quotient)
+    if (!S.selects())
       return std::nullopt;
     const Polynomial &A = S.Operands[S.Operands.size() - 2];
     const Polynomial &B = S.Operands.back();
@@ -269,6 +269,8 @@ bool Bounds::holdsByCases(const Polynomial &P, unsigned FactsLeft,
     Polynomial Rest = P - Polynomial(T);
     const auto &Ops = S->Operands;
     bool Rises = T.Coefficient > 0;
+    if (S->Kind == Symbol::Ratio)
+      return Rises && rangeOf(Rest).Low >= 0 && holds(Ops[0], FactsLeft, Into);
     if (S->Kind == Symbol::Quotient) {
       // P is whole, so it is enough that Divisor * P > -Divisor.
       Polynomial Slack = Ops[1] - 1;

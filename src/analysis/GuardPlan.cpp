@@ -62,7 +62,6 @@ private:
   SmallVector<Inequality, 0> Checks;
   MapVector<const Symbol *, PendingLoad> Loads;
   SymbolSet Loaded;
-  SmallSetVector<const Symbol *, 4> Unreachable;
   /// One check covers all accesses through one pair of bases.
   MapVector<RangeKey, RangePair> Ranges;
   DenseMap<const Access *, std::optional<Footprint>> Footprints;
@@ -133,15 +132,13 @@ MaybeRefusal Planner::protect(LoadInst &Load) {
     const Symbol *S = Read ? Read->asSymbol() : nullptr;
     if (!S || S->Kind != Symbol::Reload || Loads.contains(S))
       continue;
-    // Any one of the loads of a field shows that it can be read.
-    if (std::optional<EarlyLoad> Early = planEarlyLoad(Memory, Load)) {
-      Needed.add(Early->Needs);
-      for (const Polynomial &Condition : Early->Conditions)
-        Checks.push_back({Condition, nullptr, Purpose::Executes});
-      Loads.insert({S, {std::move(*Early)}});
-    } else {
-      Unreachable.insert(S);
-    }
+    std::optional<EarlyLoad> Early = planEarlyLoad(Memory, Load);
+    if (!Early)
+      return refuse(Reason::Uncheckable, describe(Load));
+    Needed.add(Early->Needs);
+    for (const Polynomial &Condition : Early->Conditions)
+      Checks.push_back({Condition, nullptr, Purpose::Executes});
+    Loads.insert({S, {std::move(*Early)}});
   }
   return std::nullopt;
 }
@@ -373,9 +370,6 @@ std::string Planner::describeChecks() const {
 Result<GuardPlan> Planner::plan() {
   if (MaybeRefusal Failure = settle())
     return *Failure;
-  for (const Symbol *S : Unreachable)
-    if (!Loads.contains(S))
-      return refuse(Reason::Uncheckable, describe(*cast<Instruction>(S->V)));
   dropImpliedChecks();
   if (Checks.size() > GuardPlan::MaxInequalities)
     return overBudget("the number of checks", GuardPlan::MaxInequalities);

@@ -156,9 +156,8 @@ MaybeLifted Lifter::solveExit(const Loop &L, const Comparison &Stays,
   auto Divide = [&](const Polynomial &Dividend) -> std::optional<Polynomial> {
     if (std::optional<Polynomial> Exact = Dividend.dividedBy(Speed))
       return Exact;
-    if (!Speed.asConstant())
-      return std::nullopt;
-    return Symbols.quotient(Dividend, *Speed.asConstant());
+    Polynomial Rounded = Symbols.ratio(Dividend, Speed);
+    return Rounded.isValid() ? std::optional(Rounded) : std::nullopt;
   };
 
   if (Stays.Kind == Comparison::NonZero) {

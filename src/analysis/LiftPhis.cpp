@@ -2,6 +2,7 @@
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
@@ -58,22 +59,66 @@ MaybeLifted Lifter::phi(PHINode &Phi) {
   return merge(Phi);
 }
 
+/// On an edge that is only taken if `V == C`, GVN writes C for V. Returns V.
+static Value *standsFor(const Use &Input, const DominatorTree &DT) {
+  constexpr unsigned MaxDistance = 4;
+  DomTreeNode *Node =
+      DT.getNode(cast<PHINode>(Input.getUser())->getIncomingBlock(Input));
+  for (unsigned Distance = 0; Node && Distance < MaxDistance;
+       ++Distance, Node = Node->getIDom()) {
+    using namespace PatternMatch;
+    CmpPredicate Predicate;
+    Value *V = nullptr;
+    BasicBlock *Equal = nullptr, *Unequal = nullptr;
+    if (!match(Node->getBlock()->getTerminator(),
+               m_Br(m_ICmp(Predicate, m_Value(V), m_Specific(Input)), Equal,
+                    Unequal)) ||
+        !ICmpInst::isEquality(Predicate) || Equal == Unequal)
+      continue;
+    if (Predicate == ICmpInst::ICMP_NE)
+      std::swap(Equal, Unequal);
+    if (DT.dominates(BasicBlockEdge(Node->getBlock(), Equal), Input))
+      return V;
+  }
+  return nullptr;
+}
+
+/// What can reach \p Phi through phis, unless the scope computes some of it
+/// other than by a load.
+static SmallSetVector<Value *, 8> webOf(PHINode &Phi, const Scope &Here,
+                                        const DominatorTree &DT) {
+  constexpr unsigned MaxWeb = 64;
+  SmallSetVector<Value *, 8> Web;
+  Web.insert(&Phi);
+  for (size_t Next = 0; Next < Web.size(); ++Next) {
+    if (!Here.defines(Web[Next]) || isa<LoadInst>(Web[Next]))
+      continue;
+    auto *Member = dyn_cast<PHINode>(Web[Next]);
+    if (!Member || Web.size() > MaxWeb)
+      return {};
+    for (const Use &Input : Member->incoming_values()) {
+      // Any other constant is a default, as in `p ? p->n : 0`.
+      Value *V = isa<Constant>(Input) ? standsFor(Input, DT) : Input.get();
+      if (!V)
+        return {};
+      // So is a value from before the scope that first comes in halfway.
+      if (!Here.defines(V) && !isa<LoadInst, PHINode>(V) &&
+          Here.contains(Member->getIncomingBlock(Input)))
+        return {};
+      Web.insert(V);
+    }
+  }
+  return Web;
+}
+
 /// GVN turns a field that is reloaded on some paths into a web of phis whose
 /// leaves are loads. If the field is unchanged, so are the phis.
 MaybeLifted Lifter::reloadedPhi(PHINode &Phi) {
-  constexpr unsigned MaxWeb = 32;
-  SmallSetVector<Value *, 8> Web;
+  SmallSetVector<Value *, 8> Web = webOf(Phi, Here, Known.DT);
   SmallVector<LoadInst *, 4> Inside, Before;
-  Web.insert(&Phi);
-  for (size_t Next = 0; Next < Web.size(); ++Next) {
-    Value *V = Web[Next];
+  for (Value *V : Web)
     if (auto *Load = dyn_cast<LoadInst>(V))
       (Here.defines(V) ? Inside : Before).push_back(Load);
-    else if (!isa<PHINode>(V) || Web.size() > MaxWeb)
-      return std::nullopt;
-    else if (Here.defines(V))
-      Web.insert_range(cast<PHINode>(V)->incoming_values());
-  }
   if (Inside.empty())
     return std::nullopt;
 
@@ -100,6 +145,7 @@ MaybeLifted Lifter::reloadedPhi(PHINode &Phi) {
       MaybeLifted Earlier = definition(*V);
       if (!Earlier)
         return std::nullopt;
+      L->Needs.add(Earlier->Needs);
       L->Needs.equal(Earlier->Value, L->Value, Purpose::Stride);
     }
   return L;

@@ -275,8 +275,10 @@ static bool widens(const APInt &Mask, const Operator &And, const LoopInfo &LI) {
 MaybeLifted Lifter::division(Operator &Op, Block &Where) {
   using namespace PatternMatch;
   const APInt *Constant = nullptr;
-  if (!match(Op.getOperand(1), m_APInt(Constant)) || !Here.defines(&Op))
+  if (!Here.defines(&Op))
     return std::nullopt;
+  if (!match(Op.getOperand(1), m_APInt(Constant)))
+    return ratio(Op, Where);
   unsigned Opcode = Op.getOpcode(), Bits = Constant->getBitWidth();
 
   Value *Narrow = nullptr;
@@ -327,6 +329,22 @@ MaybeLifted Lifter::division(Operator &Op, Block &Where) {
   }
   return Lifted{Whole + Symbols.quotient(Rest, Divisor), Signed || Divisor > 1,
                 !Signed, L->Needs};
+}
+
+/// A bound such as `size / channels`, where the scope reloads one of the two.
+MaybeLifted Lifter::ratio(Operator &Op, Block &Where) {
+  bool Signed = Op.getOpcode() == Instruction::SDiv;
+  if (!Signed && Op.getOpcode() != Instruction::UDiv)
+    return std::nullopt;
+  Reading As = Signed ? Reading::Signed : Reading::Unsigned;
+  MaybeLifted A = read(*Op.getOperand(0), Where, As);
+  MaybeLifted B = A ? read(*Op.getOperand(1), Where, As) : std::nullopt;
+  if (!B)
+    return B;
+  A->Needs.add(B->Needs);
+  A->Needs.nonNegative(A->Value, Purpose::NoWrap, &Where);
+  A->Needs.nonNegative(B->Value - 1, Purpose::NoWrap, &Where);
+  return Lifted{Symbols.ratio(A->Value, B->Value), Signed, true, A->Needs};
 }
 
 MaybeLifted Lifter::conversion(Operator &Op, Block &Where) {
@@ -420,6 +438,15 @@ MaybeLifted Lifter::choose(Value &Condition, Block &Where, MaybeLifted IfTrue,
     std::swap(A, B);
   // If the arms agree where the difference is zero, one of them will do.
   if (Test->Kind != Comparison::NonNegative && (A - B).dividedBy(D)) {
+    L.Value = A;
+    return L;
+  }
+  // A size is seldom the -1 that stands for "all the rest".
+  if (const Symbol *Size = (D - 1).asSymbol();
+      Test->Kind != Comparison::NonNegative && Size && D.isInvariant() &&
+      !(A - B).isInvariant()) {
+    L.Needs.nonNegative(Polynomial(*Size), Purpose::TripCount,
+                        Here.placeOf(Where));
     L.Value = A;
     return L;
   }

@@ -46,6 +46,7 @@ private:
   MaybeLifted operation(llvm::Operator &Op, Block &Where);
   MaybeLifted arithmetic(llvm::Operator &Op, Block &Where);
   MaybeLifted division(llvm::Operator &Op, Block &Where);
+  MaybeLifted ratio(llvm::Operator &Op, Block &Where);
   MaybeLifted conversion(llvm::Operator &Op, Block &Where);
   MaybeLifted address(llvm::GEPOperator &GEP, Block &Where);
   MaybeLifted extremum(llvm::CallInst &Call, Block &Where);

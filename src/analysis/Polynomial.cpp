@@ -183,6 +183,7 @@ static void printSymbol(raw_ostream &OS, const Symbol &S) {
   case Symbol::Choice:
     return PrintCall("choice");
   case Symbol::Quotient:
+  case Symbol::Ratio:
     return PrintCall("floor");
   case Symbol::Variable:
     OS << (S.Depth ? 'i' : 'p') << (S.Depth ? S.Depth : S.Number);

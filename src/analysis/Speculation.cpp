@@ -185,9 +185,7 @@ static bool isReadable(const Accesses &Memory, LoadInst &Load) {
       &Known.TLI);
 }
 
-std::optional<EarlyLoad> planEarlyLoad(const Accesses &Memory, LoadInst &Load) {
-  if (isReadable(Memory, Load))
-    return EarlyLoad{};
+static std::optional<EarlyLoad> wayTo(const Accesses &Memory, LoadInst &Load) {
   Counters &Values = Memory.counters();
   std::optional<EarlyLoad> Way =
       PathToLoad(Memory, Load).from(*Values.scope().blocks().front());
@@ -206,6 +204,30 @@ std::optional<EarlyLoad> planEarlyLoad(const Accesses &Memory, LoadInst &Load) {
       Way->Conditions.push_back(First);
   }
   return Way;
+}
+
+std::optional<EarlyLoad> planEarlyLoad(const Accesses &Memory, LoadInst &Load) {
+  constexpr unsigned MaxTries = 8;
+  if (isReadable(Memory, Load))
+    return EarlyLoad{};
+
+  // Any load of the field shows that it can be read. The first asks the least.
+  std::optional<EarlyLoad> Best;
+  unsigned Tries = 0;
+  for (const Access &A : Memory.all()) {
+    auto *Other = dyn_cast<LoadInst>(A.I);
+    if (!Other || Other->getType() != Load.getType() ||
+        A.Address != Memory.of(Load)->Address)
+      continue;
+    std::optional<EarlyLoad> Way = wayTo(Memory, *Other);
+    if (Way && !Way->AfterWrite)
+      return Way;
+    if (!Best)
+      Best = std::move(Way);
+    if (++Tries == MaxTries)
+      break;
+  }
+  return Best;
 }
 
 } // namespace nestfold

@@ -206,6 +206,14 @@ Polynomial SymbolTable::quotient(const Polynomial &A, int64_t Divisor) {
                           {Divide(Range.Low), Divide(Range.High)});
 }
 
+Polynomial SymbolTable::ratio(const Polynomial &A, const Polynomial &Divisor) {
+  if (std::optional<int64_t> Constant = Divisor.asConstant())
+    return quotient(A, std::max<int64_t>(*Constant, 1));
+  if (!A.isInvariant() || !Divisor.isInvariant())
+    return Polynomial::invalid();
+  return compound(Symbol::Ratio, {A, Divisor}, rangeOf(A) * Interval{0, 1});
+}
+
 Polynomial SymbolTable::substitute(const Polynomial &P, Replacer Replace) {
   return P.map([&](const Symbol &S) {
     if (std::optional<Polynomial> New = Replace(S))
@@ -224,6 +232,8 @@ Polynomial SymbolTable::substitute(const Polynomial &P, Replacer Replace) {
       return choice(Ops[0], Ops[1], Ops[2]);
     case Symbol::Quotient:
       return quotient(Ops[0], Ops[1].constantTerm());
+    case Symbol::Ratio:
+      return ratio(Ops[0], Ops[1]);
     default:
       assert(S.isLoaded());
       if (!Ops[0].isValid())

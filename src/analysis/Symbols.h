@@ -34,6 +34,9 @@ struct Symbol {
     Choice,
     /// `Operands[0]` over the positive constant `Operands[1]`, rounded down.
     Quotient,
+    /// `Operands[0]` over `Operands[1]`, or over 1 if that is less, rounded
+    /// down. Both are invariant.
+    Ratio,
     /// A name that its maker gives a meaning.
     Variable,
   };
@@ -53,6 +56,8 @@ struct Symbol {
   unsigned Size = 1;
 
   bool isPointer() const;
+  /// Whether it is always one of its last two operands.
+  bool selects() const { return Kind == Min || Kind == Max || Kind == Choice; }
   bool isLoaded() const { return Kind == Reload || Kind == Row; }
 };
 
@@ -82,6 +87,9 @@ public:
   Polynomial choice(const Polynomial &Test, const Polynomial &IfNonNegative,
                     const Polynomial &IfNegative);
   Polynomial quotient(const Polynomial &A, int64_t Divisor);
+  /// The same for a \p Divisor that may be no constant. Then it is invalid
+  /// unless both are invariant.
+  Polynomial ratio(const Polynomial &A, const Polynomial &Divisor);
 
   /// Replaces each symbol for which \p Replace gives a value, at any depth.
   using Replacer =

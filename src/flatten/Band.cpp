@@ -89,7 +89,7 @@ std::optional<Refusal> Band::checkEffects(const Scope &Blocks) const {
     for (Instruction &I : *Block) {
       if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->isConvergent())
         return refuseEffect(I);
-      if (InBody || isHint(I))
+      if (InBody || isHint(I) || (Between && belongsToCell(I)))
         continue;
       auto *Load = dyn_cast<LoadInst>(&I);
       if (!I.mayHaveSideEffects() && !isa<AllocaInst>(I) &&
@@ -180,6 +180,40 @@ void Band::followCarried(PHINode &Phi, size_t Depth) {
   }
 }
 
+void Band::findCells() {
+  constexpr size_t MaxCells = 32;
+  const Level &Row = inner();
+  auto Consider = [&](Instruction &I, bool BehindRow) {
+    auto *Store = dyn_cast<StoreInst>(&I);
+    if (!Store || !Store->isSimple() || Cells.size() == MaxCells ||
+        !outermost().isLoopInvariant(Store->getPointerOperand()))
+      return;
+    for (PHINode &Phi : Row.L->getHeader()->phis()) {
+      BasicBlock *Preheader = Row.L->getLoopPreheader();
+      auto *Load = dyn_cast<LoadInst>(Phi.getIncomingValueForBlock(Preheader));
+      if (Load && Load->isSimple() && Load->hasOneUse() &&
+          Load->getParent() == Preheader &&
+          Load->getPointerOperand() == Store->getPointerOperand() &&
+          withoutCopies(Store->getValueOperand()) == resumption(Phi, Row)) {
+        Carried.insert(&Phi);
+        return Cells.push_back({Store, Load});
+      }
+    }
+    if (BehindRow)
+      Cells.push_back({Store, nullptr});
+  };
+  for (Instruction &I : Row.exit())
+    Consider(I, /*BehindRow=*/true);
+  if (!Row.TestsFirst)
+    for (Instruction &I : *Row.Test->getParent())
+      Consider(I, /*BehindRow=*/false);
+}
+
+bool Band::belongsToCell(const Instruction &I) const {
+  return any_of(Cells,
+                [&](const Cell &C) { return C.Store == &I || C.Load == &I; });
+}
+
 std::optional<Refusal> Band::whyNotAChain(const Loop &Outer) {
   unsigned Depth = 1;
   for (const Loop *L = &Outer; !L->isInnermost(); L = *L->begin()) {
@@ -198,6 +232,7 @@ Result<Band> Band::from(Loop &Outer, const Scope &Blocks, const Facts &Known) {
       return *Why;
   if (std::optional<Refusal> Why = Loops.orderBlocks(Blocks))
     return *Why;
+  Loops.findCells();
   if (std::optional<Refusal> Why = Loops.checkEffects(Blocks))
     return *Why;
   for (PHINode &Phi : Outer.getHeader()->phis())

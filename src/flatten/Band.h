@@ -10,14 +10,16 @@
 namespace llvm {
 class BranchInst;
 class Instruction;
+class LoadInst;
 class PHINode;
+class StoreInst;
 class Use;
 } // namespace llvm
 
 namespace nestfold {
 
 /// Loops that each hold just the next, down to an innermost one. Each has one
-/// exit test, and only the innermost has effects.
+/// exit test, and only the innermost has effects, apart from cells.
 class Band {
 public:
   struct Level {
@@ -28,6 +30,15 @@ public:
     bool TestsFirst;
 
     llvm::BasicBlock &exit() const;
+  };
+
+  /// A variable in memory, such as `*sum`, that LICM keeps in a register for
+  /// one row at a time. Unless something else touches it, that can be all rows.
+  struct Cell {
+    /// Runs behind each row, or in each iteration.
+    llvm::StoreInst *Store;
+    /// Starts the next row with what was stored. Null if nothing does.
+    llvm::LoadInst *Load;
   };
 
   static constexpr unsigned MaxDepth = 15;
@@ -43,6 +54,9 @@ public:
   llvm::ArrayRef<Level> outerLevels() const { return levels().drop_back(); }
   const Level &inner() const { return Levels.back(); }
   llvm::Loop &outermost() const { return *Levels.front().L; }
+
+  llvm::ArrayRef<Cell> cells() const { return Cells; }
+  bool belongsToCell(const llvm::Instruction &I) const;
 
   /// The level whose header holds \p I, if that is a phi.
   const Level *levelOfPhi(const llvm::Instruction &I) const;
@@ -72,9 +86,11 @@ private:
   bool collectInputs(const llvm::Use &U, const llvm::BasicBlock &From,
                      size_t Depth, Inputs &Found) const;
   void followCarried(llvm::PHINode &Phi, size_t Depth);
+  void findCells();
 
   const Facts *Known;
   llvm::SmallVector<Level, 3> Levels;
+  llvm::SmallVector<Cell, 1> Cells;
   /// The blocks of the outer loops that can run after the loop inside.
   llvm::SmallPtrSet<const llvm::BasicBlock *, 8> After;
   llvm::SmallPtrSet<const llvm::PHINode *, 8> Carried;

@@ -32,7 +32,7 @@ static bool staysAsWritten(const Band::Level &At) {
 
 static Result<GuardPlan> guardOf(const Band &Loops, const FlattenPlan &Plan,
                                  const Accesses &Memory, bool Force) {
-  Result<GuardPlan> Guard = planGuard(Memory, Plan.Needs);
+  Result<GuardPlan> Guard = planFlattenGuard(Loops, Plan, Memory);
   std::optional<Refusal> Why;
   if (Guard && Guard->checksAnything())
     Why = whyNotCopyable(Loops.outermost());

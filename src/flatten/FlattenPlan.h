@@ -34,6 +34,10 @@ enum class Addresses {
 Result<FlattenPlan> planFlatten(const Band &Loops, Counters &Values,
                                 Addresses Policy);
 
+/// Covers what \p Plan needs, and that nothing else touches the band's cells.
+Result<GuardPlan> planFlattenGuard(const Band &Loops, const FlattenPlan &Plan,
+                                   const Accesses &Memory);
+
 /// Ends the life of the band's outer loops, inside a batch. Returns the copy
 /// of the nest behind the guard, if there is one.
 llvm::Loop *applyFlatten(const Band &Loops, const FlattenPlan &Plan,

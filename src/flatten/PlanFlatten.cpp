@@ -11,6 +11,7 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Instructions.h"
@@ -38,6 +39,7 @@ private:
   void visitLive(Instruction &I);
   void need(Value *V);
   bool noteWalks();
+  Instruction *accessThatWraps() const;
 
   const Band &Loops;
   Counters &Values;
@@ -172,8 +174,9 @@ void FlattenPlanner::visitLive(Instruction &I) {
   }
   assert(!Stale.contains(&I) && "it would have reached an outcome");
   // Behind the flat loop, a load sees what it saw after the last row.
-  if (auto *Load = dyn_cast<LoadInst>(&I);
-      Load && !InBody && !Loops.followsRow(*I.getParent()))
+  if (auto *Load = dyn_cast<LoadInst>(&I); Load && !InBody &&
+                                           !Loops.followsRow(*I.getParent()) &&
+                                           !Loops.belongsToCell(I))
     Plan.Needs.unchanged(*Load);
   for (const Use &U : I.operands()) {
     if (!Loops.handsOver(U)) {
@@ -241,18 +244,65 @@ bool FlattenPlanner::noteWalks() {
   return Bounded;
 }
 
+/// A subscript such as `t & 255` seldom wraps in one row, and does in the flat
+/// loop. The vectoriser would give up at run time, or, in LLVM 22 with masks of
+/// two widths, check only the wider and go wrong.
+Instruction *FlattenPlanner::accessThatWraps() const {
+  auto Wraps = [&](const SCEV *S) {
+    const auto *Narrow = isa<SCEVZeroExtendExpr, SCEVSignExtendExpr>(S)
+                             ? dyn_cast<SCEVAddRecExpr>(S->operands().front())
+                             : nullptr;
+    return Narrow && Narrow->getLoop() == Loops.inner().L &&
+           Narrow->getType()->getIntegerBitWidth() < 31;
+  };
+  for (Instruction *I : Live) {
+    auto *Address =
+        dyn_cast_or_null<Instruction>(getLoadStorePointerOperand(I));
+    if (Address && !Replacements.contains(Address) &&
+        SCEVExprContains(Known.SE.getSCEV(Address), Wraps))
+      return I;
+  }
+  return nullptr;
+}
+
 Result<FlattenPlan> FlattenPlanner::plan() {
   if (std::optional<Refusal> Why = countIterations())
     return *Why;
   if (std::optional<Refusal> Why = spreadStaleness())
     return *Why;
   findLive();
+  if (Instruction *Access = accessThatWraps())
+    return refuse(Reason::CounterWraps,
+                  "the subscript of " + describe(*Access));
   if (!noteWalks()) {
     unsigned Bits = std::min(Known.DL.getIndexSizeInBits(0), 62U);
     Plan.Needs.nonNegative(maxUIntN(Bits) - Plan.Iterations, Purpose::NoWrap,
                            Loops.inner().L->getHeader());
   }
   return std::move(Plan);
+}
+
+Result<GuardPlan> planFlattenGuard(const Band &Loops, const FlattenPlan &Plan,
+                                   const Accesses &Memory) {
+  Assumptions Needs = Plan.Needs;
+  for (const Band::Cell &Cell : Loops.cells()) {
+    const Access *Write = Memory.of(*Cell.Store);
+    // A store behind the row comes later than it did, which a read could see.
+    bool Delayed = !Loops.inner().L->contains(Cell.Store);
+    Refusal Between =
+        refuse(Reason::WorkBetweenLoops,
+               describe(Delayed ? *cast<Instruction>(Cell.Store) : *Cell.Load));
+    if (!Write || !Memory.effects().empty())
+      return Between;
+    for (const Access &Other : Memory.all()) {
+      if (&Other == Write || Other.I == Cell.Load || !(Other.Writes || Delayed))
+        continue;
+      if (!Other.base() && Memory.mayAlias(*Write, Other))
+        return Between;
+      Needs.disjoint(*Write, Other);
+    }
+  }
+  return planGuard(Memory, std::move(Needs));
 }
 
 Result<FlattenPlan> planFlatten(const Band &Loops, Counters &Values,

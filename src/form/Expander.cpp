@@ -38,12 +38,27 @@ Value *Expander::compound(IRBuilderBase &B, const Symbol &S, Value **Wrapped) {
   default:
     break;
   }
-  int64_t Divisor = S.Operands[1].constantTerm();
-  if (isPowerOf2_64(Divisor))
-    return B.CreateAShr(Ops[0], Log2_64(Divisor));
+  if (S.Kind == Symbol::Ratio)
+    Ops[1] = B.CreateBinaryIntrinsic(Intrinsic::smax, Ops[1], B.getInt64(1));
+  else if (int64_t By = S.Operands[1].constantTerm(); isPowerOf2_64(By))
+    return B.CreateAShr(Ops[0], Log2_64(By));
+
+  // A narrow division is faster, and on a small target needs no library.
+  Interval Narrow{-Interval::Wide(UINT32_MAX), UINT32_MAX};
+  Type *Ty = B.getIntNTy(rangeOf(S.Operands[0]).within(Narrow) &&
+                                 rangeOf(S.Operands[1]).High <= Narrow.High
+                             ? 32
+                             : 64);
   // Flipping the bits of a negative number makes truncation round down.
   Value *Sign = B.CreateAShr(Ops[0], 63);
-  return B.CreateXor(B.CreateUDiv(B.CreateXor(Ops[0], Sign), Ops[1]), Sign);
+  Value *Dividend = B.CreateTrunc(B.CreateXor(Ops[0], Sign), Ty);
+  Value *Divisor = B.CreateTrunc(Ops[1], Ty);
+  // A parameter that was poison is not bound by its range.
+  if (!isa<Constant>(Divisor))
+    Divisor = B.CreateBinaryIntrinsic(Intrinsic::umax, B.CreateFreeze(Divisor),
+                                      ConstantInt::get(Ty, 1));
+  Value *Quotient = B.CreateUDiv(Dividend, Divisor);
+  return B.CreateXor(B.CreateZExt(Quotient, B.getInt64Ty()), Sign);
 }
 
 Value *Expander::symbol(IRBuilderBase &B, const Symbol &S, Type *Ty,

@@ -58,7 +58,7 @@ static std::string roleOf(const Instruction &I) {
     return I.hasName() ? "the variable " + I.getName().str() : "a variable";
   if (I.isTerminator())
     return "the branch";
-  return formatv("the {0}", I.getOpcodeName());
+  return isa<CmpInst>(I) ? "the comparison" : "the computation";
 }
 
 std::string describe(const Instruction &I) {
