@@ -70,6 +70,10 @@ void Roles::markCounts(const Value *Seed) {
           Pending.push_back(Call->getArgOperand(Parameter->getArgNo()));
     } else if (isa<Instruction>(V) && !isa<LoadInst>(V)) {
       append_range(Pending, cast<Instruction>(V)->operand_values());
+      // In `a && b`, the first half is a branch.
+      if (isa<PHINode>(V) && V->getType()->isIntegerTy(1))
+        for (const BasicBlock *From : cast<PHINode>(V)->blocks())
+          Pending.push_back(From->getTerminator());
     }
   }
 }

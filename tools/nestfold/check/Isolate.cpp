@@ -161,7 +161,7 @@ static bool isSupported(const Type *T) {
 
 static Error requireRunnable(Function &F) {
   for (Instruction &I : instructions(F)) {
-    if (isa<CallBrInst, VAArgInst>(I))
+    if (isa<CallBrInst, IndirectBrInst, VAArgInst>(I))
       return createStringError("it uses %s", I.getOpcodeName());
     if (!isSupported(I.getType()))
       return createStringError(formatv("it uses the type {0}", *I.getType()));

@@ -153,7 +153,8 @@ std::string Narrator::input(const Run &Discovery) const {
   return Parts.empty() ? "only data" : join(Parts, ", ");
 }
 
-static std::string describe(const Event &Happened) {
+std::string Narrator::event(const Run &Of, size_t Index) const {
+  const Event &Happened = Of.Events[Index];
   const auto *Call = dyn_cast<CallBase>(Happened.At->Source);
   if (!Call)
     return formatv("the {0} at {1}",
@@ -161,28 +162,29 @@ static std::string describe(const Event &Happened) {
                    whereIs(*Happened.At));
   SmallVector<std::string> Operands;
   for (uint64_t Word : Happened.Operands)
-    Operands.push_back(formatv(Word >> 32 ? "{0:x}" : "{0}", Word));
+    Operands.push_back(Location::of(Word).Where == Heap ? "a pointer"
+                       : Word >> 32 ? address(Of.Final, Word) : std::to_string(Word));
   const Function *Callee = Call->getCalledFunction();
   return formatv("the call {0}({1})", Callee ? Callee->getName() : "*",
                  join(Operands, ", "));
 }
 
-static std::optional<Difference> compareEvents(const Run &Old, const Run &New) {
+static std::optional<Difference> compareEvents(const Run &Old, const Run &New, const Narrator &Words) {
   for (size_t Index = 0; Index < std::max(Old.Events.size(), New.Events.size());
        ++Index) {
     if (Index == New.Events.size())
       return Difference{"the new version leaves out " +
-                        describe(Old.Events[Index])};
+                        Words.event(Old, Index)};
     const Event &Now = New.Events[Index];
     if (Index == Old.Events.size())
-      return Difference{"the new version adds " + describe(Now)};
+      return Difference{"the new version adds " + Words.event(New, Index)};
     const Event &Was = Old.Events[Index];
     if (Was.Kind != Now.Kind || Was.Operands != Now.Operands)
       return Difference{formatv("effect {0} is {1}, and was {2}", Index + 1,
-                                describe(Now), describe(Was)),
+                                Words.event(New, Index), Words.event(Old, Index)),
                         /*IsOfValue=*/Was.Kind == Now.Kind};
     if (Was.View != Now.View)
-      return Difference{describe(Now) + " finds other values in memory",
+      return Difference{Words.event(New, Index) + " finds other values in memory",
                         /*IsOfValue=*/true};
   }
   return std::nullopt;
@@ -327,7 +329,7 @@ std::optional<Difference> compare(const Run &Old, const Run &New, bool MayRound,
                                   const Narrator &Words) {
   if (!New.isComplete())
     return Difference{"the new version " + Words.ending(New)};
-  if (auto Found = compareEvents(Old, New))
+  if (auto Found = compareEvents(Old, New, Words))
     return Found;
   // The last call has seen all the memory that matters.
   if (Old.End == Ending::Exited)

@@ -51,6 +51,8 @@ public:
   std::string ending(const Run &Stopped) const;
   /// "a = buffer, n = 3"
   std::string input(const Run &Discovery) const;
+  /// "the call note(a+4, 3)"
+  std::string event(const Run &Of, size_t Index) const;
   std::string address(const Memory &M, uint64_t Address) const;
 
 private:

@@ -3,6 +3,7 @@
 #include "check/Judge.h"
 
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/Endian.h"
 
 #include <cfenv>
 #include <csetjmp>
@@ -42,6 +43,10 @@ struct Machine {
   void undefined(const Site *At, StringRef Trouble) {
     if (!Options.Steering)
       stop(Ending::Undefined, At, Trouble);
+  }
+
+  uint64_t exchanged(unsigned Offset = 0) const {
+    return support::endian::read64le(&P.Exchange[Offset]);
   }
 
   /// A stretch of an object. It is valid until the next access.
@@ -213,16 +218,24 @@ void Machine::discover(const Site &At, const Demand &Wanted, Location Cell) {
     }
 }
 
-/// Makes up a parameter or the result of a call.
+/// Makes up a parameter or the result of a call, once: the other version may
+/// seem to want something else of it.
 void Machine::deliver(const Site &At, Origin From) {
-  for (const auto &[Offset, Wanted] : At.Scalars) {
-    Origin Part = From;
-    Part.Index += int64_t(Offset) << 32;
-    makeUp(At, Wanted, Part, &P.Exchange[Offset]);
+  Place Where = placeOf(Live, From);
+  if (!Live.Given.contains(mix(Where, 0)))
+    for (const auto &[Offset, Wanted] : At.Scalars) {
+      Origin Part = From;
+      Part.Index += int64_t(Offset) << 32;
+      makeUp(At, Wanted, Part, &P.Exchange[Offset]);
+    }
+  for (unsigned Offset = 0; Offset < At.Size; Offset += 8) {
+    auto Entry = Live.Given.try_emplace(mix(Where, Offset), exchanged(Offset)).first;
+    std::memcpy(&P.Exchange[Offset], &Entry->second, 8);
+    if (Options.Discovered)
+      Options.Discovered->Given.insert(*Entry);
   }
   if (At.Dereferenceable)
-    hooks::promise(&At, *reinterpret_cast<uint64_t *>(P.Exchange.data()),
-                   At.Dereferenceable);
+    hooks::promise(&At, exchanged(), At.Dereferenceable);
 }
 
 uint64_t Machine::allocate(Region Where, uint64_t Size) {
@@ -530,8 +543,7 @@ void hooks::parameter(const Site *At) {
   const auto *Parameter = cast<Argument>(At->Source);
   Current->deliver(*At, {Origin::Parameter, 0, Parameter->getArgNo()});
   if (Parameter->hasAttribute(Attribute::DeadOnReturn))
-    if (Object *O = Current->Live.find(Location::of(
-            *reinterpret_cast<uint64_t *>(Current->P.Exchange.data()))))
+    if (Object *O = Current->Live.find(Location::of(Current->exchanged())))
       O->IsResult = false;
 }
 

@@ -149,6 +149,8 @@ struct Memory {
   std::array<std::vector<Object>, 3> Regions;
   /// The input object that each place points to.
   llvm::DenseMap<Place, unsigned> Numbers;
+  /// The parameters and results of calls that have been made up, word by word.
+  llvm::DenseMap<Place, uint64_t> Given;
 
   const Object *find(Location At) const {
     return At.Where <= Stack && At.Number < Regions[At.Where].size()

@@ -199,8 +199,7 @@ void Instrumenter::visitTerminator(Instruction &Source, Instruction &I) {
   }
   auto *Branch = dyn_cast<BranchInst>(&I);
   if (!Branch)
-    return require(Source, Poison.maskOf(I.getOperand(0)), "branches on poison",
-                   isa<IndirectBrInst>(I));
+    return require(Source, Poison.maskOf(I.getOperand(0)), "branches on poison");
   if (Branch->isUnconditional())
     return;
   Site &At = newSite(Source);
