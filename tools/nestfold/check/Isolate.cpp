@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
@@ -13,6 +14,7 @@
 #include "llvm/TargetParser/Host.h"
 #include "llvm/Transforms/Scalar/ScalarizeMaskedMemIntrin.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/BuildLibCalls.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
@@ -44,9 +46,20 @@ static void keepCallees(Function &Root, function_ref<bool(Function &)> Runs) {
             Kept.insert(Callee);
   for (Function &F : M) {
     F.setComdat(nullptr);
+    if (!F.isDeclaration())
+      F.addFnAttr(HadBody);
     if (!Kept.contains(&F))
       F.deleteBody();
   }
+}
+
+/// One version may have been told what `strlen` does, and the other not yet.
+static void describeLibraryCalls(Module &M) {
+  TargetLibraryInfoImpl Names(M.getTargetTriple());
+  TargetLibraryInfo Library(Names);
+  for (Function &F : M)
+    if (F.isDeclaration())
+      inferNonMandatoryLibFuncAttrs(F, Library);
 }
 
 static void dropUnusedGlobals(Module &M) {
@@ -208,6 +221,7 @@ Error isolate(Function &Before, Function &After) {
           return Unsupported;
       }
     dropUnusedGlobals(*Root->getParent());
+    describeLibraryCalls(*Root->getParent());
   }
   return Error::success();
 }

@@ -9,6 +9,9 @@ class Function;
 
 namespace nestfold::check {
 
+/// The attribute of each function that its module defined before it was cut.
+constexpr llvm::StringLiteral HadBody = "nestfold-had-body";
+
 /// Cuts each function's module down to the function and what it calls, and
 /// rewrites what is left in the few constructs that `instrument` knows. Fails
 /// if one of them cannot run on this machine.

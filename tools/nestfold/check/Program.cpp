@@ -1,5 +1,7 @@
 #include "check/Program.h"
 
+#include "check/Isolate.h"
+
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -445,7 +447,7 @@ std::vector<Global> globalsOf(const Module &Before, const Module &After) {
       Initial.From = {Origin::Global, 0, int64_t(Globals.size())};
       Initial.IsShared = !Declared.hasLocalLinkage();
       Initial.IsResult = !IsNew || Initial.IsShared;
-      Initial.IsCode = isa<Function>(Declared) && !Declared.isDeclaration();
+      Initial.IsCode = isa<Function>(Declared) && cast<Function>(Declared).hasFnAttribute(HadBody);
       Type *Contents = Declared.getValueType();
       int64_t Size =
           Contents->isSized() ? M->getDataLayout().getTypeAllocSize(Contents) : 0;
