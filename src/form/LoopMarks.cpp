@@ -3,6 +3,7 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
@@ -24,6 +25,19 @@ bool isOptedOut(const Function &F) {
           any_of(F.users(), isOptOutAnnotation));
 }
 
+static constexpr const char *OptOutMark = "nestfold.off";
+
+bool pinOptOut(Function &F) {
+  if (F.isDeclaration() || !isOptedOut(F))
+    return false;
+  F.addFnAttr("nestfold-off");
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  for (Loop *L : Loops.getLoopsInPreorder())
+    addStringMetadataToLoop(L, OptOutMark, 1);
+  return true;
+}
+
 bool isOptedOut(const Loop &L) {
   auto IsOff = [&](StringRef Name) {
     return !getOptionalBoolLoopAttribute(&L, Name).value_or(true);
@@ -33,6 +47,7 @@ bool isOptedOut(const Loop &L) {
   return hasDisableAllTransformsHint(&L) || (Width && Width->isScalar()) ||
          IsOff("llvm.loop.vectorize.enable") ||
          IsOff("llvm.loop.distribute.enable") ||
+         findOptionMDForLoop(&L, OptOutMark) ||
          isOptedOut(*L.getHeader()->getParent());
 }
 

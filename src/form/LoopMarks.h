@@ -15,6 +15,10 @@ namespace nestfold {
 /// attribute "nestfold-off".
 bool isOptedOut(const llvm::Function &F);
 
+/// If \p F has opted out, records that in ways that outlast inlining and
+/// importing into another module. Returns whether it had.
+bool pinOptOut(llvm::Function &F);
+
 /// Whether \p L must stay as written: its function has opted out, or it has
 /// `#pragma clang loop vectorize(disable)` or `distribute(disable)`, or
 /// `llvm.loop.disable_nonforced`. Ask for each loop that a rewrite changes.

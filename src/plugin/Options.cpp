@@ -29,5 +29,14 @@ cl::opt<bool> EnableFlatten("nestfold-enable-flatten", cl::cat(Category),
 cl::opt<bool> EnableLoadPre("nestfold-enable-load-pre", cl::cat(Category),
                             cl::init(true),
                             cl::desc("Keep loaded values in registers"));
+cl::opt<bool> BeforeThinLTO(
+    "nestfold-before-thinlto", cl::cat(Category), cl::init(true),
+    cl::desc("Also restructure loops in the compile step of ThinLTO"));
+cl::opt<bool> ListNests("nestfold-list-nests", cl::cat(Category), cl::Hidden,
+                        cl::desc("Give each nest's source lines in a remark"));
+// Nothing reads it. Caches hash the command line, but not the plugin.
+static cl::opt<std::string>
+    Stamp("nestfold-stamp", cl::cat(Category), cl::Hidden,
+          cl::desc("Tell caches which build of the plugin this is"));
 
 } // namespace nestfold::options

@@ -14,6 +14,8 @@ extern llvm::cl::opt<bool> EnableReroll;
 extern llvm::cl::opt<bool> EnableSchedule;
 extern llvm::cl::opt<bool> EnableFlatten;
 extern llvm::cl::opt<bool> EnableLoadPre;
+extern llvm::cl::opt<bool> BeforeThinLTO;
+extern llvm::cl::opt<bool> ListNests;
 
 } // namespace nestfold::options
 

@@ -1,9 +1,11 @@
 #include "plugin/Passes.h"
 
 #include "form/Canonicalize.h"
+#include "form/LoopMarks.h"
 #include "plugin/Options.h"
 #include "plugin/Snapshot.h"
 #include "report/Describe.h"
+#include "report/NestList.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/AssumptionCache.h"
@@ -82,6 +84,20 @@ void TransformPass::printPipeline(raw_ostream &OS, PassNameMap) {
 PreservedAnalyses InspectPass::run(Function &F,
                                    FunctionAnalysisManager &Analyses) {
   Inspect(gatherFacts(F, Analyses), errs());
+  return PreservedAnalyses::all();
+}
+
+PreservedAnalyses PinOptOutsPass::run(Module &M, ModuleAnalysisManager &) {
+  bool Changed = false;
+  for (Function &F : M)
+    Changed |= pinOptOut(F);
+  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+}
+
+PreservedAnalyses ListNestsPass::run(Function &F,
+                                     FunctionAnalysisManager &Analyses) {
+  OptimizationRemarkEmitter Emitter(&F, nullptr);
+  listNests(Analyses.getResult<LoopAnalysis>(F), Emitter);
   return PreservedAnalyses::all();
 }
 

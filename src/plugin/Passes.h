@@ -19,6 +19,7 @@ public:
   llvm::PreservedAnalyses run(llvm::Function &F,
                               llvm::FunctionAnalysisManager &Analyses);
   void printPipeline(llvm::raw_ostream &OS, PassNameMap);
+  static llvm::StringRef name() { return "nestfold"; }
 
 private:
   const PassEntry &Entry;
@@ -41,6 +42,20 @@ public:
 private:
   std::string Name;
   Inspector Inspect;
+};
+
+/// Moves a function's opt-out onto its loops, before they can be inlined.
+struct PinOptOutsPass : llvm::PassInfoMixin<PinOptOutsPass> {
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  void printPipeline(llvm::raw_ostream &OS, PassNameMap) { OS << Name; }
+  static bool isRequired() { return true; }
+  static constexpr llvm::StringLiteral Name = "nestfold-pin-opt-outs";
+};
+
+/// Tells `nestfold explain` which nests there are.
+struct ListNestsPass : llvm::PassInfoMixin<ListNestsPass> {
+  llvm::PreservedAnalyses run(llvm::Function &F,
+                              llvm::FunctionAnalysisManager &Analyses);
 };
 
 } // namespace nestfold

@@ -2,6 +2,7 @@
 
 #include "analysis/NestPrinter.h"
 #include "form/Canonicalize.h"
+#include "plugin/Options.h"
 #include "plugin/Passes.h"
 #include "schedule/Schedule.h"
 
@@ -12,6 +13,8 @@ using namespace llvm;
 using namespace nestfold;
 
 static void addStage(FunctionPassManager &Passes, Stage When) {
+  if (When == Stage::BeforeVectorizer && options::ListNests)
+    Passes.addPass(ListNestsPass());
   for (const PassEntry &Entry : passTable())
     if (Entry.When == When && *Entry.Enabled)
       Passes.addPass(TransformPass(Entry, cantFail(Entry.Configure(""))));
@@ -53,6 +56,27 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
   return true;
 }
 
+static bool parseModulePass(StringRef Text, ModulePassManager &Passes,
+                            ArrayRef<PassBuilder::PipelineElement>) {
+  if (Text != PinOptOutsPass::Name)
+    return false;
+  Passes.addPass(PinOptOutsPass());
+  return true;
+}
+
+/// The compile step of ThinLTO stops before the vectoriser, and most linkers
+/// cannot load a plugin. As under full LTO, nests are restructured here, and a
+/// linker that has the plugin takes those that inlining has since opened up.
+static void addBeforeThinLTO(ModulePassManager &Passes, OptimizationLevel Level,
+                             ThinOrFullLTOPhase Phase) {
+  if (Phase != ThinOrFullLTOPhase::ThinLTOPreLink ||
+      Level == OptimizationLevel::O0 || !options::BeforeThinLTO)
+    return;
+  FunctionPassManager Early;
+  addStage(Early, Stage::BeforeVectorizer);
+  Passes.addPass(createModuleToFunctionPassAdaptor(std::move(Early)));
+}
+
 static void registerPasses(PassBuilder &Builder) {
   auto At = [](Stage When) {
     return [When](FunctionPassManager &Passes, OptimizationLevel Level) {
@@ -60,9 +84,16 @@ static void registerPasses(PassBuilder &Builder) {
         addStage(Passes, When);
     };
   };
+  Builder.registerPipelineStartEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel Level) {
+        if (Level != OptimizationLevel::O0)
+          Passes.addPass(PinOptOutsPass());
+      });
+  Builder.registerOptimizerEarlyEPCallback(addBeforeThinLTO);
   Builder.registerVectorizerStartEPCallback(At(Stage::BeforeVectorizer));
   Builder.registerVectorizerEndEPCallback(At(Stage::AfterVectorizer));
   Builder.registerPipelineParsingCallback(parsePass);
+  Builder.registerPipelineParsingCallback(parseModulePass);
 }
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo

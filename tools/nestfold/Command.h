@@ -15,6 +15,13 @@ constexpr int BadInput = 2;
 int fail(const llvm::Twine &Message);
 int fail(llvm::Error Cause);
 
+int printHelp(llvm::ArrayRef<const char *> Args);
+int runExplain(llvm::ArrayRef<const char *> Args);
+int runFlags(llvm::ArrayRef<const char *> Args);
+int runReasons(llvm::ArrayRef<const char *> Args);
+/// \p Args begin with the compiler, or with wrappers such as ccache.
+int runLauncher(llvm::ArrayRef<const char *> Args);
+
 } // namespace nestfold
 
 #endif

@@ -20,10 +20,21 @@ static constexpr StringLiteral Usage =
 usage:
   nestfold check FILE [-- FLAGS]     test the rewritten functions
   nestfold check BEFORE.ll AFTER.ll  test any two versions of a module
+  nestfold [ccache|distcc] COMPILER ARGS...
+      Run clang, clang++ or flang with the plugin, link-time steps included.
+  nestfold explain [OPTIONS] FILE... [-- FLAGS...]
+  nestfold explain [OPTIONS] -p BUILD_DIR [FILE...] [-- FLAGS...]
+      Say what happens to each loop nest, and why.
+  nestfold flags [--ccache | --link]
+      Print the compiler flags that load the plugin.
+  nestfold reasons
+      List the reasons for which a loop is left alone.
   nestfold --help | --version
+
+Add --help to explain or check for their options.
 )";
 
-static int printHelp(ArrayRef<const char *>) {
+int nestfold::printHelp(ArrayRef<const char *>) {
   outs() << Usage;
   return 0;
 }
@@ -42,6 +53,10 @@ struct Subcommand {
 
 static constexpr Subcommand Subcommands[] = {
     {"check", runCheck},
+    {"explain", runExplain},
+    {"flags", runFlags},
+    {"reasons", runReasons},
+    {"help", printHelp},
     {"--help", printHelp},
     {"-h", printHelp},
     {"--version", printVersion},
@@ -56,6 +71,8 @@ int main(int Count, const char **Values) {
   for (const Subcommand &Command : Subcommands)
     if (Command.Name == Args.front())
       return Command.Run(Args.drop_front());
-  return fail("unknown command '" + Twine(Args.front()) +
-              "'; see nestfold --help");
+  if (Args.front()[0] == '-')
+    return fail("unknown option '" + Twine(Args.front()) +
+                "'; see nestfold --help");
+  return runLauncher(Args);
 }

@@ -1,5 +1,6 @@
 #include "Process.h"
 
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -29,8 +30,9 @@ std::string ScratchDirectory::file(const Twine &Name) const {
 }
 
 Expected<std::string> findProgram(StringRef Name) {
-  ErrorOr<std::string> Path = sys::findProgramByName(Name);
-  if (Name.empty() || !Path || !sys::fs::can_execute(*Path))
+  ErrorOr<std::string> Path =
+      Name.empty() ? std::string() : sys::findProgramByName(Name);
+  if (!Path || !sys::fs::can_execute(*Path))
     return createStringError("cannot find the program '" + Name + "'");
   return *Path;
 }
@@ -64,6 +66,19 @@ Expected<Finished> runCapturing(ArrayRef<std::string> Command,
   if (!Output)
     return createFileError(Log, Output.getError());
   return Finished{Status, (*Output)->getBuffer().str() + Problem};
+}
+
+Expected<CommandLine> expandResponseFiles(ArrayRef<std::string> Words,
+                                          StringRef Directory) {
+  SmallVector<const char *> Expanded;
+  for (const std::string &Word : Words)
+    Expanded.push_back(Word.c_str());
+  BumpPtrAllocator Memory;
+  cl::ExpansionContext Context(Memory, cl::TokenizeGNUCommandLine);
+  if (Error Unreadable =
+          Context.setCurrentDir(Directory).expandResponseFiles(Expanded))
+    return Unreadable;
+  return CommandLine(Expanded.begin(), Expanded.end());
 }
 
 } // namespace nestfold

@@ -46,6 +46,12 @@ llvm::Expected<Finished> runCapturing(llvm::ArrayRef<std::string> Command,
 /// The path of \p Name, looked up on PATH unless it holds a slash.
 llvm::Expected<std::string> findProgram(llvm::StringRef Name);
 
+/// \p Words with each `@FILE` replaced by its contents. Relative names start
+/// from \p Directory if there is one.
+llvm::Expected<CommandLine>
+expandResponseFiles(llvm::ArrayRef<std::string> Words,
+                    llvm::StringRef Directory = "");
+
 } // namespace nestfold
 
 #endif

@@ -1,11 +1,14 @@
 #include "Toolchain.h"
 
+#include "Process.h"
+
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -37,7 +40,7 @@ Expected<std::string> findLLVMTool(StringRef Name) {
   if (ErrorOr<std::string> Path =
           sys::findProgramByName(Name, {NESTFOLD_LLVM_TOOLS}))
     return *Path;
-  std::string Versioned = formatv("{0}-{1}", Name, LLVM_VERSION_MAJOR);
+  std::string Versioned = versioned(Name);
   if (ErrorOr<std::string> Path = sys::findProgramByName(Versioned))
     return *Path;
   return createStringError("cannot find " + Versioned +
@@ -53,6 +56,65 @@ Expected<std::string> compilerFor(StringRef Source) {
   return findLLVMTool(Written == Language::Fortran ? "flang"
                       : Written == Language::Cxx   ? "clang++"
                                                    : "clang");
+}
+
+std::string versioned(StringRef Tool) {
+  return formatv("{0}-{1}", Tool, LLVM_VERSION_MAJOR);
+}
+
+/// Spares the launcher a second process for each file.
+static bool isOwnTool(StringRef Path, StringRef Name) {
+  return sys::fs::equivalent(Path, NESTFOLD_LLVM_TOOLS "/" + Name);
+}
+
+static std::string versionOf(StringRef Path) {
+  std::optional<Finished> Answer =
+      expectedToOptional(runCapturing({Path.str(), "--version"}));
+  return Answer ? Answer->Output : "";
+}
+
+Expected<Driver> identifyCompiler(StringRef Program) {
+  Expected<std::string> Path = findProgram(Program);
+  if (!Path)
+    return Path.takeError();
+  if (isOwnTool(*Path, "clang"))
+    return Driver::Clang;
+  if (isOwnTool(*Path, "flang"))
+    return Driver::Flang;
+
+  std::string Version = versionOf(*Path);
+  SmallVector<StringRef, 4> Parts;
+  std::string Found = "is not clang or flang";
+  if (Regex("(clang|flang)(-new)? version ([0-9]+)").match(Version, &Parts)) {
+    if (Parts[3] == std::to_string(LLVM_VERSION_MAJOR))
+      return Parts[1] == "flang" ? Driver::Flang : Driver::Clang;
+    Found = formatv("is {0} {1}", Parts[1], Parts[3]);
+  } else if (Regex("GNU Fortran|GCC|gcc|g\\+\\+|^(cc|c\\+\\+) ").match(Version)) {
+    Found = "is GCC";
+  }
+  return createStringError(formatv(
+      "'{0}' {1}, and the plugin loads only into LLVM {2}; use {3}, {4} or {5}",
+      Program, Found, LLVM_VERSION_MAJOR, versioned("clang"),
+      versioned("clang++"), versioned("flang")));
+}
+
+bool canLoadPlugin(StringRef Linker) {
+  return isOwnTool(Linker, "lld") ||
+         Regex(formatv("LLD {0}\\..*GNU linkers", LLVM_VERSION_MAJOR).str())
+             .match(versionOf(Linker));
+}
+
+bool isCompilerWrapper(StringRef Program) {
+  static constexpr StringLiteral Wrappers[] = {"ccache", "sccache", "distcc",
+                                               "icecc", "nestfold"};
+  return is_contained(Wrappers, sys::path::filename(Program));
+}
+
+bool forwardsNextWord(StringRef Flag) {
+  static constexpr StringLiteral Flags[] = {
+      "-mllvm",   "-mmlir",      "-Xclang",       "-Xflang",
+      "-Xlinker", "-Xassembler", "-Xpreprocessor"};
+  return is_contained(Flags, Flag);
 }
 
 } // namespace nestfold

@@ -24,6 +24,22 @@ llvm::Expected<std::string> findLLVMTool(llvm::StringRef Name);
 /// clang, clang++ or flang, by the extension of \p Source.
 llvm::Expected<std::string> compilerFor(llvm::StringRef Source);
 
+/// "clang-22" for "clang".
+std::string versioned(llvm::StringRef Tool);
+
+enum class Driver { Clang, Flang };
+
+/// If \p Program cannot load the plugin, the error says what to use instead.
+llvm::Expected<Driver> identifyCompiler(llvm::StringRef Program);
+
+bool canLoadPlugin(llvm::StringRef Linker);
+
+/// Whether \p Program stands in front of a compiler, as ccache does.
+bool isCompilerWrapper(llvm::StringRef Program);
+
+/// Whether the word after \p Flag is meant for a tool that the driver runs.
+bool forwardsNextWord(llvm::StringRef Flag);
+
 } // namespace nestfold
 
 #endif

@@ -1,0 +1,183 @@
+// `nestfold clang-22 ARGS`: runs the compiler with the plugin added.
+
+#include "Command.h"
+#include "Flags.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/StringSaver.h"
+#include "llvm/Support/WithColor.h"
+
+#include <unistd.h>
+
+using namespace llvm;
+
+namespace nestfold {
+
+namespace {
+/// What the user's arguments ask for.
+struct Request {
+  /// The arguments, less those that only we understand.
+  CommandLine Args;
+  CommandLine PluginOptions;
+  bool StopsBeforeLinking = false;
+  bool UsesLTO = false;
+  bool ChoosesLinker = false;
+  bool Distributes = false;
+  bool CompilerHasPlugin = false;
+  bool LinkerHasPlugin = false;
+};
+} // namespace
+
+static void noteFlag(Request &Wanted, StringRef Word) {
+  static constexpr StringLiteral Stops[] = {"-c", "-S",  "-E",
+                                            "-M", "-MM", "-fsyntax-only"};
+  Wanted.StopsBeforeLinking |= is_contained(Stops, Word);
+  if (Word == "-flto" || Word.starts_with("-flto=") || Word == "-fno-lto")
+    Wanted.UsesLTO = Word != "-fno-lto";
+  Wanted.ChoosesLinker |=
+      Word.starts_with("-fuse-ld=") || Word.starts_with("--ld-path=");
+  Wanted.Distributes |= Word.starts_with("-fthinlto-distributor=");
+  Wanted.CompilerHasPlugin |= loadsPlugin(Word);
+}
+
+static Request readRequest(ArrayRef<std::string> Words) {
+  Request Wanted;
+  for (size_t I = 0; I < Words.size(); ++I) {
+    StringRef Word = Words[I];
+    StringRef Next = I + 1 < Words.size() ? StringRef(Words[I + 1]) : "";
+    if (Word == "-freroll-loops" || Word == "-fno-reroll-loops") {
+      Wanted.PluginOptions.push_back(Word == "-freroll-loops"
+                                         ? "-nestfold-enable-reroll=true"
+                                         : "-nestfold-enable-reroll=false");
+    } else if (Word == "-mllvm" && Next.ltrim('-').starts_with("nestfold-")) {
+      Wanted.PluginOptions.push_back(Words[++I]);
+    } else {
+      noteFlag(Wanted, Word);
+      Wanted.Args.push_back(Words[I]);
+      if (forwardsNextWord(Word) && I + 1 < Words.size())
+        Wanted.Args.push_back(Words[++I]);
+    }
+  }
+  Wanted.LinkerHasPlugin = any_of(Words, [](StringRef Word) {
+    return Word.contains("load-pass-plugin") && Word.contains("libnestfold.so");
+  });
+  return Wanted;
+}
+
+/// The linker that the driver would run, or nothing if it would not link.
+static std::string linkerOf(const std::string &Compiler, StringRef Choice,
+                            ArrayRef<std::string> Args) {
+  CommandLine Question{Compiler, "-###"};
+  if (!Choice.empty())
+    Question.emplace_back(Choice);
+  append_range(Question, Args);
+  std::optional<Finished> Answer = expectedToOptional(runCapturing(Question));
+  // If the arguments are wrong, the real run will say how.
+  if (!Answer || Answer->Status != 0)
+    return "";
+
+  StringRef LastJob = StringRef(Answer->Output).rtrim().rsplit('\n').second;
+  BumpPtrAllocator Memory;
+  StringSaver Saver(Memory);
+  SmallVector<const char *> Job;
+  cl::TokenizeGNUCommandLine(LastJob, Saver, Job);
+  if (!LastJob.starts_with(" \"") || Job.size() < 2 ||
+      StringRef(Job[1]).starts_with("-cc1") || StringRef(Job[1]) == "-fc1")
+    return "";
+  return Job.front();
+}
+
+static CommandLine linkFlags(const std::string &Compiler, const Request &Wanted,
+                             const PluginFlags &Plugin) {
+  if (!Wanted.UsesLTO || Wanted.StopsBeforeLinking || Wanted.LinkerHasPlugin)
+    return {};
+  std::string Linker = linkerOf(Compiler, "", Wanted.Args);
+  if (Linker.empty())
+    return {};
+
+  CommandLine Flags;
+  if (!canLoadPlugin(Linker)) {
+    if (Wanted.ChoosesLinker ||
+        !canLoadPlugin(linkerOf(Compiler, "-fuse-ld=lld", Wanted.Args))) {
+      WithColor::warning(errs(), "nestfold")
+          << Linker << " cannot load the plugin, so loops are not optimised "
+          << "across files; install " << versioned("lld")
+          << " and link with -fuse-ld=lld\n";
+      return {};
+    }
+    Flags.push_back("-fuse-ld=lld");
+  }
+  append_range(Flags, Plugin.forLinker());
+  if (Wanted.Distributes)
+    append_range(Flags, Plugin.forDistributor());
+  return Flags;
+}
+
+static Expected<CommandLine> withPlugin(const std::string &Compiler,
+                                        ArrayRef<std::string> Args) {
+  Expected<Driver> Kind = identifyCompiler(Compiler);
+  if (!Kind)
+    return Kind.takeError();
+  // These name a tool inside the compiler, and must stay first.
+  if (!Args.empty() && (Args.front().starts_with("-cc1") || Args[0] == "-fc1"))
+    return Args.vec();
+
+  Expected<CommandLine> Expanded = expandResponseFiles(Args);
+  if (!Expanded)
+    return Expanded.takeError();
+  Request Wanted = readRequest(*Expanded);
+  // Keep response files if we can: the command may be too long without them.
+  if (Wanted.PluginOptions.empty())
+    Wanted.Args = Args.vec();
+
+  Expected<PluginFlags> Plugin = PluginFlags::find();
+  if (!Plugin)
+    return Plugin.takeError();
+  for (StringRef Option : Wanted.PluginOptions)
+    Plugin->addOption(Option);
+  // flang warns of options that a link does not use, and has no cache to tell.
+  if (*Kind == Driver::Clang || Wanted.UsesLTO)
+    if (Error Unreadable = Plugin->addStamp())
+      return Unreadable;
+
+  CommandLine Flags = Plugin->optionsFor(*Kind);
+  if (*Kind == Driver::Flang && !Flags.empty() && !Wanted.StopsBeforeLinking)
+    Flags.push_back("-Qunused-arguments");
+  if (!Wanted.CompilerHasPlugin)
+    Flags.push_back(Plugin->load());
+  append_range(Flags, linkFlags(Compiler, Wanted, *Plugin));
+  append_range(Flags, Wanted.Args);
+  return Flags;
+}
+
+/// Becomes \p Command, so that its signals and exit status are ours.
+static int execute(const CommandLine &Command) {
+  std::vector<char *> Words;
+  for (const std::string &Word : Command)
+    Words.push_back(const_cast<char *>(Word.c_str()));
+  Words.push_back(nullptr);
+  execvp(Words.front(), Words.data());
+  return fail("cannot run " + Command.front() + ": " +
+              errnoAsErrorCode().message());
+}
+
+int runLauncher(ArrayRef<const char *> Args) {
+  CommandLine Given(Args.begin(), Args.end());
+  auto Compiler = find_if_not(Given, isCompilerWrapper);
+  if (Compiler == Given.end() || Compiler->starts_with("-"))
+    return fail("name the compiler after '" + Given.front() + "', as in: " +
+                "nestfold " + Given.front() + " " + versioned("clang"));
+  if (!expectedToOptional(findProgram(*Compiler)))
+    return fail("'" + *Compiler + "' is neither a command of nestfold nor a " +
+                "compiler that can be found; see nestfold --help");
+
+  Expected<CommandLine> Flags =
+      withPlugin(*Compiler, CommandLine(Compiler + 1, Given.end()));
+  if (!Flags)
+    return fail(Flags.takeError());
+  Given.erase(Compiler + 1, Given.end());
+  append_range(Given, *Flags);
+  return execute(Given);
+}
+
+} // namespace nestfold

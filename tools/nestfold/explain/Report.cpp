@@ -1,0 +1,181 @@
+#include "explain/Report.h"
+
+#include "explain/Units.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <map>
+
+using namespace llvm;
+
+namespace nestfold::explain {
+
+Outcome Nest::outcome() const {
+  if (any_of(Findings, [](const Finding &F) { return F.Applied; }))
+    return Outcome::Rewritten;
+  if (any_of(Findings, [](const Finding &F) { return !F.Remedy.empty(); }))
+    return Outcome::Liftable;
+  return Outcome::Unchanged;
+}
+
+StringRef nameOf(Outcome Result) {
+  return Result == Outcome::Rewritten  ? "rewritten"
+         : Result == Outcome::Liftable ? "remedy"
+                                       : "unchanged";
+}
+
+StringRef labelOf(Outcome Result) {
+  return Result == Outcome::Liftable ? "unchanged, with a remedy"
+                                     : nameOf(Result);
+}
+
+unsigned Report::count(Outcome Wanted) const {
+  unsigned Count = 0;
+  for (const SourceFile &File : Files)
+    Count += count_if(File.Nests,
+                      [&](const Nest &N) { return N.outcome() == Wanted; });
+  return Count;
+}
+
+std::string Report::summary() const {
+  unsigned Rewritten = count(Outcome::Rewritten);
+  unsigned Liftable = count(Outcome::Liftable);
+  unsigned Unchanged = count(Outcome::Unchanged);
+  unsigned All = Rewritten + Liftable + Unchanged;
+  std::string Text =
+      formatv("{0} nest{1}: {2} rewritten, {3} with a remedy, {4} unchanged",
+              All, All == 1 ? "" : "s", Rewritten, Liftable, Unchanged);
+  if (size_t Failed = count_if(Units, [](auto &U) { return U.Failed; }))
+    Text += formatv("; {0} of {1} files did not compile", Failed, Units.size());
+  return Text;
+}
+
+static std::string firstOf(const std::set<std::string> &Names) {
+  std::string Text = *Names.begin();
+  if (Names.size() > 1)
+    Text += formatv(" and {0} more", Names.size() - 1);
+  return Text;
+}
+
+std::vector<std::pair<std::string, std::string>> Report::notes() const {
+  std::map<std::string, std::set<std::string>> Subjects;
+  for (const Compiled &Unit : Units)
+    if (!Unit.Failed && !Unit.Message.empty())
+      Subjects[Unit.Message].insert(printable(shownPath(Unit.Source)));
+  std::vector<std::pair<std::string, std::string>> Notes;
+  for (const auto &[Note, Paths] : Subjects)
+    Notes.emplace_back(firstOf(Paths), Note);
+  return Notes;
+}
+
+std::string onlyIn(const Finding &F, const Nest &N) {
+  bool Everywhere = all_of(N.Findings, [&](const Finding &Other) {
+    return std::ranges::includes(F.Functions, Other.Functions);
+  });
+  return Everywhere ? "" : firstOf(F.Functions);
+}
+
+std::string printable(StringRef Bytes) {
+  std::string Text = json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes);
+  for (char &Letter : Text)
+    if (isASCII(Letter) && !isPrint(Letter) && Letter != '\t' && Letter != '\n')
+      Letter = ' ';
+  return Text;
+}
+
+/// Lines end as they do for clang: at LF, CRLF or CR.
+static std::vector<std::string> readLines(StringRef Path) {
+  auto File = MemoryBuffer::getFile(Path);
+  StringRef Rest = File ? (*File)->getBuffer() : "";
+  Rest.consume_front("\xEF\xBB\xBF");
+  std::vector<std::string> Lines;
+  while (!Rest.empty()) {
+    StringRef Line = Rest.take_front(Rest.find_first_of("\r\n"));
+    Lines.push_back(printable(Line.rtrim()));
+    Rest = Rest.drop_front(Line.size());
+    Rest.consume_front("\r");
+    Rest.consume_front("\n");
+  }
+  return Lines;
+}
+
+/// Joins the findings that differ only in where the loop was inlined.
+static void mergeFindings(std::vector<Finding> &Findings) {
+  auto Key = [](const Finding &F) {
+    return std::make_tuple(F.Line, F.Column, !F.Applied, StringRef(F.Pass),
+                           StringRef(F.Message), StringRef(F.Guard));
+  };
+  sort(Findings,
+       [&](const Finding &A, const Finding &B) { return Key(A) < Key(B); });
+  std::vector<Finding> Merged;
+  for (Finding &F : Findings) {
+    if (!Merged.empty() && Key(Merged.back()) == Key(F))
+      Merged.back().Functions.merge(F.Functions);
+    else
+      Merged.push_back(std::move(F));
+  }
+  Findings = std::move(Merged);
+}
+
+/// Joins the nests of one file that share a line.
+static std::vector<Nest> mergeNests(std::vector<Nest> Pieces) {
+  sort(Pieces, [](const Nest &A, const Nest &B) {
+    return std::tie(A.FirstLine, B.LastLine, B.Function) <
+           std::tie(B.FirstLine, A.LastLine, A.Function);
+  });
+  std::vector<Nest> Nests;
+  for (Nest &Piece : Pieces) {
+    if (Nests.empty() || Nests.back().LastLine < Piece.FirstLine) {
+      Nests.push_back(std::move(Piece));
+      continue;
+    }
+    Nest &Whole = Nests.back();
+    Whole.LastLine = std::max(Whole.LastLine, Piece.LastLine);
+    append_range(Whole.Findings, Piece.Findings);
+  }
+  for (Nest &N : Nests)
+    mergeFindings(N.Findings);
+  return Nests;
+}
+
+static void keepWhatMatters(std::vector<Nest> &Nests, bool InSystemHeader) {
+  if (InSystemHeader)
+    erase_if(Nests, [](auto &N) { return N.outcome() != Outcome::Rewritten; });
+  for (Nest &N : Nests) {
+    std::set<std::string> RewrittenIn;
+    for (const Finding &F : N.Findings)
+      if (F.Applied)
+        RewrittenIn.insert(F.Functions.begin(), F.Functions.end());
+    erase_if(N.Findings, [&](const Finding &F) {
+      return !F.Applied && F.Remedy.empty() &&
+             std::ranges::includes(RewrittenIn, F.Functions);
+    });
+  }
+}
+
+static bool isSystemHeader(StringRef Path) {
+  return Path.starts_with("/usr/include/") || Path.starts_with("/usr/lib/") ||
+         Path.starts_with("/usr/local/include/");
+}
+
+Report assemble(std::vector<Compiled> Units, bool Everything) {
+  std::map<std::string, std::vector<Nest>> ByFile;
+  for (Compiled &Unit : Units)
+    for (Nest &Piece : std::exchange(Unit.Nests, {}))
+      ByFile[Piece.Path].push_back(std::move(Piece));
+
+  Report R{{}, std::move(Units)};
+  for (auto &[Path, Pieces] : ByFile) {
+    std::vector<Nest> Nests = mergeNests(std::move(Pieces));
+    if (!Everything)
+      keepWhatMatters(Nests, isSystemHeader(Path));
+    if (!Nests.empty())
+      R.Files.push_back({Path, readLines(Path), std::move(Nests)});
+  }
+  return R;
+}
+
+} // namespace nestfold::explain
