@@ -22,6 +22,8 @@ config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test")
 config.environment["PATH"] = os.pathsep.join([str(llvm), os.environ["PATH"]])
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+if globals()["lit_config"].params.get("slow"):
+    config.available_features.add("slow")
 
 
 def command(*words: object) -> str:

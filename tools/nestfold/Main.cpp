@@ -18,13 +18,14 @@ static constexpr StringLiteral Usage =
     R"(nestfold, a loop optimizer for LLVM
 
 usage:
-  nestfold check FILE [-- FLAGS]     test the rewritten functions
-  nestfold check BEFORE.ll AFTER.ll  test any two versions of a module
   nestfold [ccache|distcc] COMPILER ARGS...
       Run clang, clang++ or flang with the plugin, link-time steps included.
   nestfold explain [OPTIONS] FILE... [-- FLAGS...]
   nestfold explain [OPTIONS] -p BUILD_DIR [FILE...] [-- FLAGS...]
       Say what happens to each loop nest, and why.
+  nestfold check [OPTIONS] FILE [-- FLAGS...]
+  nestfold check [OPTIONS] BEFORE.ll AFTER.ll
+      Run the rewritten functions before and after, and compare.
   nestfold flags [--ccache | --link]
       Print the compiler flags that load the plugin.
   nestfold reasons

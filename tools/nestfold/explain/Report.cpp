@@ -128,7 +128,9 @@ static std::vector<Nest> mergeNests(std::vector<Nest> Pieces) {
   });
   std::vector<Nest> Nests;
   for (Nest &Piece : Pieces) {
-    if (Nests.empty() || Nests.back().LastLine < Piece.FirstLine) {
+    // IR without locations has only its functions to tell nests apart.
+    if (Nests.empty() || Nests.back().LastLine < Piece.FirstLine ||
+        (Piece.FirstLine == 0 && Nests.back().Function != Piece.Function)) {
       Nests.push_back(std::move(Piece));
       continue;
     }

@@ -1,0 +1,40 @@
+# The installed tree and its Debian package.
+#
+# The layout is the build's: bin/ and lib/ side by side. Every file finds the
+# others from its own place, so the tree can move.
+
+include(CMakePackageConfigHelpers)
+
+set(generated ${PROJECT_BINARY_DIR}/install)
+configure_file(cmake/nestfoldConfig.cmake.in ${generated}/nestfoldConfig.cmake @ONLY)
+configure_file(cmake/nestfold.pc.in ${generated}/nestfold.pc @ONLY)
+configure_file(docs/nestfold.1.in ${generated}/nestfold.1 @ONLY)
+# The project that uses it may be for any target.
+write_basic_package_version_file(${generated}/nestfoldConfigVersion.cmake
+  COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+
+set_target_properties(nestfold nestfold-command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS nestfold DESTINATION lib)
+install(TARGETS nestfold-command DESTINATION bin)
+install(FILES ${generated}/nestfoldConfig.cmake ${generated}/nestfoldConfigVersion.cmake
+              cmake/Optimize.cmake
+        DESTINATION lib/cmake/nestfold)
+install(FILES ${generated}/nestfold.pc DESTINATION lib/pkgconfig)
+install(FILES ${generated}/nestfold.1 DESTINATION share/man/man1)
+install(DIRECTORY docs/ DESTINATION share/doc/nestfold PATTERN *.in EXCLUDE)
+install(FILES LICENSE DESTINATION share/doc/nestfold RENAME copyright)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The nestfold developers")
+set(CPACK_PACKAGE_DESCRIPTION
+"A plugin for clang, clang++ and flang that flattens, rerolls, reorders and
+tiles loop nests, with a command that launches the compiler, explains what
+happened to each loop and checks the result.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS clang-${LLVM_VERSION_MAJOR})
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS lld-${LLVM_VERSION_MAJOR})
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS flang-${LLVM_VERSION_MAJOR})
+include(CPack)
