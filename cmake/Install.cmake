@@ -13,7 +13,8 @@ configure_file(docs/nestfold.1.in ${generated}/nestfold.1 @ONLY)
 write_basic_package_version_file(${generated}/nestfoldConfigVersion.cmake
   COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 
-set_target_properties(nestfold nestfold-command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(nestfold nestfold-command PROPERTIES
+  INSTALL_RPATH ${LLVM_LIBRARY_DIR} BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS nestfold DESTINATION lib)
 install(TARGETS nestfold-command DESTINATION bin)
 install(FILES ${generated}/nestfoldConfig.cmake ${generated}/nestfoldConfigVersion.cmake
@@ -34,7 +35,8 @@ happened to each loop and checks the result.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS clang-${LLVM_VERSION_MAJOR})
+# dpkg-shlibdeps takes libLLVM for a private library, since it is on the run path.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-${LLVM_VERSION_MAJOR}, libllvm${LLVM_VERSION_MAJOR}")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS lld-${LLVM_VERSION_MAJOR})
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS flang-${LLVM_VERSION_MAJOR})
 include(CPack)

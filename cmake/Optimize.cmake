@@ -75,8 +75,8 @@ function(_nestfold_may_use_lld llvm result)
     set(${result} TRUE PARENT_SCOPE)
   else()
     set(${result} FALSE PARENT_SCOPE)
-    message(STATUS "nestfold: the linker cannot load the plugin, so LTO will not optimise "
-                   "loops across files; install lld-${llvm} and link with -fuse-ld=lld")
+    message(STATUS "nestfold: the linker cannot load the plugin, so the link-time step of LTO "
+                   "runs without it; install lld-${llvm} and link with -fuse-ld=lld")
   endif()
 endfunction()
 

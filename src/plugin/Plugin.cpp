@@ -64,8 +64,8 @@ static bool parseModulePass(StringRef Text, ModulePassManager &Passes,
   return true;
 }
 
-/// The compile step of ThinLTO stops before the vectoriser, and most linkers
-/// cannot load a plugin. As under full LTO, nests are restructured here, and a
+/// The compile step of ThinLTO stops before the vectoriser, and neither GNU
+/// linkers nor distributed back ends load plugins. As under full LTO, nests are restructured here, and a
 /// linker that has the plugin takes those that inlining has since opened up.
 static void addBeforeThinLTO(ModulePassManager &Passes, OptimizationLevel Level,
                              ThinOrFullLTOPhase Phase) {

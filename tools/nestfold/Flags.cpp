@@ -57,14 +57,6 @@ CommandLine PluginFlags::forLinker() const {
   return Flags;
 }
 
-CommandLine PluginFlags::forDistributor() const {
-  CommandLine Flags;
-  passToLinker(Flags, "--thinlto-remote-compiler-arg=" + load());
-  for (const std::string &Word : optionsFor(Driver::Clang))
-    passToLinker(Flags, "--thinlto-remote-compiler-arg=" + Word);
-  return Flags;
-}
-
 bool loadsPlugin(StringRef Word) {
   return Word.starts_with("-fpass-plugin=") && Word.ends_with("libnestfold.so");
 }

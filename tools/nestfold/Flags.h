@@ -22,8 +22,6 @@ public:
   CommandLine optionsFor(Driver Kind) const;
   /// For a driver that runs lld.
   CommandLine forLinker() const;
-  /// For the compilers that lld starts through -fthinlto-distributor.
-  CommandLine forDistributor() const;
 
 private:
   explicit PluginFlags(std::string Path) : Path(std::move(Path)) {}

@@ -22,7 +22,6 @@ struct Request {
   bool StopsBeforeLinking = false;
   bool UsesLTO = false;
   bool ChoosesLinker = false;
-  bool Distributes = false;
   bool CompilerHasPlugin = false;
   bool LinkerHasPlugin = false;
 };
@@ -36,7 +35,6 @@ static void noteFlag(Request &Wanted, StringRef Word) {
     Wanted.UsesLTO = Word != "-fno-lto";
   Wanted.ChoosesLinker |=
       Word.starts_with("-fuse-ld=") || Word.starts_with("--ld-path=");
-  Wanted.Distributes |= Word.starts_with("-fthinlto-distributor=");
   Wanted.CompilerHasPlugin |= loadsPlugin(Word);
 }
 
@@ -100,16 +98,14 @@ static CommandLine linkFlags(const std::string &Compiler, const Request &Wanted,
     if (Wanted.ChoosesLinker ||
         !canLoadPlugin(linkerOf(Compiler, "-fuse-ld=lld", Wanted.Args))) {
       WithColor::warning(errs(), "nestfold")
-          << Linker << " cannot load the plugin, so loops are not optimised "
-          << "across files; install " << versioned("lld")
+          << Linker << " cannot load the plugin, so the link-time step runs "
+          << "without it; install " << versioned("lld")
           << " and link with -fuse-ld=lld\n";
       return {};
     }
     Flags.push_back("-fuse-ld=lld");
   }
   append_range(Flags, Plugin.forLinker());
-  if (Wanted.Distributes)
-    append_range(Flags, Plugin.forDistributor());
   return Flags;
 }
 

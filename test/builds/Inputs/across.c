@@ -1,7 +1,8 @@
 // The nest can be flattened only once `width` is inlined from another file.
-#ifdef WIDTH
+#if defined WIDTH || defined WHOLE
 int width(const int *shape) { return shape[1]; }
-#else
+#endif
+#ifndef WIDTH
 #include <stdio.h>
 int width(const int *shape);
 

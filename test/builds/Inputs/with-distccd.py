@@ -25,7 +25,8 @@ try:
         if worker.poll() is not None or time.monotonic() > deadline:
             sys.exit("distccd did not start:\n" + log.read_text())
         time.sleep(0.05)
-    settings = {"DISTCC_HOSTS": f"{HOST}:{port}", "DISTCC_FALLBACK": "0", "DISTCC_DIR": str(log.parent)}
+    settings = {"DISTCC_HOSTS": f"{HOST}:{port}", "DISTCC_FALLBACK": "0",
+                "DISTCC_DIR": str(log.parent)}
     sys.exit(subprocess.run(sys.argv[2:], env=os.environ | settings).returncode)
 finally:
     worker.terminate()
