@@ -26,7 +26,8 @@ FORMATTED = $(shell git ls-files 'src/*.cpp' 'src/*.h' 'tools/*.cpp' 'tools/*.h'
 SCRIPTS = $(shell git grep -lE '^.!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.test' ':!*.md')
 
 .NOTPARALLEL:
-.PHONY: all configure plugin demo test test-unit test-lit test-generated fuzz fuzz-csmith \
+.PHONY: all configure plugin demo test test-unit test-lit test-generated test-fetch \
+        package docs fuzz fuzz-csmith \
         sanitize bench bench-kernels bench-gemm bench-scaling bench-size lint tidy format clean
 
 all: configure
@@ -44,6 +45,12 @@ plugin: configure
 demo: plugin
 	@examples/demo.sh $(BUILD)
 
+package: needs-package all
+	$(NINJA) package
+
+docs: all
+	$(BUILD)/bin/nestfold reasons > docs/reasons.md
+
 test: test-unit test-lit test-generated
 
 test-unit: needs-test configure
@@ -60,6 +67,9 @@ test-generated: needs-test plugin
 	$(GENERATE) --count 120 --seed 1200 --check invariants
 	$(GENERATE) --count 120 --seed 2400 --target aarch64
 	$(GENERATE) --count 120 --seed 3600 --target arm
+
+test-fetch: needs-test configure
+	$(LIT) -Dslow=1 $(BUILD)/test/builds/fetch-content.test
 
 fuzz: needs-fuzz plugin
 	$(GENERATE) --seconds $(DURATION) --seed $(SEED) $(ARGS)

@@ -176,23 +176,31 @@ static std::vector<Compiled> compileAll(ArrayRef<Unit> Units, const Options &O,
 }
 
 static Error writeReport(const Report &R, const Options &O) {
-  if (O.Output != "-" &&
-      (!sys::fs::exists(O.Output) || sys::fs::is_regular_file(O.Output)))
-    return writeToOutput(absolutePath(O.Output), [&](raw_ostream &OS) {
-      O.Write(R, OS);
-      return Error::success();
-    });
-
-  // A pipe or a device cannot be replaced by renaming.
-  std::error_code Failure;
-  raw_fd_ostream OS(O.Output, Failure);
-  if (!Failure) {
+  auto WriteTo = [&](raw_fd_ostream &OS) {
     O.Write(R, OS);
     OS.flush();
-    Failure = OS.error();
+    std::error_code Failure = OS.error();
     OS.clear_error();
+    return Failure ? createFileError(O.Output, Failure) : Error::success();
+  };
+
+  // A pipe or a device cannot be replaced by renaming.
+  if (O.Output == "-" ||
+      (sys::fs::exists(O.Output) && !sys::fs::is_regular_file(O.Output))) {
+    std::error_code Failure;
+    raw_fd_ostream OS(O.Output, Failure);
+    return Failure ? createFileError(O.Output, Failure) : WriteTo(OS);
   }
-  return Failure ? createFileError(O.Output, Failure) : Error::success();
+
+  // Not writeToOutput, which aborts if the disk is full.
+  std::string Path = absolutePath(O.Output);
+  Expected<sys::fs::TempFile> Draft = sys::fs::TempFile::create(Path + ".%%%%%%");
+  if (!Draft)
+    return createFileError(O.Output, Draft.takeError());
+  raw_fd_ostream OS(Draft->FD, /*shouldClose=*/false);
+  if (Error Failure = WriteTo(OS))
+    return joinErrors(std::move(Failure), Draft->discard());
+  return Draft->keep(Path);
 }
 
 static Expected<int> explain(const Options &O) {
