@@ -86,6 +86,11 @@ public:
   llvm::BasicBlock &splitEdge(llvm::BasicBlock &From, llvm::BasicBlock &To,
                               const llvm::Twine &Name);
 
+  /// Leads the edges from \p From through one new block to \p To.
+  /// \pre If \p To is an exit of a loop, \p From is all its predecessors.
+  llvm::BasicBlock &splitPredecessors(llvm::BasicBlock &To, Blocks From,
+                                      const llvm::Twine &Name);
+
   /// Appends each of \p Candidates to its predecessor, where a plain branch
   /// from that block is the only way in.
   void mergeIntoPredecessors(Blocks Candidates);
@@ -149,8 +154,6 @@ private:
   void separateInnerLoop(llvm::Loop &L);
 
   // Splitting.cpp
-  llvm::BasicBlock &splitPredecessors(llvm::BasicBlock &To, Blocks From,
-                                      const llvm::Twine &Name);
   llvm::BasicBlock &insertBlock(llvm::BasicBlock &To, Blocks From,
                                 const llvm::Twine &Name);
   llvm::BasicBlock &moveTail(llvm::Instruction &I, const llvm::Twine &Name);

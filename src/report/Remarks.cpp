@@ -19,6 +19,8 @@ void Remarks::applied(const Loop &L, StringRef Name, const Twine &Message,
   });
 }
 
+bool Remarks::areWanted() const { return Emitter.enabled(); }
+
 void Remarks::refused(const Loop &L, const Refusal &Why) {
   Emitter.emit([&] {
     const ReasonEntry &Entry = Why.entry();

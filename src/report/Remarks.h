@@ -27,6 +27,8 @@ public:
   void applied(const llvm::Loop &L, llvm::StringRef Name,
                const llvm::Twine &Message, llvm::StringRef Guard = "");
   void refused(const llvm::Loop &L, const Refusal &Why);
+  /// Whether anyone listens, for reasons that take work to find.
+  bool areWanted() const;
   bool anyApplied() const { return AnyApplied; }
 
 private:

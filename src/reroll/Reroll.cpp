@@ -1,7 +1,141 @@
 #include "reroll/Reroll.h"
 
+#include "form/LoopMarks.h"
+#include "reroll/Cost.h"
+#include "reroll/RolledLoop.h"
+#include "reroll/Search.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+
+using namespace llvm;
+
 namespace nestfold {
 
-void rerollLoops(Workspace &) {}
+namespace {
+
+/// Tries the rewrites of one loop, best first. Each attempt returns whether the
+/// matter is settled.
+class Reroller {
+public:
+  Reroller(const Body &Code, Workspace &W)
+      : Code(Code), L(*Code.loop()), W(W), Index(Code, W.Known.SE),
+        Finder(Code, Index, W.Known.DT), ForSize(W.Known.F.hasOptSize()) {}
+
+  void run();
+
+private:
+  bool tryFlat(const Pattern &Found, bool MayGuard);
+  bool tryNested(const Pattern &Found);
+  bool decline(Refusal Why);
+  bool commit(StringRef Name, const Twine &Message, StringRef Guard,
+              function_ref<void()> Rewrite);
+
+  const Body &Code;
+  Loop &L;
+  Workspace &W;
+  Indices Index;
+  Search Finder;
+  bool ForSize;
+  /// About the pattern with most copies.
+  std::optional<Refusal> FirstRefusal;
+};
+
+} // namespace
+
+bool Reroller::decline(Refusal Why) {
+  if (!FirstRefusal)
+    FirstRefusal = std::move(Why);
+  return false;
+}
+
+bool Reroller::commit(StringRef Name, const Twine &Message, StringRef Guard,
+                      function_ref<void()> Rewrite) {
+  if (W.MayRewrite(L)) {
+    W.Report.applied(L, Name, Message, Guard);
+    Rewrite();
+    W.Form.finishRewrite("rerolling");
+  }
+  return true;
+}
+
+bool Reroller::tryFlat(const Pattern &Found, bool MayGuard) {
+  if (!W.Force && !ForSize)
+    if (std::optional<Refusal> Why = whyNotFaster(Found, Code, Index, W.Known))
+      return decline(*Why);
+  Result<FlatPlan> Plan = planFlat(Found, Code, Index, W.Known, MayGuard);
+  if (!Plan)
+    return decline(Plan.refusal());
+
+  bool MustShrink = ForSize && !W.Force;
+  int Saved = sizeSaved(*Plan, W.Known);
+  std::string Message = "rerolled " + utostr(Found.Copies) + " copies";
+  RegionFinder Around(*Plan, W.Known);
+  std::optional<MergePlan> Merge = planMerge(*Plan, Around, W.Known);
+  if (Merge && (!MustShrink || sizeSaved(*Merge, W.Known) > std::max(Saved, 0)))
+    return commit("RerolledWithRemainder",
+                  Message + " and their remainder into one", "",
+                  [&] { applyMerge(*Merge, W); });
+  if (MustShrink && Saved <= 0)
+    return decline(refuse(Reason::WouldGrow));
+  return commit("Rerolled", Message + " into one",
+                Plan->Checked ? Plan->Checked->Guard.Description : "",
+                [&] { applyFlat(*Plan, W); });
+}
+
+bool Reroller::tryNested(const Pattern &Found) {
+  Result<NestedPlan> Plan = planNested(Found, Code, Index, W.Known);
+  if (!Plan)
+    return decline(Plan.refusal());
+  if (!W.Force && sizeSaved(*Plan, W.Known) <= 0)
+    return decline(refuse(Reason::WouldGrow));
+  return commit("RecoveredInnerLoop",
+                "rerolled " + Twine(Found.Copies) + " copies into an inner loop",
+                "", [&] { applyNested(*Plan, W); });
+}
+
+void Reroller::run() {
+  auto Flat = [&](bool MayGuard) {
+    return Finder.forEachWhole(Shape::Flat, [&](const Pattern &Found) {
+      return tryFlat(Found, MayGuard);
+    });
+  };
+  auto Nested = [&](const Pattern &Found) { return tryNested(Found); };
+  // An inner loop saves space, but no time. A fallback does the opposite.
+  bool MayNest = ForSize || W.Force;
+  if (MayNest && (Flat(false) || Finder.forEachWhole(Shape::Nested, Nested)))
+    return;
+  if (!ForSize || W.Force) {
+    FirstRefusal.reset();
+    if (Flat(true))
+      return;
+  }
+  if (!MayNest && !W.Report.areWanted())
+    return;
+  Refusal Why = FirstRefusal ? *FirstRefusal : Finder.explain();
+  if (MayNest && Why.Why != Reason::StrayInstruction &&
+      Finder.forEachPart(Nested))
+    return;
+  W.Report.refused(L, Why);
+}
+
+static void rerollLoop(Loop &L, Workspace &W) {
+  if (isOptedOut(L) || hasTransformPragma(L))
+    return W.Report.refused(L, refuse(Reason::DisabledInSource));
+  Result<Body> Code = Body::of(L, W.Known);
+  if (!Code)
+    return W.Report.refused(L, Code.refusal());
+  Reroller(*Code, W).run();
+}
+
+void rerollLoops(Workspace &W) {
+  // A remainder loop may vanish before its turn.
+  SmallVector<WeakVH> Headers;
+  for (Loop *L : W.Known.LI.getLoopsInPreorder())
+    if (L->isInnermost() && !isDone(*L, RerollMark))
+      Headers.emplace_back(L->getHeader());
+  for (Value *Header : Headers)
+    if (Header)
+      rerollLoop(*W.Known.LI.getLoopFor(cast<BasicBlock>(Header)), W);
+}
 
 } // namespace nestfold

@@ -1,0 +1,174 @@
+#include "reroll/Body.h"
+
+#include "analysis/Accesses.h"
+#include "form/FormQueries.h"
+#include "report/Describe.h"
+
+#include "llvm/Analysis/LoopIterator.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+Result<Body> Body::of(Loop &L, const Facts &Known) {
+  if (!hasCanonicalForm(L))
+    return refuse(Reason::NoCanonicalForm);
+  BasicBlock *Exiting = L.getExitingBlock(), *Latch = L.getLoopLatch();
+  if (!Exiting || !Known.DT.dominates(Exiting, Latch) ||
+      Exiting->getTerminator()->getNumSuccessors() != 2)
+    return refuse(Reason::EarlyExit, nestfold::placeOf(L));
+
+  Body Code;
+  Code.L = &L;
+  Code.ExitTest = Exiting->getTerminator();
+  LoopBlocksRPO Order(&L);
+  Order.perform(&Known.LI);
+  for (BasicBlock *Block : Order) {
+    Code.append(*Block, Known.DT.dominates(Block, Latch));
+    if (Code.All.size() > MaxInstructions)
+      return overBudget("the number of instructions", MaxInstructions);
+  }
+  if (!isa<BranchInst>(Exiting->getTerminator()) || !Code.flowsForward())
+    return refuse(Reason::TangledBody);
+  return Code;
+}
+
+Body::Body(BasicBlock &Block) { append(Block, /*OnSpine=*/true); }
+
+void Body::append(BasicBlock &Block, bool OnSpine) {
+  unsigned Index = Blocks.size();
+  unsigned Previous = Index ? Info[Blocks.back()].Spine : 0;
+  Blocks.push_back(&Block);
+  Info[&Block] = {Index, OnSpine ? Index : Previous, Index};
+  if (OnSpine)
+    Info[Blocks[Previous]].NextSpine = Index;
+  for (Instruction &I : Block) {
+    All.push_back(&I);
+    Position[&I] = All.size();
+    DeclaresAliasScopes |= isa<NoAliasScopeDeclInst>(I);
+    if (I.mayHaveSideEffects() && !isHint(I))
+      Effects.push_back(&I);
+  }
+}
+
+bool Body::flowsForward() const {
+  return all_of(Blocks, [&](BasicBlock *Block) {
+    auto IsEarlier = [&](BasicBlock *From) {
+      return Info.contains(From) && Info.at(From).Index < Info.at(Block).Index;
+    };
+    return isa<BranchInst, SwitchInst>(Block->getTerminator()) &&
+           !Block->hasAddressTaken() &&
+           (Block == Blocks.front() || all_of(predecessors(Block), IsEarlier));
+  });
+}
+
+bool Body::alwaysRuns(const Instruction &I) const {
+  const BlockInfo &Block = Info.at(I.getParent());
+  return Block.Spine == Block.Index;
+}
+
+PHINode *Body::headerPhi(Value *V) const {
+  auto *Phi = dyn_cast<PHINode>(V);
+  return Phi && L && Phi->getParent() == L->getHeader() ? Phi : nullptr;
+}
+
+Value *Body::initialValue(const PHINode &Phi) const {
+  return Phi.getIncomingValue(Phi.getIncomingBlock(0) == Blocks.back());
+}
+
+Value *Body::nextValue(const PHINode &Phi) const {
+  return Phi.getIncomingValueForBlock(Blocks.back());
+}
+
+Body::Place Body::placeOf(const Instruction &I) const {
+  const BlockInfo &Block = Info.at(I.getParent());
+  unsigned Fork = Block.Spine;
+  if (Fork == Block.Index && isa<PHINode>(I) && Block.Index > 0)
+    Fork = Info.at(Blocks[Block.Index - 1]).Spine;
+  else if (Fork == Block.Index && !I.isTerminator())
+    return {};
+  if (Info.at(Blocks[Fork]).NextSpine <= Fork + 1)
+    return {};
+  return {Blocks[Fork], Block.Index - Fork};
+}
+
+ArrayRef<BasicBlock *> Body::conditional(const BasicBlock &Fork) const {
+  const BlockInfo &Block = Info.at(&Fork);
+  return ArrayRef(Blocks).slice(Block.Index, Block.NextSpine - Block.Index + 1);
+}
+
+unsigned Body::offsetFrom(const BasicBlock &Fork,
+                          const BasicBlock &Block) const {
+  return Info.at(&Block).Index - Info.at(&Fork).Index;
+}
+
+bool haveSameEdges(const Body &A, const BasicBlock &ForkOfA, const Body &B,
+                   const BasicBlock &ForkOfB) {
+  auto SameTarget = [&](BasicBlock *OfA, BasicBlock *OfB) {
+    return A.offsetFrom(ForkOfA, *OfA) == B.offsetFrom(ForkOfB, *OfB);
+  };
+  auto SameTargets = [&](BasicBlock *OfA, BasicBlock *OfB) {
+    return std::ranges::equal(to_vector(successors(OfA)),
+                              to_vector(successors(OfB)), SameTarget);
+  };
+  return std::ranges::equal(A.conditional(ForkOfA).drop_back(),
+                            B.conditional(ForkOfB).drop_back(), SameTargets);
+}
+
+/// Whether one instruction in a loop can stand for several like \p I.
+static bool canBeMerged(const Instruction &I) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  return !isa<AllocaInst>(I) && !I.getType()->isTokenTy() &&
+         !(Call && (Call->isConvergent() || Call->cannotMerge() ||
+                    Call->hasFnAttr(Attribute::ReturnsTwice)));
+}
+
+static bool haveSameCases(const SwitchInst &A, const SwitchInst &B) {
+  return A.getNumCases() == B.getNumCases() &&
+         all_of(zip(A.cases(), B.cases()), [](const auto &Pair) {
+           auto [OfA, OfB] = Pair;
+           return OfA.getCaseValue() == OfB.getCaseValue();
+         });
+}
+
+Likeness likenessOf(Located Model, Located Copy) {
+  const Instruction &A = Model.I, &B = Copy.I;
+  if (A.getOpcode() != B.getOpcode() || !canBeMerged(A) || !canBeMerged(B))
+    return {};
+  Body::Place Here = Model.Code.placeOf(A), There = Copy.Code.placeOf(B);
+  if (!Here.Fork != !There.Fork || Here.Offset != There.Offset ||
+      (isa<PHINode>(A) && !Here.Fork))
+    return {};
+
+  if (const auto *Test = dyn_cast<CmpInst>(&A)) {
+    const auto &Other = cast<CmpInst>(B);
+    if (A.getOperand(0)->getType() != B.getOperand(0)->getType())
+      return {};
+    return {Test->getPredicate() == Other.getPredicate(),
+            Test->getPredicate() == Other.getSwappedPredicate()};
+  }
+  if (!A.isSameOperationAs(&B, Instruction::CompareIgnoringAlignment |
+                                   Instruction::CompareUsingIntersectedAttrs))
+    return {};
+  if (const auto *Switch = dyn_cast<SwitchInst>(&A))
+    return {haveSameCases(*Switch, cast<SwitchInst>(B))};
+  return {true, A.isCommutative()};
+}
+
+bool mustRunOnce(const Instruction &I) {
+  return I.mayHaveSideEffects() || I.isTerminator() || isa<FreezeInst>(I);
+}
+
+Value *operandLike(Located Model, unsigned Index, Located Copy, bool Swapped) {
+  auto *Phi = dyn_cast<PHINode>(&Model.I);
+  if (!Phi)
+    return Copy.I.getOperand(Swapped && Index < 2 ? 1 - Index : Index);
+  unsigned Offset = Model.Code.offsetFrom(*Model.Code.placeOf(*Phi).Fork,
+                                          *Phi->getIncomingBlock(Index));
+  return cast<PHINode>(Copy.I).getIncomingValueForBlock(
+      Copy.Code.conditional(*Copy.Code.placeOf(Copy.I).Fork)[Offset]);
+}
+
+} // namespace nestfold

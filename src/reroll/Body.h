@@ -1,0 +1,110 @@
+#ifndef NESTFOLD_REROLL_BODY_H
+#define NESTFOLD_REROLL_BODY_H
+
+#include "analysis/Facts.h"
+#include "report/Refusal.h"
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/IR/Instructions.h"
+
+namespace llvm {
+class Loop;
+} // namespace llvm
+
+namespace nestfold {
+
+/// The body of an innermost loop, or one block, as a list of instructions.
+///
+/// The blocks that run in every iteration form its spine. A conditional is what
+/// lies between two of them: from the branch of its fork to the phis of its
+/// join.
+class Body {
+public:
+  static constexpr unsigned MaxInstructions = 50000;
+
+  /// Where an instruction stands in a conditional.
+  struct Place {
+    /// Null outside conditionals.
+    const llvm::BasicBlock *Fork = nullptr;
+    /// Counts blocks from the fork.
+    unsigned Offset = 0;
+  };
+
+  static Result<Body> of(llvm::Loop &L, const Facts &Known);
+  explicit Body(llvm::BasicBlock &Block);
+
+  /// Null for a block.
+  llvm::Loop *loop() const { return L; }
+  llvm::ArrayRef<llvm::Instruction *> instructions() const { return All; }
+  /// The instructions that must run exactly as often as they do now.
+  llvm::ArrayRef<llvm::Instruction *> effects() const { return Effects; }
+  bool declaresAliasScopes() const { return DeclaresAliasScopes; }
+
+  bool contains(const llvm::Value *V) const { return Position.contains(V); }
+  /// Counts from 1; 0 for what is defined outside.
+  unsigned position(const llvm::Value *V) const { return Position.lookup(V); }
+  /// The branch that leaves the loop.
+  llvm::Instruction &exitTest() const { return *ExitTest; }
+  bool alwaysRuns(const llvm::Instruction &I) const;
+
+  /// Null unless \p V is a phi of the loop's header.
+  llvm::PHINode *headerPhi(llvm::Value *V) const;
+  llvm::Value *initialValue(const llvm::PHINode &Phi) const;
+  llvm::Value *nextValue(const llvm::PHINode &Phi) const;
+
+  Place placeOf(const llvm::Instruction &I) const;
+  /// The blocks from \p Fork to its join, both included.
+  llvm::ArrayRef<llvm::BasicBlock *>
+  conditional(const llvm::BasicBlock &Fork) const;
+  unsigned offsetFrom(const llvm::BasicBlock &Fork,
+                      const llvm::BasicBlock &Block) const;
+
+private:
+  struct BlockInfo {
+    unsigned Index;
+    /// The indexes of the last spine block up to this one, and of the next.
+    unsigned Spine, NextSpine;
+  };
+
+  Body() = default;
+  void append(llvm::BasicBlock &Block, bool OnSpine);
+  bool flowsForward() const;
+
+  llvm::Loop *L = nullptr;
+  llvm::Instruction *ExitTest = nullptr;
+  llvm::SmallVector<llvm::BasicBlock *, 4> Blocks;
+  llvm::DenseMap<const llvm::BasicBlock *, BlockInfo> Info;
+  llvm::SmallVector<llvm::Instruction *, 0> All, Effects;
+  llvm::DenseMap<const llvm::Value *, unsigned> Position;
+  bool DeclaresAliasScopes = false;
+};
+
+/// An instruction, with the body that holds it.
+struct Located {
+  const Body &Code;
+  llvm::Instruction &I;
+};
+
+/// Whether two conditionals have the same edges.
+bool haveSameEdges(const Body &A, const llvm::BasicBlock &ForkOfA,
+                   const Body &B, const llvm::BasicBlock &ForkOfB);
+
+/// In which order the first two operands of an instruction may be read so that
+/// it does what another does. Neither, if it does something else.
+struct Likeness {
+  bool Straight = false;
+  bool Swapped = false;
+  explicit operator bool() const { return Straight || Swapped; }
+};
+Likeness likenessOf(Located Model, Located Copy);
+
+/// Whether running \p I a second time would show.
+bool mustRunOnce(const llvm::Instruction &I);
+
+/// The operand of \p Copy that stands for operand \p Index of \p Model.
+llvm::Value *operandLike(Located Model, unsigned Index, Located Copy,
+                         bool Swapped);
+
+} // namespace nestfold
+
+#endif

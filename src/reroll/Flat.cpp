@@ -1,0 +1,205 @@
+#include "reroll/Flat.h"
+
+#include "form/Guard.h"
+#include "report/Describe.h"
+#include "reroll/Order.h"
+#include "reroll/RolledLoop.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+/// The phi of the header that has become \p V when \p Run is left, or null.
+static PHINode *phiBehind(const Stretch &Run, const Value *V) {
+  for (PHINode &Phi : Run.Code->loop()->getHeader()->phis())
+    if (Run.leaving(Phi) == V)
+      return &Phi;
+  return nullptr;
+}
+
+/// Finds a source for every value that leaves the loop.
+static std::optional<Refusal> planResults(FlatPlan &Plan) {
+  Stretch &Run = Plan.Unrolled;
+  DenseMap<const Value *, const Node *> Sources;
+  if (!Run.TestsFirst)
+    for (const Node *N : Plan.Found->Operations)
+      Sources[&N->model()] = N;
+  for (const Node &State : Plan.Found->states()) {
+    Run.Leaving[&State] = Run.leaving(*cast<PHINode>(State.entering()));
+    Sources[Run.Leaving[&State]] = &State;
+  }
+  for (const Family *Split : Plan.Found->Split)
+    for (const Accumulator &A : drop_begin(Split->Members))
+      Sources[Run.leaving(*A.Phi)] = nullptr;
+
+  for (PHINode &Phi : Run.Code->loop()->getExitBlock()->phis()) {
+    Value *V = Phi.getIncomingValue(0);
+    if (!Run.Code->contains(V) ||
+        (Run.Index->isIndex(V) && Run.canCompute(Run.firstValue(*V)) &&
+         Run.canCompute(Run.Index->stepOf(Run.Index->read(*V)))))
+      continue;
+    auto Source = Sources.find(V);
+    if (Source == Sources.end() || Run.Index->isIndex(V))
+      return refuse(Reason::PartialResult, describe(cast<Instruction>(*V)));
+    if (Source->second)
+      Plan.Results[&Phi] = Source->second;
+  }
+  return std::nullopt;
+}
+
+/// Assumes that the next iteration starts where the last copy of \p N ends.
+static bool assumeFollowsOn(const Node &N, FlatPlan &Plan, Assumptions &Needs) {
+  const Body &Code = *Plan.Unrolled.Code;
+  Counters &Values = Plan.Checked->Values;
+  auto &First = cast<Instruction>(*N.Values.front());
+  std::optional<Polynomial> Address =
+      Values.valueOf(First, *First.getParent(), Reading::Bits, Needs);
+  std::optional<Polynomial::Line> Line =
+      Address ? Address->along(Values.counter(*Code.loop())) : std::nullopt;
+  if (!Line || !Code.alwaysRuns(First) || !Line->Slope.isInvariant() ||
+      !Line->Rest.isInvariant() || !baseOf(Line->Rest))
+    return false;
+  Needs.equal(Line->Slope,
+              smallConstant(N.Step).value_or(0) * Plan.Found->Copies,
+              Purpose::Stride);
+  Plan.Checked->Starts[&N] = Line->Rest;
+  return true;
+}
+
+static std::optional<Refusal> assumeCountFits(FlatPlan &Plan,
+                                              Assumptions &Needs) {
+  Counters &Values = Plan.Checked->Values;
+  Result<Polynomial> Backedges =
+      Values.backedgeCount(*Plan.Unrolled.Code->loop(), Needs);
+  if (!Backedges)
+    return Backedges.refusal();
+  const Facts &Known = Values.facts();
+  unsigned Bits = std::min(Known.DL.getIndexSizeInBits(0), 64U);
+  Plan.CountType = IntegerType::get(Known.F.getContext(), Bits);
+  Plan.Checked->Backedges = *Backedges;
+  Needs.nonNegative(maxIntN(Bits) / Plan.Found->Copies - 1 - *Backedges,
+                    Purpose::NoWrap);
+  return std::nullopt;
+}
+
+static std::optional<Refusal> planChecks(FlatPlan &Plan,
+                                         ArrayRef<InstructionPair> Doubts,
+                                         const Facts &Known) {
+  Plan.Checked = std::make_unique<Checks>(*Plan.Unrolled.Code->loop(), Known);
+  const Accesses &Memory = Plan.Checked->Memory;
+  Assumptions Needs;
+  if (!Plan.CountType)
+    if (std::optional<Refusal> Why = assumeCountFits(Plan, Needs))
+      return Why;
+  for (const Node &N : Plan.Found->Nodes)
+    if (N.Presumed && !assumeFollowsOn(N, Plan, Needs))
+      return refuse(Reason::NotUnrolled);
+  for (auto [A, B] : Doubts)
+    Needs.disjoint(*Memory.of(*A), *Memory.of(*B));
+  Result<GuardPlan> Guard = planGuard(Memory, std::move(Needs));
+  if (!Guard)
+    return Guard.refusal();
+  Plan.Checked->Guard = std::move(*Guard);
+  return std::nullopt;
+}
+
+Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
+                          Indices &Index, const Facts &Known, bool MayGuard) {
+  FlatPlan Plan{&Found, {&Code, &Index, Found.Copies, Found.work()}};
+  Stretch &Run = Plan.Unrolled;
+  if (!Run.locateExit())
+    return refuse(Reason::ExitAmidCopies);
+  bool Presumes = false;
+  for (const Node &N : Found.Nodes) {
+    Run.First[&N] = N.isState() ? N.entering() : N.Values.front();
+    Presumes |= N.Presumed;
+    if (N.Kind == Node::Progression && !N.Presumed &&
+        !(Run.canCompute(Run.firstValue(*N.Values.front())) &&
+          Run.canCompute(N.Step)))
+      return refuse(Reason::Uncheckable, "the first index");
+  }
+  if (std::optional<Refusal> Why = planResults(Plan))
+    return *Why;
+  auto Doubts = checkOrder(Found.newOrder(), Code, Index, Known.AA);
+  if (!Doubts)
+    return Doubts.refusal();
+
+  if (Run.Backedges)
+    Plan.CountType = countingType(Found, &Run);
+  if (!Plan.CountType || Presumes || !Doubts->empty())
+    if (std::optional<Refusal> Why = planChecks(Plan, *Doubts, Known))
+      return *Why;
+  if (!Plan.needsFallback())
+    return Plan;
+  if (!MayGuard)
+    return refuse(Reason::WouldGrow);
+  if (std::optional<Refusal> Why = whyNotCopyable(*Code.loop()))
+    return *Why;
+  return Plan;
+}
+
+void bypassLoop(const Stretch &Run, SCEVExpander &Expand) {
+  for (PHINode &Phi : Run.Code->loop()->getExitBlock()->phis()) {
+    Value *V = Phi.getIncomingValue(0);
+    if (!Run.Code->contains(V))
+      continue;
+    Run.Index->evolution().forgetValue(&Phi);
+    if (Run.Index->isIndex(V))
+      V = Expand.expandCodeFor(Run.lastValue(Run.Index->read(*V)), V->getType(),
+                               Run.entry().getTerminator());
+    else if (PHINode *State = phiBehind(Run, V))
+      V = Run.Code->initialValue(*State);
+    Phi.setIncomingValue(0, V);
+  }
+}
+
+/// Emits the guard, and what only its polynomials can say.
+static void emitChecks(FlatPlan &Plan, LoopInputs &Inputs, Workspace &W) {
+  Stretch &Run = Plan.Unrolled;
+  Expander Expand =
+      guardNest(*Run.Code->loop(), Plan.Checked->Guard, W, RerollMark);
+  IRBuilder<> B(Run.entry().getTerminator());
+  if (Plan.Checked->Backedges)
+    Run.Backedges = W.Known.SE.getSCEV(
+        Expand.integer(B, *Plan.Checked->Backedges, Plan.CountType));
+  for (const Node &N : Plan.Found->Nodes)
+    if (N.Presumed)
+      Inputs.Starts[&N] = Expand.pointer(B, Plan.Checked->Starts.at(&N));
+}
+
+void applyFlat(FlatPlan &Plan, Workspace &W) {
+  const Stretch &Run = Plan.Unrolled;
+  ScalarEvolution &SE = W.Known.SE;
+  for (const Family *Split : Plan.Found->Split)
+    loosenGathering(*Split, SE);
+  LoopInputs Inputs;
+  Inputs.MayBeEmpty = Run.TestsFirst;
+  if (Plan.Checked)
+    emitChecks(Plan, Inputs, W);
+
+  Instruction *Before = Run.entry().getTerminator();
+  SCEVExpander Expand(SE, "reroll");
+  auto Compute = [&](const SCEV *S) {
+    return Expand.expandCodeFor(S, S->getType(), Before);
+  };
+  Inputs.Count = Compute(Run.count(Plan.CountType));
+  for (const Node &N : Plan.Found->ofKind(Node::Progression)) {
+    Inputs.Steps[&N] = Compute(N.Step);
+    if (!N.Presumed)
+      Inputs.Starts[&N] = Compute(Run.firstValue(*N.Values.front()));
+  }
+  for (const Node &N : Plan.Found->states())
+    Inputs.Starts[&N] = Run.Code->initialValue(*cast<PHINode>(N.entering()));
+  bypassLoop(Run, Expand);
+  Expand.clear();
+
+  RolledLoop Rolled(*Plan.Found, *Run.Code, Inputs, *Before, W);
+  for (auto [Phi, Source] : Plan.Results)
+    Phi->setIncomingValue(0, &Rolled.result(*Source));
+  W.Form.eraseLoop(*Run.Code->loop());
+}
+
+} // namespace nestfold

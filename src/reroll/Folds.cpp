@@ -1,0 +1,247 @@
+#include "reroll/Folds.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+/// One bit each, in the masks below.
+static constexpr unsigned MaxSplitAccumulators = 64;
+/// How far one result is followed after the loop.
+static constexpr unsigned MaxGathering = 256;
+
+static Instruction::BinaryOps opcodeOf(const Instruction &I) {
+  return I.getOpcode() == Instruction::Sub
+             ? Instruction::Add
+             : Instruction::BinaryOps(I.getOpcode());
+}
+
+Constant *Fold::identity() const {
+  Type *Ty = root().getType();
+  if (auto *Extremum = dyn_cast<MinMaxIntrinsic>(&root()))
+    return ConstantExpr::getIntrinsicIdentity(Extremum->getIntrinsicID(), Ty);
+  return ConstantExpr::getBinOpIdentity(opcodeOf(root()), Ty);
+}
+
+Value *Fold::combine(IRBuilderBase &B, Value *SoFar, Term Next) const {
+  if (Next.Subtracted)
+    return B.CreateSub(SoFar, Next.V, "fold");
+  if (SoFar == identity())
+    return Next.V;
+  if (auto *Extremum = dyn_cast<MinMaxIntrinsic>(&root()))
+    return B.CreateBinaryIntrinsic(Extremum->getIntrinsicID(), SoFar, Next.V,
+                                   {}, "fold");
+  IRBuilderBase::FastMathFlagGuard Restore(B);
+  if (isa<FPMathOperator>(root())) {
+    FastMathFlags Common = FastMathFlags::getFast();
+    for (Instruction *I : Operations)
+      Common &= I->getFastMathFlags();
+    B.setFastMathFlags(Common);
+  }
+  return B.CreateBinOp(opcodeOf(root()), SoFar, Next.V, "fold");
+}
+
+/// 0 if the order of the terms matters.
+unsigned Folds::kindOf(const Value *V) const {
+  if (const auto *Extremum = dyn_cast<MinMaxIntrinsic>(V))
+    return Instruction::OtherOpsEnd + Extremum->getIntrinsicID();
+  const auto *I = dyn_cast<BinaryOperator>(V);
+  if (!I || !(I->isCommutative() || I->getOpcode() == Instruction::Sub))
+    return 0;
+  bool Rounds = isa<FPMathOperator>(I) && !I->hasAllowReassoc();
+  return !Rounds || IgnoreRounding ? opcodeOf(*I) : 0;
+}
+
+bool Folds::areAlike(const Value *A, const Value *B) const {
+  return kindOf(A) && kindOf(A) == kindOf(B) && A->getType() == B->getType();
+}
+
+std::optional<Fold> Folds::foldAt(Value *Root) const {
+  auto IsOperation = [&](Value *V) {
+    return areAlike(V, Root) && Code.contains(V) &&
+           Code.alwaysRuns(*cast<Instruction>(V)) &&
+           (V == Root || (V->hasOneUse() && !(Code.loop() && Index.isIndex(V))));
+  };
+  if (!IsOperation(Root))
+    return std::nullopt;
+  Fold Found;
+  for (SmallVector<Term> Open = {{Root}}; !Open.empty();) {
+    Term Next = Open.pop_back_val();
+    if (!IsOperation(Next.V)) {
+      Found.Terms.push_back(Next);
+      continue;
+    }
+    auto *I = cast<Instruction>(Next.V);
+    Found.Operations.push_back(I);
+    bool Subtracts = I->getOpcode() == Instruction::Sub;
+    Open.push_back({I->getOperand(1), Next.Subtracted != Subtracts});
+    Open.push_back({I->getOperand(0), Next.Subtracted});
+  }
+  return Found;
+}
+
+std::optional<Accumulator> Folds::accumulatorOf(PHINode &Phi) const {
+  auto HasOneUseInside = [&](Value *V) {
+    return count_if(V->users(), [&](User *U) { return Code.contains(U); }) == 1;
+  };
+  Value *Next = Code.nextValue(Phi);
+  if (Index.isIndex(&Phi) || !Code.contains(Next) || !HasOneUseInside(&Phi) ||
+      !HasOneUseInside(Next))
+    return std::nullopt;
+  std::optional<Fold> Update = foldAt(Next);
+  if (!Update)
+    return std::nullopt;
+  auto *Own = find_if(Update->Terms, [&](Term T) { return T.V == &Phi; });
+  if (Own == Update->Terms.end() || Own->Subtracted)
+    return std::nullopt;
+  Update->Terms.erase(Own);
+  return Accumulator{&Phi, std::move(*Update)};
+}
+
+/// The one phi through which \p A leaves the loop, or null.
+static PHINode *resultOf(const Accumulator &A, const Body &Code) {
+  SmallVector<User *, 2> Outside;
+  for (Instruction *I : {cast<Instruction>(A.Phi), &A.Update.root()})
+    copy_if(I->users(), std::back_inserter(Outside),
+            [&](User *U) { return !Code.contains(U); });
+  return Outside.size() == 1 ? dyn_cast<PHINode>(Outside[0]) : nullptr;
+}
+
+namespace {
+
+/// Follows the results of accumulators, and notes for each value after the loop
+/// which of them it includes.
+class Gathering {
+public:
+  Gathering(const Folds &Finder, const Loop &L, const DominatorTree &DT)
+      : Finder(Finder), L(L), DT(DT) {}
+
+  void follow(PHINode &Result, const Instruction &Operation, uint64_t Bit) {
+    SmallSetVector<Instruction *, 8> Reached;
+    Reached.insert(&Result);
+    for (size_t At = 0; At < Reached.size() && At < MaxGathering; ++At) {
+      Includes[Reached[At]] |= Bit;
+      for (User *U : Reached[At]->users())
+        if (passesOn(*cast<Instruction>(U), Operation))
+          Reached.insert(cast<Instruction>(U));
+    }
+  }
+
+  /// \p Mask, and all that meet one of them.
+  uint64_t widen(uint64_t Mask) const {
+    for (auto [I, Included] : Includes)
+      if (Included & Mask)
+        Mask |= Included;
+    return Mask;
+  }
+
+  /// The values that include part of \p Total, and their users. Missing if such
+  /// a value is put to any use but making the total.
+  std::optional<SmallVector<Instruction *, 0>> partsOf(uint64_t Total) const {
+    SmallSetVector<Instruction *, 8> Parts;
+    for (auto [I, Included] : Includes) {
+      if (!(Included & Total) || Included == Total)
+        continue;
+      Parts.insert(I);
+      for (User *U : I->users()) {
+        if (!countsOnce(*cast<Instruction>(U), Included))
+          return std::nullopt;
+        Parts.insert(cast<Instruction>(U));
+      }
+    }
+    return SmallVector<Instruction *, 0>(Parts.getArrayRef());
+  }
+
+private:
+  /// A phi that leads back to the loop would mix different runs of it.
+  bool passesOn(const Instruction &I, const Instruction &Operation) const {
+    if (isa<PHINode>(I))
+      return !DT.dominates(I.getParent(), L.getHeader());
+    return Finder.areAlike(&I, &Operation) && I.getOpcode() != Instruction::Sub;
+  }
+
+  uint64_t maskOf(Value *V) const {
+    return Includes.lookup(dyn_cast<Instruction>(V));
+  }
+
+  bool countsOnce(Instruction &I, uint64_t Part) const {
+    if ((maskOf(&I) & Part) != Part)
+      return false;
+    auto *Phi = dyn_cast<PHINode>(&I);
+    if (!Phi)
+      return !(maskOf(I.getOperand(0)) & maskOf(I.getOperand(1)));
+    return all_of(Phi->incoming_values(), [&](const Use &Input) {
+      bool SkipsLoop = DT.dominates(Phi->getIncomingBlock(Input), L.getHeader());
+      return maskOf(Input) == (SkipsLoop ? 0 : Part);
+    });
+  }
+
+  const Folds &Finder;
+  const Loop &L;
+  const DominatorTree &DT;
+  MapVector<Instruction *, uint64_t> Includes;
+};
+
+} // namespace
+
+SmallVector<Family, 0> Folds::families(const DominatorTree &DT) const {
+  SmallVector<Family, 0> All;
+  SmallVector<Accumulator, 0> Leaving;
+  for (PHINode &Phi : Code.loop()->getHeader()->phis())
+    if (std::optional<Accumulator> A = accumulatorOf(Phi)) {
+      if (resultOf(*A, Code) && Leaving.size() < MaxSplitAccumulators)
+        Leaving.push_back(std::move(*A));
+      else
+        All.push_back({{std::move(*A)}});
+    }
+
+  sort(Leaving, [&](const Accumulator &A, const Accumulator &B) {
+    return Code.position(&A.Update.root()) < Code.position(&B.Update.root());
+  });
+
+  Gathering After(*this, *Code.loop(), DT);
+  if (Leaving.size() > 1)
+    for (auto [Number, A] : enumerate(Leaving))
+      After.follow(*resultOf(A, Code), A.Update.root(), uint64_t(1) << Number);
+
+  auto LeavesUpdated = [&](const Accumulator &A) {
+    return resultOf(A, Code)->getIncomingValue(0) != A.Phi;
+  };
+  uint64_t Done = 0;
+  for (auto [Number, First] : enumerate(Leaving)) {
+    if (Done >> Number & 1)
+      continue;
+    uint64_t Total = After.widen(uint64_t(1) << Number);
+    Done |= Total;
+    Family Split;
+    for (auto [Other, A] : enumerate(Leaving))
+      if (Total >> Other & 1)
+        Split.Members.push_back(A);
+    auto Parts = After.partsOf(Total);
+    if (Parts && After.widen(Total) == Total &&
+        all_of(Split.Members, [&](const Accumulator &A) {
+          return areAlike(&A.Update.root(), &First.Update.root()) &&
+                 LeavesUpdated(A) == LeavesUpdated(First);
+        })) {
+      Split.Gathering = std::move(*Parts);
+      All.push_back(std::move(Split));
+      continue;
+    }
+    for (Accumulator &A : Split.Members)
+      All.push_back({{std::move(A)}});
+  }
+  return All;
+}
+
+void loosenGathering(const Family &Split, ScalarEvolution &SE) {
+  for (Instruction *I : Split.Gathering) {
+    SE.forgetValue(I);
+    I->dropPoisonGeneratingAnnotations();
+  }
+}
+
+} // namespace nestfold

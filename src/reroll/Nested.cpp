@@ -1,0 +1,224 @@
+#include "reroll/Nested.h"
+
+#include "analysis/Accesses.h"
+#include "report/Describe.h"
+#include "reroll/Order.h"
+#include "reroll/RolledLoop.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+using InstructionSet = SmallPtrSet<const Instruction *, 32>;
+
+/// The first place on the spine after \p Last.
+static Instruction &placeAfter(Instruction &Last, const Body &Code) {
+  if (const BasicBlock *Fork = Code.placeOf(Last).Fork)
+    return *Code.conditional(*Fork).back()->getFirstInsertionPt();
+  return *Last.getNextNode();
+}
+
+static bool comesAfterLoop(const User &U, const NestedPlan &Plan) {
+  const Body &Code = *Plan.Code;
+  const auto *Phi = dyn_cast<PHINode>(&U);
+  if (Phi && Phi->getParent() == Code.loop()->getHeader())
+    return true;
+  return Code.position(Code.contains(&U) ? &U : &Code.exitTest()) >=
+         Code.position(Plan.Before);
+}
+
+/// What the new loop takes from the code around it.
+static SmallVector<Value *> inputsOf(const Pattern &Found) {
+  SmallVector<Value *> Inputs;
+  auto AddUnknown = [&](const SCEV *Part) {
+    if (const auto *Unknown = dyn_cast<SCEVUnknown>(Part))
+      Inputs.push_back(Unknown->getValue());
+    return false;
+  };
+  for (const Node &N : Found.Nodes) {
+    if (N.Kind == Node::Shared || N.Kind == Node::Carried)
+      Inputs.push_back(N.Values.front());
+    if (N.Kind == Node::Progression)
+      SCEVExprContains(N.First, AddUnknown);
+    for (Term T : N.Rest.Terms)
+      Inputs.push_back(T.V);
+  }
+  return Inputs;
+}
+
+/// The old instructions that are still needed beside the new loop.
+static InstructionSet survivorsOf(const NestedPlan &Plan,
+                                  const InstructionSet &Work) {
+  const Body &Code = *Plan.Code;
+  InstructionSet Live;
+  SmallVector<Instruction *> Open;
+  auto Keep = [&](Value *V) {
+    if (Code.contains(V) && Live.insert(cast<Instruction>(V)).second)
+      Open.push_back(cast<Instruction>(V));
+  };
+  auto KeepOperands = [&](Instruction &I) {
+    for (Value *V : I.operand_values())
+      if (!Plan.Results.contains(V) || !comesAfterLoop(I, Plan))
+        Keep(V);
+  };
+  for_each(inputsOf(*Plan.Found), Keep);
+  for (Instruction *I : Code.instructions())
+    if (Code.headerPhi(I) || (I->isTerminator() && !Code.placeOf(*I).Fork))
+      Keep(I);
+  for (Instruction *I : Code.effects())
+    if (!Work.contains(I))
+      Keep(I);
+  for (PHINode &Phi : Code.loop()->getExitBlock()->phis())
+    KeepOperands(Phi);
+
+  while (!Open.empty()) {
+    Instruction &I = *Open.pop_back_val();
+    KeepOperands(I);
+    const BasicBlock *Fork = Code.placeOf(I).Fork;
+    if (Fork && !Live.contains(Fork->getTerminator()))
+      for (BasicBlock *Arm : Code.conditional(*Fork).drop_back())
+        Keep(Arm->getTerminator());
+  }
+  return Live;
+}
+
+/// Checks that the copies may run together, after the survivors before them.
+static std::optional<Refusal> whyNotInOrder(const NestedPlan &Plan,
+                                            const InstructionSet &Live,
+                                            Indices &Index, AAResults &AA) {
+  const Body &Code = *Plan.Code;
+  SmallVector<Instruction *, 0> Order;
+  copy_if(Code.instructions().take_front(Code.position(Plan.Before) - 1),
+          std::back_inserter(Order),
+          [&](Instruction *I) { return Live.contains(I); });
+  append_range(Order, Plan.Found->newOrder());
+  auto Doubts = checkOrder(Order, Code, Index, AA);
+  if (!Doubts)
+    return Doubts.refusal();
+  if (!Doubts->empty())
+    return refuse(Reason::MayOverlap, describe(*Doubts->front().first),
+                  describe(*Doubts->front().second));
+  return std::nullopt;
+}
+
+static bool inputsAreReady(const NestedPlan &Plan, const Facts &Known) {
+  SCEVExpander Expand(Known.SE, "");
+  return all_of(inputsOf(*Plan.Found),
+                [&](Value *V) {
+                  return !Plan.Code->contains(V) ||
+                         Known.DT.dominates(V, Plan.Before);
+                }) &&
+         all_of(Plan.Found->ofKind(Node::Progression), [&](const Node &N) {
+           return Expand.isSafeToExpand(N.First) &&
+                  Expand.isSafeToExpandAt(N.Step, Plan.Before);
+         });
+}
+
+Result<NestedPlan> planNested(const Pattern &Found, const Body &Code,
+                              Indices &Index, const Facts &Known) {
+  SmallVector<Instruction *, 0> Copies = Found.work();
+  NestedPlan Plan{&Found, &Code};
+  Plan.Before = &placeAfter(**max_element(Copies,
+                                          [&](Instruction *A, Instruction *B) {
+                                            return Code.position(A) <
+                                                   Code.position(B);
+                                          }),
+                            Code);
+  if (!comesAfterLoop(Code.exitTest(), Plan) &&
+      any_of(Copies, [&](Instruction *I) {
+        return I->mayHaveSideEffects() &&
+               Code.position(I) < Code.position(&Code.exitTest());
+      }))
+    return refuse(Reason::ExitAmidCopies);
+  if (!inputsAreReady(Plan, Known))
+    return refuse(Reason::NotUnrolled);
+
+  for (const Node *N : Found.Operations)
+    if (Code.alwaysRuns(N->model()))
+      Plan.Results[&N->model()] = N;
+  for (const Node &Total : Found.ofKind(Node::Total))
+    for (Value *Root : Total.Values)
+      Plan.Results[Root] = &Total;
+
+  InstructionSet Live = survivorsOf(Plan, InstructionSet(from_range, Copies));
+  for (Instruction *I : Copies)
+    if (Live.contains(I))
+      return refuse(Reason::PartialResult, describe(*I));
+  if (std::optional<Refusal> Why = whyNotInOrder(Plan, Live, Index, Known.AA))
+    return *Why;
+  copy_if(Code.instructions(), std::back_inserter(Plan.Dead),
+          [&](Instruction *I) {
+            return !Live.contains(I) && !isa<NoAliasScopeDeclInst>(I);
+          });
+  return Plan;
+}
+
+static LoopInputs emitInputs(const NestedPlan &Plan, const Facts &Known) {
+  const Pattern &Found = *Plan.Found;
+  IRBuilder<> B(Plan.Before);
+  SCEVExpander Expand(Known.SE, "reroll");
+  LoopInputs Inputs;
+  Inputs.Count = ConstantInt::get(B.getIndexTy(Known.DL, 0), Found.Copies);
+  for (const Node &N : Found.ofKind(Node::Progression)) {
+    Inputs.Starts[&N] = Expand.expandCodeFor(N.First, nullptr, Plan.Before);
+    Inputs.Steps[&N] = Expand.expandCodeFor(N.Step, nullptr, Plan.Before);
+  }
+  for (const Node &N : Found.ofKind(Node::Carried))
+    Inputs.Starts[&N] = N.entering();
+  for (const Node &N : Found.ofKind(Node::Total)) {
+    Value *Start = N.Rest.identity();
+    for (Term T : N.Rest.Terms)
+      Start = N.Rest.combine(B, Start, T);
+    Inputs.Starts[&N] = Start;
+  }
+  return Inputs;
+}
+
+/// Expansion may have found a new use for an index in \p Dead. That one stays.
+static void eraseCopies(ArrayRef<Instruction *> Dead, Workspace &W) {
+  SmallVector<Instruction *> Branches;
+  for (Instruction *I : reverse(Dead)) {
+    if (!I->isTerminator()) {
+      if (I->use_empty())
+        W.Form.erase(*I);
+    } else if (!isa<BasicBlock>(I->getOperand(0))) {
+      I->setOperand(0, Constant::getNullValue(I->getOperand(0)->getType()));
+      Branches.push_back(I);
+    }
+  }
+  if (!Branches.empty())
+    W.Form.inBatch([&] {
+      for (Instruction *Branch : Branches)
+        W.Form.foldBranch(*Branch, *Branch->getSuccessor(0));
+    });
+}
+
+void applyNested(const NestedPlan &Plan, Workspace &W) {
+  const Body &Code = *Plan.Code;
+  W.Form.forget(*Code.loop());
+  for (const Family *Split : Plan.Found->Split) {
+    loosenGathering(*Split, W.Known.SE);
+    for (const Accumulator &A : drop_begin(Split->Members))
+      W.Form.replaceUses(A.Update.root(), *A.Phi);
+  }
+  SmallVector<std::pair<Use *, const Node *>> Later;
+  for (Instruction *I : Code.instructions())
+    if (const Node *Source = Plan.Results.lookup(I))
+      for (Use &U : I->uses())
+        if (comesAfterLoop(*U.getUser(), Plan))
+          Later.push_back({&U, Source});
+
+  LoopInputs Inputs = emitInputs(Plan, W.Known);
+  RolledLoop Rolled(*Plan.Found, Code, Inputs, *Plan.Before, W);
+  for (auto [U, Source] : Later)
+    U->set(&Rolled.result(*Source));
+  W.Form.forget(*Code.loop());
+  eraseCopies(Plan.Dead, W);
+}
+
+} // namespace nestfold

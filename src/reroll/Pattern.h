@@ -1,0 +1,94 @@
+#ifndef NESTFOLD_REROLL_PATTERN_H
+#define NESTFOLD_REROLL_PATTERN_H
+
+#include "reroll/Folds.h"
+
+#include <deque>
+
+namespace nestfold {
+
+/// One value from each copy, in the order in which the copies will run.
+using Lanes = llvm::SmallVector<llvm::Value *, 4>;
+
+/// A value of the rolled body, and the values that it stands for.
+struct Node {
+  enum KindType {
+    /// The same value in every copy, computed before them.
+    Shared,
+    /// `First`, `First + Step`, `First + 2 * Step` and so on.
+    Progression,
+    /// One instruction, applied to `Operands`. Blocks are null there.
+    Operation,
+    /// What `Operands[0]` was in the copy before.
+    Carried,
+    /// Takes in its `Operands` in each copy, and is used only after the last.
+    Total,
+  };
+
+  KindType Kind = Operation;
+  /// For a total, the roots of its folds instead.
+  Lanes Values;
+  llvm::SmallVector<const Node *, 2> Operands = {};
+
+  const llvm::SCEV *First = nullptr;
+  const llvm::SCEV *Step = nullptr;
+  /// Only a run-time check can tell that the next iteration follows on.
+  bool Presumed = false;
+
+  /// All the operations of a total, and those terms that no copy computes.
+  Fold Rest = {};
+  llvm::SmallVector<bool, 2> Subtracted = {};
+
+  /// The instruction that the rolled body is modelled on.
+  llvm::Instruction &model() const {
+    return *llvm::cast<llvm::Instruction>(Values.back());
+  }
+  /// Whether it has a value from one iteration to the next.
+  bool isState() const { return Kind == Carried || Kind == Total; }
+  /// The value of a state before the first copy. In a flat pattern it is a phi.
+  llvm::Value *entering() const {
+    return Kind == Total ? Rest.Terms.front().V : Values.front();
+  }
+};
+
+enum class Shape {
+  /// The copies run on from one iteration into the next: one loop does it all.
+  Flat,
+  /// The copies become an inner loop of the old one.
+  Nested,
+};
+
+/// One computation, of which a body holds several copies.
+struct Pattern {
+  static constexpr unsigned MaxCopies = 64;
+
+  Pattern(Shape Form, unsigned Copies) : Form(Form), Copies(Copies) {}
+  Pattern(Pattern &&) = default;
+  Pattern &operator=(Pattern &&) = default;
+
+  Shape Form;
+  unsigned Copies;
+  std::deque<Node> Nodes;
+  /// The nodes of that kind, in the order of the last copy.
+  llvm::SmallVector<const Node *, 0> Operations;
+  /// The totals that have several accumulators.
+  llvm::SmallVector<const Family *, 1> Split;
+
+  /// The instructions of all copies, without their indices.
+  llvm::SmallVector<llvm::Instruction *, 0> work() const;
+  /// What the rolled loop runs, in its order, as instructions of the copies.
+  llvm::SmallVector<llvm::Instruction *, 0> newOrder() const;
+
+  auto states() const {
+    return llvm::make_filter_range(Nodes,
+                                   [](const Node &N) { return N.isState(); });
+  }
+  auto ofKind(Node::KindType Kind) const {
+    return llvm::make_filter_range(
+        Nodes, [Kind](const Node &N) { return N.Kind == Kind; });
+  }
+};
+
+} // namespace nestfold
+
+#endif

@@ -1,0 +1,237 @@
+#include "reroll/RolledLoop.h"
+
+#include "form/LoopMarks.h"
+#include "form/LoopTree.h"
+#include "form/Trace.h"
+
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/ProfDataUtils.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+/// Hangs \p Block, whose predecessors are in the tree, from their dominator.
+static void addToTree(BasicBlock &Block, DominatorTree &DT) {
+  BasicBlock *Dominator = nullptr;
+  for (BasicBlock *From : predecessors(&Block))
+    if (DT.getNode(From))
+      Dominator =
+          Dominator ? DT.findNearestCommonDominator(Dominator, From) : From;
+  DT.addNewBlock(&Block, Dominator);
+}
+
+RolledLoop::RolledLoop(const Pattern &Found, const Body &Code,
+                       const LoopInputs &Inputs, Instruction &Before,
+                       Workspace &W)
+    : Found(Found), Code(Code), Inputs(Inputs), W(W), B(&Before),
+      TestsFirst(Inputs.MayBeEmpty && W.Known.F.hasOptSize()) {
+  W.Form.abandonMemorySSA();
+  DominatorTree &DT = W.Known.DT;
+  BasicBlock *Preheader = Before.getParent();
+  B.SetCurrentDebugLocation(Code.exitTest().getDebugLoc());
+  Value *IsEmpty = Inputs.MayBeEmpty && !TestsFirst
+                       ? B.CreateIsNull(Inputs.Count, "rolled.empty")
+                       : nullptr;
+  Exit = &W.Form.splitBefore(Before, "rolled.end");
+  if (IsEmpty) {
+    Skip = Preheader;
+    Join = Exit;
+    Preheader = &W.Form.splitBefore(*Skip->getTerminator(), "rolled.ph");
+    Exit = &W.Form.splitBefore(*Preheader->getTerminator(), "rolled.exit");
+    ReplaceInstWithInst(Skip->getTerminator(),
+                        BranchInst::Create(Join, Preheader, IsEmpty));
+    DT.changeImmediateDominator(Join, Skip);
+  }
+
+  emitHeader(*Preheader);
+  for (const Node *N : Found.Operations)
+    emitOperation(*N);
+  emitLatch();
+
+  Loop *Parent = W.Known.LI.getLoopFor(Preheader);
+  for (BasicBlock *Block : Blocks) {
+    addToTree(*Block, DT);
+    if (Parent)
+      Parent->addBasicBlockToLoop(Block, W.Known.LI);
+  }
+  DT.changeImmediateDominator(Exit, Exit->getSinglePredecessor());
+  carveLoop(Blocks, W.Known.LI);
+  identify(*W.Known.LI.getLoopFor(Blocks.front()));
+  W.Known.SE.forgetBlockAndLoopDispositions();
+  traceRewrite(W, *Preheader, RerollMark);
+}
+
+BasicBlock &RolledLoop::addBlock(const Twine &Name) {
+  return *Blocks.emplace_back(
+      BasicBlock::Create(B.getContext(), Name, &W.Known.F, Exit));
+}
+
+Value *RolledLoop::valueOf(const Node &N) const {
+  return N.Kind == Node::Shared ? N.Values.front() : Values.at(&N);
+}
+
+void RolledLoop::emitHeader(BasicBlock &Preheader) {
+  B.SetInsertPoint(&addBlock("rolled"));
+  Preheader.getTerminator()->setSuccessor(0, Blocks.front());
+  auto StartAt = [&](Value *Start, const Twine &Name) {
+    PHINode *Phi = B.CreatePHI(Start->getType(), 2, Name);
+    Phi->addIncoming(Start, &Preheader);
+    return Phi;
+  };
+  Counter = StartAt(Constant::getNullValue(Inputs.Count->getType()), "copy");
+  for (const Node &N : Found.Nodes)
+    if (Value *Start = Inputs.Starts.lookup(&N))
+      Values[&N] = N.Step && N.Step->isZero()
+                       ? Start
+                       : StartAt(Start, N.Values.front()->getName());
+  if (TestsFirst) {
+    emitTest(*Counter, addBlock("rolled.body"));
+    B.SetInsertPoint(Blocks.back());
+  }
+}
+
+/// Keeps only what \p Merged and \p Copy both promise.
+static void intersectWith(Instruction &Merged, const Instruction &Copy) {
+  Merged.andIRFlags(&Copy);
+  combineMetadataForCSE(&Merged, &Copy, /*DoesKMove=*/true);
+  if (isa<LoadInst, StoreInst>(Merged))
+    setLoadStoreAlignment(&Merged, std::min(getLoadStoreAlignment(&Merged),
+                                            getLoadStoreAlignment(&Copy)));
+  if (auto *Call = dyn_cast<CallBase>(&Merged))
+    Call->tryIntersectAttributes(cast<CallBase>(&Copy));
+}
+
+void RolledLoop::intersect(Instruction &Merged, const Node &N) const {
+  Merged.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
+  MDNode *Weights = Merged.getMetadata(LLVMContext::MD_prof);
+  for (Value *Copy : drop_end(N.Values))
+    intersectWith(Merged, cast<Instruction>(*Copy));
+  bool ScopesAreLocal = Code.declaresAliasScopes();
+  for (const Stretch *Remainder : Inputs.Remainders) {
+    intersectWith(Merged, cast<Instruction>(*Remainder->First.at(&N)));
+    ScopesAreLocal |= Remainder->Code->declaresAliasScopes();
+  }
+  Merged.setMetadata(LLVMContext::MD_prof, Weights);
+
+  // The old iterations were independent of each other; their copies are not.
+  Merged.setMetadata(LLVMContext::MD_access_group, nullptr);
+  Merged.setMetadata(LLVMContext::MD_mem_parallel_loop_access, nullptr);
+  Merged.setMetadata(LLVMContext::MD_invariant_group, nullptr);
+  if (ScopesAreLocal) {
+    Merged.setMetadata(LLVMContext::MD_alias_scope, nullptr);
+    Merged.setMetadata(LLVMContext::MD_noalias, nullptr);
+  }
+  // Attributes go by position, and some copies may have their operands swapped.
+  if (auto *Call = dyn_cast<CallBase>(&Merged); Call && Call->isCommutative())
+    Call->setAttributes(Call->getAttributes()
+                            .removeParamAttributes(B.getContext(), 0)
+                            .removeParamAttributes(B.getContext(), 1));
+}
+
+void RolledLoop::emitOperation(const Node &N) {
+  Instruction &Model = N.model();
+  Body::Place Where = Code.placeOf(Model);
+  if (Where.Fork && Where.Offset == 0) {
+    Arms = {B.GetInsertBlock()};
+    for (BasicBlock *Arm : Code.conditional(*Where.Fork).drop_front())
+      Arms.push_back(&addBlock(Arm->getName()));
+    B.SetInsertPoint(Arms.back());
+  }
+  auto ArmLike = [&](Value *Block) {
+    return Arms[Code.offsetFrom(*Where.Fork, cast<BasicBlock>(*Block))];
+  };
+
+  Instruction *Merged = Model.clone();
+  BasicBlock *Home = Where.Fork ? Arms[Where.Offset] : B.GetInsertBlock();
+  Merged->insertInto(Home, Home->end());
+  for (auto [Operand, Input] : zip(Merged->operands(), N.Operands))
+    Operand.set(Input ? valueOf(*Input) : ArmLike(Operand));
+  if (auto *Phi = dyn_cast<PHINode>(Merged))
+    for (unsigned Index : seq(Phi->getNumIncomingValues()))
+      Phi->setIncomingBlock(Index, ArmLike(Phi->getIncomingBlock(Index)));
+  Merged->setName(N.Values.front()->getName());
+  Merged->setDebugLoc(cast<Instruction>(N.Values.front())->getDebugLoc());
+  intersect(*Merged, N);
+  Values[&N] = Merged;
+}
+
+Value *RolledLoop::nextValueOf(const Node &N) {
+  Value *Now = valueOf(N);
+  if (N.Kind == Node::Carried)
+    return valueOf(*N.Operands.front());
+  if (N.Kind == Node::Progression)
+    return Now->getType()->isPointerTy()
+               ? B.CreatePtrAdd(Now, Inputs.Steps.at(&N), "next")
+               : B.CreateAdd(Now, Inputs.Steps.at(&N), "next");
+  Fold All = N.Rest;
+  for (const Stretch *Remainder : Inputs.Remainders)
+    copy_if(Remainder->Work, std::back_inserter(All.Operations),
+            [&](Instruction *I) {
+              return I->getOpcode() == N.Rest.root().getOpcode();
+            });
+  for (auto [Operand, Subtracted] : zip(N.Operands, N.Subtracted))
+    Now = All.combine(B, Now, {valueOf(*Operand), Subtracted});
+  return Now;
+}
+
+void RolledLoop::emitLatch() {
+  for (const Node &N : Found.Nodes)
+    if (N.isState() || (N.Step && !N.Step->isZero()))
+      cast<PHINode>(valueOf(N))
+          ->addIncoming(nextValueOf(N), B.GetInsertBlock());
+  Value *Next = B.CreateNUWAdd(Counter, ConstantInt::get(Counter->getType(), 1),
+                               "copy.next");
+  Counter->addIncoming(Next, B.GetInsertBlock());
+  if (TestsFirst)
+    B.CreateBr(Blocks.front());
+  else
+    emitTest(*Next, *Blocks.front());
+}
+
+void RolledLoop::emitTest(Value &Done, BasicBlock &Next) {
+  BranchInst *Test = B.CreateCondBr(
+      B.CreateICmpEQ(&Done, Inputs.Count, "rolled.done"), Exit, &Next);
+  uint64_t Leaves = 0, Stays = 0;
+  if (!extractBranchWeights(Code.exitTest(), Leaves, Stays))
+    return;
+  if (Code.loop()->contains(Code.exitTest().getSuccessor(0)))
+    std::swap(Leaves, Stays);
+  if (Found.Form == Shape::Nested)
+    setFittedBranchWeights(*Test, {1, Found.Copies - 1}, /*IsExpected=*/false);
+  else
+    setFittedBranchWeights(*Test,
+                           {Leaves, (Stays + Leaves) * Found.Copies - Leaves},
+                           /*IsExpected=*/false);
+}
+
+void RolledLoop::identify(Loop &New) const {
+  if (MDNode *Old = Code.loop()->getLoopID())
+    New.setLoopID(makePostTransformationMetadata(
+        B.getContext(), Old,
+        {"llvm.loop.parallel_accesses", "llvm.loop.estimated_trip_count"}, {}));
+  markDone(New, RerollMark);
+}
+
+Value &RolledLoop::result(const Node &N) {
+  Value *&Result = Results[&N];
+  if (Result)
+    return *Result;
+  assert((N.isState() || !Inputs.MayBeEmpty) && "there may be no last copy");
+  Value *Last = valueOf(N);
+  if (N.isState() && !TestsFirst)
+    Last = cast<PHINode>(Last)->getIncomingValueForBlock(Blocks.back());
+  PHINode *Phi = PHINode::Create(Last->getType(), 1, "result", Exit->begin());
+  Phi->addIncoming(Last, Exit->getSinglePredecessor());
+  if (Skip) {
+    PHINode *Ran = Phi;
+    Phi = PHINode::Create(Last->getType(), 2, "result", Join->begin());
+    Phi->addIncoming(Ran, Exit);
+    Phi->addIncoming(Inputs.Starts.at(&N), Skip);
+  }
+  return *(Result = Phi);
+}
+
+} // namespace nestfold

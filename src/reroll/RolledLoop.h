@@ -1,0 +1,66 @@
+#ifndef NESTFOLD_REROLL_ROLLEDLOOP_H
+#define NESTFOLD_REROLL_ROLLEDLOOP_H
+
+#include "form/Workspace.h"
+#include "reroll/Stretch.h"
+
+namespace nestfold {
+
+/// Marks the loops that rerolling has made, and their fallbacks.
+inline constexpr llvm::StringLiteral RerollMark = "reroll";
+
+/// What a new loop needs besides its pattern.
+struct LoopInputs {
+  llvm::Value *Count = nullptr;
+  bool MayBeEmpty = false;
+  /// The first value of each progression and state.
+  llvm::DenseMap<const Node *, llvm::Value *> Starts{};
+  llvm::DenseMap<const Node *, llvm::Value *> Steps{};
+  /// Further copies, whose flags and metadata count too.
+  llvm::SmallVector<const Stretch *, 2> Remainders = {};
+};
+
+/// Builds a loop that runs one copy of a pattern in each iteration.
+class RolledLoop {
+public:
+  /// The loop goes right before \p Before.
+  RolledLoop(const Pattern &Found, const Body &Code, const LoopInputs &Inputs,
+             llvm::Instruction &Before, Workspace &W);
+
+  /// After the loop: a state, or what an operation gave in the last copy. The
+  /// latter needs a loop that is never empty.
+  llvm::Value &result(const Node &N);
+
+private:
+  llvm::BasicBlock &addBlock(const llvm::Twine &Name);
+  void emitHeader(llvm::BasicBlock &Preheader);
+  void emitOperation(const Node &N);
+  void intersect(llvm::Instruction &Merged, const Node &N) const;
+  llvm::Value *nextValueOf(const Node &N);
+  void emitLatch();
+  void emitTest(llvm::Value &Done, llvm::BasicBlock &Next);
+  void identify(llvm::Loop &New) const;
+  llvm::Value *valueOf(const Node &N) const;
+
+  const Pattern &Found;
+  const Body &Code;
+  const LoopInputs &Inputs;
+  Workspace &W;
+  llvm::IRBuilder<> B;
+  /// Smaller than a test before the loop and another at its end.
+  bool TestsFirst;
+
+  /// In reverse post-order.
+  llvm::SmallVector<llvm::BasicBlock *> Blocks;
+  /// Those of the conditional that is being emitted.
+  llvm::SmallVector<llvm::BasicBlock *> Arms;
+  llvm::BasicBlock *Exit;
+  /// If a test before the loop skips it: that block, and where the ways meet.
+  llvm::BasicBlock *Skip = nullptr, *Join = nullptr;
+  llvm::PHINode *Counter = nullptr;
+  llvm::DenseMap<const Node *, llvm::Value *> Values, Results;
+};
+
+} // namespace nestfold
+
+#endif

@@ -1,0 +1,193 @@
+#include "reroll/Cost.h"
+
+#include "report/Describe.h"
+#include "reroll/Order.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+/// A loop over fewer vectors spends its time outside the vector loop, and a
+/// load so soon after its store waits for it.
+static constexpr unsigned MinVectors = 4;
+static constexpr unsigned MaxAccesses = 128;
+
+static Refusal noGain(const Twine &Why) {
+  return refuse(Reason::NoGain, Why.str());
+}
+
+/// How far \p N moves from one copy to the next, unless a narrow index wraps,
+/// which the vectoriser checks.
+static std::optional<int64_t> strideOf(const Node &N, unsigned Depth = 0) {
+  constexpr unsigned MaxDepth = 4;
+  if (N.Kind == Node::Shared)
+    return 0;
+  if (N.Kind == Node::Progression)
+    return smallConstant(N.Step);
+  if (N.Kind != Node::Operation || Depth == MaxDepth)
+    return std::nullopt;
+  if (isa<ZExtInst, SExtInst>(N.model()))
+    return strideOf(*N.Operands[0], Depth + 1);
+  auto *GEP = dyn_cast<GetElementPtrInst>(&N.model());
+  if (!GEP || GEP->getNumIndices() != 1)
+    return std::nullopt;
+  std::optional<int64_t> Base = strideOf(*N.Operands[0], Depth + 1);
+  std::optional<int64_t> Index = strideOf(*N.Operands[1], Depth + 1);
+  TypeSize Size =
+      GEP->getDataLayout().getTypeAllocSize(GEP->getSourceElementType());
+  if (!Base || !Index || !isInt<16>(*Index) || Size.isScalable() ||
+      !isUInt<16>(Size))
+    return std::nullopt;
+  return *Base + *Index * int64_t(Size);
+}
+
+static bool accessVectorizes(const Node &N, const Body &Code,
+                             const Facts &Known) {
+  Instruction &I = N.model();
+  std::optional<int64_t> Stride = strideOf(*N.Operands.back());
+  if (!isPlainAccess(I) || !Stride)
+    return false;
+  Type *Ty = getLoadStoreType(&I);
+  if (*Stride == 0)
+    return isa<LoadInst>(I) && Code.alwaysRuns(I);
+  if (std::abs(*Stride) != int64_t(Known.DL.getTypeStoreSize(Ty)))
+    return false;
+  Align Alignment = getLoadStoreAlignment(&I);
+  unsigned Space = getLoadStoreAddressSpace(&I);
+  return Code.alwaysRuns(I) ||
+         (isa<LoadInst>(I) ? Known.TTI.isLegalMaskedLoad(Ty, Alignment, Space)
+                           : Known.TTI.isLegalMaskedStore(Ty, Alignment, Space));
+}
+
+/// Whether a register's worth of \p I costs clearly less than its elements.
+static bool isCheapAsVector(Instruction &I, unsigned Bits, const Facts &Known) {
+  unsigned Width = std::max(Bits / I.getType()->getScalarSizeInBits(), 2U);
+  auto CostAt = [&](ElementCount Count) {
+    constexpr auto Kind = TargetTransformInfo::TCK_RecipThroughput;
+    Type *Ty = toVectorTy(I.getType(), Count);
+    auto *Call = dyn_cast<IntrinsicInst>(&I);
+    if (!Call)
+      return Known.TTI.getArithmeticInstrCost(
+          I.getOpcode(), Ty, Kind, {},
+          TargetTransformInfo::getOperandInfo(I.getOperand(1)));
+    SmallVector<Type *> Arguments;
+    for (Value *V : Call->args())
+      Arguments.push_back(V->getType() == I.getType() ? Ty : V->getType());
+    return Known.TTI.getIntrinsicInstrCost({Call->getIntrinsicID(), Ty, Arguments},
+                                           Kind);
+  };
+  return CostAt(ElementCount::getFixed(Width)) <=
+         CostAt(ElementCount::getFixed(1)) * Width;
+}
+
+static bool vectorizes(const Node &N, const Body &Code, unsigned Bits,
+                       const Facts &Known) {
+  Instruction &I = N.model();
+  Type *Ty = isa<StoreInst>(I) ? getLoadStoreType(&I) : I.getType();
+  if (I.isTerminator())
+    return isa<BranchInst>(I);
+  if (!VectorType::isValidElementType(Ty) || Ty->getScalarSizeInBits() > 64 ||
+      (Ty->isFloatingPointTy() &&
+       Known.TTI.isFPVectorizationPotentiallyUnsafe() &&
+       isa<BinaryOperator, CallBase>(I) && !I.isFast()))
+    return false;
+  if (isa<LoadInst, StoreInst>(I))
+    return accessVectorizes(N, Code, Known);
+  if (auto *Call = dyn_cast<CallBase>(&I))
+    return isTriviallyVectorizable(Call->getIntrinsicID()) &&
+           !Ty->isPointerTy() && isCheapAsVector(I, Bits, Known);
+  return !isa<BinaryOperator>(I) || isCheapAsVector(I, Bits, Known);
+}
+
+/// Whether \p State is a reduction, or only remembers a value for one copy.
+static bool stateVectorizes(const Node &State, const Pattern &Found,
+                            const Folds &Finder) {
+  SmallPtrSet<const Node *, 8> Depends = {&State};
+  const Instruction *Operation = nullptr;
+  bool Reduces = true;
+  for (const Node *N : Found.Operations) {
+    if (none_of(N->Operands, [&](const Node *In) { return Depends.contains(In); }))
+      continue;
+    Depends.insert(N);
+    if (isa<PHINode, SelectInst>(N->model()))
+      continue;
+    Operation = Operation ? Operation : &N->model();
+    Reduces &= Finder.areAlike(Operation, &N->model());
+  }
+  return !Depends.contains(State.Operands[0]) || (Reduces && Operation);
+}
+
+/// A store and an access close to it, in an order that vectors would break.
+static const Instruction *findCloseStore(const Pattern &Found, Indices &Index,
+                                         int64_t Bytes) {
+  SmallVector<const Node *> Accesses;
+  copy_if(Found.Operations, std::back_inserter(Accesses),
+          [](const Node *N) { return isa<LoadInst, StoreInst>(N->model()); });
+  auto Locate = [&](const Node *N) {
+    return Index.locate(*getLoadStorePointerOperand(&N->model()));
+  };
+  for (auto [Place, Store] : enumerate(Accesses)) {
+    if (!isa<StoreInst>(Store->model()))
+      continue;
+    if (Accesses.size() > MaxAccesses)
+      return &Store->model();
+    bool Descends = strideOf(*Store->Operands.back()) < 0;
+    for (auto [OtherPlace, Other] : enumerate(Accesses)) {
+      int64_t Ahead = Locate(Other).Offset - Locate(Store).Offset;
+      bool ReadsFirst = isa<LoadInst>(Other->model()) && OtherPlace < Place &&
+                        (Ahead < 0) == Descends;
+      if (Locate(Other).Stream == Locate(Store).Stream && Ahead != 0 &&
+          std::abs(Ahead) < Bytes && !ReadsFirst)
+        return &Store->model();
+    }
+  }
+  return nullptr;
+}
+
+static unsigned narrowestAccess(const Pattern &Found, const DataLayout &DL) {
+  unsigned Bits = 64;
+  for (const Node *N : Found.Operations)
+    if (isa<LoadInst, StoreInst>(N->model()))
+      Bits = std::min<unsigned>(
+          Bits, DL.getTypeStoreSizeInBits(getLoadStoreType(&N->model())));
+  return Bits;
+}
+
+std::optional<Refusal> whyNotFaster(const Pattern &Found, const Body &Code,
+                                    Indices &Index, const Facts &Known) {
+  Loop &L = *Code.loop();
+  unsigned Bits =
+      Known.TTI.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector);
+  if (Bits < 128 || Known.F.hasFnAttribute(Attribute::NoImplicitFloat))
+    return noGain("the target has no vector registers");
+  // This is how -O1 shows, where the vectoriser is off too.
+  if (hasUnrollTransformation(&L) & TM_Disable ||
+      hasVectorizeTransformation(&L) & TM_Disable)
+    return noGain("unrolling or vectorising is turned off");
+
+  for (const Node *N : Found.Operations)
+    if (!vectorizes(*N, Code, Bits, Known))
+      return noGain(describe(cast<Instruction>(*N->Values.front())) +
+                    " would not be vectorised");
+  Folds Finder(Code, Index);
+  for (const Node &State : Found.ofKind(Node::Carried))
+    if (!stateVectorizes(State, Found, Finder))
+      return noGain("each copy needs the result of the one before");
+  if (const Instruction *Store =
+          findCloseStore(Found, Index, MinVectors * Bits / 8))
+    return noGain("the next copies depend on " + describe(*Store));
+
+  uint64_t Most = Known.SE.getSmallConstantMaxTripCount(&L);
+  if (Most && Most * Found.Copies <
+                  MinVectors * Bits / narrowestAccess(Found, Known.DL))
+    return noGain("the loop is too short");
+  return std::nullopt;
+}
+
+} // namespace nestfold

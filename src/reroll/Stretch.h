@@ -1,0 +1,54 @@
+#ifndef NESTFOLD_REROLL_STRETCH_H
+#define NESTFOLD_REROLL_STRETCH_H
+
+#include "reroll/Pattern.h"
+
+namespace nestfold {
+
+/// A loop or a block that runs copies of a flat pattern, one after another: the
+/// unrolled loop itself, or a remainder.
+struct Stretch {
+  const Body *Code;
+  Indices *Index;
+  /// In one iteration.
+  unsigned Copies;
+  llvm::SmallVector<llvm::Instruction *, 0> Work = {};
+  /// The value of each node in the first copy. A loop's states start in phis.
+  llvm::DenseMap<const Node *, llvm::Value *> First{};
+  /// The value of each state after the last copy.
+  llvm::DenseMap<const Node *, llvm::Value *> Leaving{};
+
+  /// Whether the last iteration leaves the loop before its copies.
+  bool TestsFirst = false;
+  /// Null for a block, and where ScalarEvolution does not know.
+  const llvm::SCEV *Backedges = nullptr;
+
+  /// Sets the last two. Fails if the exit test stands amid the work.
+  bool locateExit();
+  /// What \p Phi, of the header, has become when the loop is left.
+  llvm::Value *leaving(llvm::PHINode &Phi) const;
+
+  /// The block itself, or the loop's preheader.
+  llvm::BasicBlock &entry() const;
+  /// How many copies run, modulo the size of \p Ty.
+  const llvm::SCEV *count(llvm::Type *Ty) const;
+  /// A bound on that number.
+  llvm::APInt mostCopies() const;
+  /// The index \p V in the first iteration, and in the last.
+  const llvm::SCEV *firstValue(llvm::Value &V) const;
+  const llvm::SCEV *lastValue(const llvm::SCEV *S) const;
+  /// Whether \p S may be computed at the end of `entry()`.
+  bool canCompute(const llvm::SCEV *S) const;
+
+  /// Whether no call in it may throw or fail to return.
+  bool alwaysFinishes() const;
+};
+
+/// An integer type that holds the number of copies that \p Stretches run
+/// together, or null if the target has none. The unrolled loop comes first.
+llvm::IntegerType *countingType(const Pattern &Found,
+                                llvm::ArrayRef<const Stretch *> Stretches);
+
+} // namespace nestfold
+
+#endif
