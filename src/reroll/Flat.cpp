@@ -110,7 +110,7 @@ Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
                           Indices &Index, const Facts &Known, bool MayGuard) {
   FlatPlan Plan{&Found, {&Code, &Index, Found.Copies, Found.work()}};
   Stretch &Run = Plan.Unrolled;
-  if (!Run.locateExit())
+  if (!Run.locateExit(Found))
     return refuse(Reason::ExitAmidCopies);
   bool Presumes = false;
   for (const Node &N : Found.Nodes) {

@@ -198,7 +198,7 @@ bool Binder::finish() {
     append_range(Run.Work, Totals.at(&Total).Operations);
     Run.First[&Total] = Totals.at(&Total).Terms[0].V;
   }
-  if (Code.loop() && !(Run.locateExit() && Run.Backedges))
+  if (Code.loop() && !(Run.locateExit(Found) && Run.Backedges))
     return false;
 
   for (const Node &State : Found.states()) {

@@ -14,15 +14,76 @@ namespace nestfold {
 /// Sums of counts of up to 64 bits cannot overflow this.
 static constexpr unsigned BoundBits = 128;
 
-bool Stretch::locateExit() {
+/// How far an access that every copy makes moves from one to the next, in bytes,
+/// or 0. No object is larger than half the address space, so that bounds the
+/// number of copies.
+static uint64_t paceOf(const Pattern &Found, const Body &Code, unsigned Bits) {
+  uint64_t Pace = 0;
+  for (const Node *N : Found.Operations) {
+    if (!isPlainAccess(N->model()) || !Code.alwaysRuns(N->model()))
+      continue;
+    const SCEV *Step = N->Operands.back()->Step;
+    if (Step && Step->getType()->getIntegerBitWidth() <= Bits)
+      Pace = std::max<uint64_t>(Pace, std::abs(smallConstant(Step).value_or(0)));
+  }
+  return Pace;
+}
+
+/// Whether the rising \p Counter, which ends the loop, cannot wrap before that.
+static bool cannotWrap(const SCEVAddRecExpr &Counter, uint64_t Step,
+                       const Stretch &Run, const Pattern &Found) {
+  ScalarEvolution &SE = Run.Index->evolution();
+  // It would only take the same values again, for ever.
+  if (isPowerOf2_64(Step) && SE.loopIsFiniteByAssumption(Run.Code->loop()))
+    return Run.alwaysFinishes();
+  // It is no faster than an address, and has further to go.
+  unsigned Bits = Counter.getType()->getIntegerBitWidth();
+  return Run.alwaysFinishes() && Run.Copies > 1 &&
+         Step <= Run.Copies * paceOf(Found, *Run.Code, Bits) &&
+         SE.getUnsignedRangeMax(Counter.getStart()).countl_zero() >= 2;
+}
+
+/// ScalarEvolution gives up on the unsigned `i + 4 <= n`, in case `i` wraps.
+static const SCEV *countUnsignedSteps(const Stretch &Run, const Pattern &Found) {
+  auto &Branch = cast<BranchInst>(Run.Code->exitTest());
+  auto *Test = dyn_cast<ICmpInst>(Branch.getCondition());
+  if (!Test || !Test->getOperand(0)->getType()->isIntegerTy())
+    return nullptr;
+  ScalarEvolution &SE = Run.Index->evolution();
+  Loop *L = Run.Code->loop();
+  ICmpInst::Predicate Stays = L->contains(Branch.getSuccessor(0))
+                                  ? Test->getPredicate()
+                                  : Test->getInversePredicate();
+  bool Swapped = ICmpInst::isGE(Stays) || ICmpInst::isGT(Stays);
+  const auto *Counter =
+      dyn_cast<SCEVAddRecExpr>(Run.Index->read(*Test->getOperand(Swapped)));
+  const SCEV *End = Run.Index->read(*Test->getOperand(!Swapped));
+  if (!ICmpInst::isUnsigned(Stays) || !Counter || Counter->getLoop() != L ||
+      !Counter->isAffine() || !SE.isLoopInvariant(End, L))
+    return nullptr;
+  const SCEV *Start = Counter->getStart(), *Step = Counter->getOperand(1);
+  int64_t Speed = smallConstant(Step).value_or(0);
+  if (Speed <= 0 || !cannotWrap(*Counter, Speed, Run, Found))
+    return nullptr;
+
+  const SCEV *One = SE.getOne(End->getType());
+  if (ICmpInst::isNonStrictPredicate(Stays))
+    End = SE.getAddExpr(End, One);
+  const SCEV *Distance = SE.getMinusSCEV(SE.getUMaxExpr(End, Start), Start);
+  return SE.getUDivExpr(SE.getAddExpr(Distance, SE.getMinusSCEV(Step, One)),
+                        Step);
+}
+
+bool Stretch::locateExit(const Pattern &Found) {
   auto ComesFirst = [&](const Instruction *I) {
     return Code->position(I) < Code->position(&Code->exitTest());
   };
   TestsFirst = !all_of(Work, ComesFirst);
   ScalarEvolution &SE = Index->evolution();
   const SCEV *Count = SE.getBackedgeTakenCount(Code->loop());
-  if (!isa<SCEVCouldNotCompute>(Count) &&
-      Count->getType()->getIntegerBitWidth() <= BoundBits / 2) {
+  if (isa<SCEVCouldNotCompute>(Count))
+    Count = countUnsignedSteps(*this, Found);
+  if (Count && Count->getType()->getIntegerBitWidth() <= BoundBits / 2) {
     Count = SE.getSCEVAtScope(Count, Code->loop()->getParentLoop());
     Backedges = canCompute(Count) ? Count : nullptr;
   }
@@ -89,19 +150,6 @@ bool Stretch::alwaysFinishes() const {
   });
 }
 
-/// If every copy touches a new address in one object, there are fewer copies
-/// than addresses.
-static bool walksMemory(const Pattern &Found, const Body &Code, unsigned Bits) {
-  return any_of(Found.Operations, [&](const Node *N) {
-    if (!isPlainAccess(N->model()) || !Code.alwaysRuns(N->model()))
-      return false;
-    const Node &Address = *N->Operands.back();
-    return Address.Kind == Node::Progression &&
-           smallConstant(Address.Step).value_or(0) != 0 &&
-           Address.Step->getType()->getIntegerBitWidth() <= Bits;
-  });
-}
-
 IntegerType *countingType(const Pattern &Found,
                           ArrayRef<const Stretch *> Stretches) {
   const BasicBlock &Entry = Stretches.front()->entry();
@@ -115,7 +163,7 @@ IntegerType *countingType(const Pattern &Found,
     Finishes &= S->alwaysFinishes();
   }
   bool Fits = Most.isIntN(Bits) ||
-              (Finishes && walksMemory(Found, *Stretches.front()->Code, Bits));
+              (Finishes && paceOf(Found, *Stretches.front()->Code, Bits) > 0);
   return Fits ? IntegerType::get(Entry.getContext(), Bits) : nullptr;
 }
 

@@ -24,7 +24,7 @@ struct Stretch {
   const llvm::SCEV *Backedges = nullptr;
 
   /// Sets the last two. Fails if the exit test stands amid the work.
-  bool locateExit();
+  bool locateExit(const Pattern &Found);
   /// What \p Phi, of the header, has become when the loop is left.
   llvm::Value *leaving(llvm::PHINode &Phi) const;
 

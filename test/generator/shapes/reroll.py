@@ -198,11 +198,14 @@ class Unrolled:
                 self._counted()
             else:
                 self._stepped()
-            for part in self.parts:
+            for part in self.parts[self.reorders:]:
                 if self.miss == "accumulators seen apart":
                     nest.keep(part, nest.element.real)
                 else:
-                    nest.line(self.fold.format(self.total, part))
+                    nest.line(self.fold.format(self.parts[0] if self.reorders else self.total, part))
+        # The total is no whole number, so it must stay out of the pragma's reach.
+        if self.reorders:
+            nest.line(self.fold.format(self.total, self.parts[0]))
 
 
 def write(nest: Nest) -> None:
