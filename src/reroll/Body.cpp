@@ -31,7 +31,7 @@ Result<Body> Body::of(Loop &L, const Facts &Known) {
       return overBudget("the number of instructions", MaxInstructions);
   }
   if (!isa<BranchInst>(Exiting->getTerminator()) || !Code.flowsForward())
-    return refuse(Reason::TangledBody);
+    return refuse(Reason::UnsupportedJumps);
   return Code;
 }
 
