@@ -1,5 +1,6 @@
 #include "analysis/NestPrinter.h"
 
+#include "analysis/GuardPlan.h"
 #include "analysis/Nest.h"
 #include "analysis/NestSummary.h"
 
@@ -62,15 +63,19 @@ static void printSummary(const LoopSummary &Summary, ModuleSlotTracker &Slots,
     Line("leaves", *I) << '\n';
 }
 
+static bool isSimplified(Loop &Nest) {
+  return all_of(Nest.getLoopsInPreorder(),
+                [](Loop *L) { return L->isLoopSimplifyForm(); });
+}
+
 void printLoopSummaries(const Facts &Known, raw_ostream &OS) {
   ModuleSlotTracker Slots(Known.F.getParent());
   Slots.incorporateFunction(Known.F);
   for (Loop *Root : reverse(Known.LI)) {
-    SmallVector<Loop *, 4> Members = Root->getLoopsInPreorder();
     std::optional<Counters> Values;
-    if (all_of(Members, [](Loop *L) { return L->isLoopSimplifyForm(); }))
+    if (isSimplified(*Root))
       Values.emplace(Scope(*Root, Known.LI), Known);
-    for (const Loop *L : Members) {
+    for (const Loop *L : Root->getLoopsInPreorder()) {
       OS << "Loop " << L->getName() << " in " << Known.F.getName() << ":\n";
       if (Values)
         printSummary(summarizeLoop(*L, *Values), Slots, OS);
@@ -83,6 +88,54 @@ void printLoopSummaries(const Facts &Known, raw_ostream &OS) {
         OS << '\n';
       }
     }
+  }
+}
+
+static void printGuard(const GuardPlan &Guard, raw_ostream &OS) {
+  for (const GuardPlan::Stage &Stage : Guard.Stages) {
+    for (const Symbol *Field : Stage.Loads)
+      OS << "  fetch " << Polynomial(*Field) << '\n';
+    for (const Polynomial &Value : Stage.Inequalities)
+      OS << "  check " << Value << " >= 0\n";
+    for (const auto &[A, B] : Stage.Disjoint)
+      OS << "  check [" << A.Begin << ", " << A.End << ") apart from ["
+         << B.Begin << ", " << B.End << ")\n";
+  }
+}
+
+static void printNestAccesses(Loop &Nest, const Facts &Known, raw_ostream &OS) {
+  Counters Values(Scope(Nest, Known.LI), Known);
+  Accesses Memory(Values);
+  Assumptions Needs;
+  for (const Loop *L : Nest.getLoopsInPreorder())
+    if (Result<Polynomial> Count = Values.backedgeCount(*L, Needs); !Count)
+      OS << "  no trip count: " << Count.refusal().message() << '\n';
+  for (const Access &A : Memory.all()) {
+    OS << (A.Writes ? "  write " : "  read ");
+    if (!A.Address) {
+      OS << "at an irregular address\n";
+      continue;
+    }
+    OS << A.Size << " at " << *A.Address << '\n';
+    Needs.add(A.Needs);
+    if (A.Writes)
+      for (const Access &Other : Memory.all())
+        if (Other.base() && Other.base() != A.base())
+          Needs.disjoint(A, Other);
+  }
+  if (Result<GuardPlan> Guard = planGuard(Memory, std::move(Needs)))
+    printGuard(*Guard, OS);
+  else
+    OS << "  no guard: " << Guard.refusal().message() << '\n';
+}
+
+void printAccesses(const Facts &Known, raw_ostream &OS) {
+  for (Loop *Root : reverse(Known.LI)) {
+    OS << "Nest " << Root->getName() << " in " << Known.F.getName() << ":\n";
+    if (isSimplified(*Root))
+      printNestAccesses(*Root, Known, OS);
+    else
+      OS << "  not in canonical form\n";
   }
 }
 

@@ -37,6 +37,7 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
   if (auto Inspect = StringSwitch<InspectPass::Inspector>(Text)
                          .Case("print<nestfold-nest>", printNests)
                          .Case("print<nestfold-loops>", printLoopSummaries)
+                         .Case("print<nestfold-accesses>", printAccesses)
                          .Case("print<nestfold-model>", printModels)
                          .Case("verify<nestfold-form>", requireForm)
                          .Default(nullptr)) {
@@ -65,8 +66,9 @@ static bool parseModulePass(StringRef Text, ModulePassManager &Passes,
 }
 
 /// The compile step of ThinLTO stops before the vectoriser, and neither GNU
-/// linkers nor distributed back ends load plugins. As under full LTO, nests are restructured here, and a
-/// linker that has the plugin takes those that inlining has since opened up.
+/// linkers nor distributed back ends load plugins. As under full LTO, nests are
+/// restructured here, and a linker that has the plugin takes those that
+/// inlining has since opened up.
 static void addBeforeThinLTO(ModulePassManager &Passes, OptimizationLevel Level,
                              ThinOrFullLTOPhase Phase) {
   if (Phase != ThinOrFullLTOPhase::ThinLTOPreLink ||
