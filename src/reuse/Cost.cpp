@@ -128,6 +128,8 @@ static double gainOf(const WindowPlan &Plan, const Body &Graph) {
       Forwarded = std::max(Forwarded, Graph.nodeOf(*Store.A->I).Frequency);
   }
   Gain += std::min(Forwarded, Gain) * ForwardingCost;
+  if (!Plan.WriteBacks.empty())
+    Gain += Forwarded;
   for (const WindowPlan::EdgeReload &Reload : Plan.Reloads)
     Gain -= Reload.Frequency * (popcount(Reload.Always | Reload.IfContinuing) +
                                 (Reload.IfContinuing != 0));

@@ -29,7 +29,7 @@ private:
   Counters &Values;
   Trust &Grants;
   Assumptions &Into;
-  /// One load for each answer that alias analysis might give.
+  /// One access for each answer that alias analysis might give.
   SmallVector<const Access *, 2> Distinct;
 };
 
@@ -44,9 +44,11 @@ EventFinder::EventFinder(const Window &W, const Body &Graph,
     : W(W), Graph(Graph), Memory(Memory), Values(Memory.counters()),
       Grants(Grants), Into(Into) {
   SmallDenseSet<AAMDNodes, 4> Seen;
-  for (const Window::Member &Load : W.loads())
-    if (Seen.insert(Load.A->I->getAAMetadata()).second)
-      Distinct.push_back(Load.A);
+  // The stores of a fixed cell count too, since they may be deferred.
+  for (const Window::Member &M : W.Members)
+    if ((!M.A->Writes || !W.moves()) &&
+        Seen.insert(M.A->I->getAAMetadata()).second)
+      Distinct.push_back(M.A);
 }
 
 /// From slot 0 to \p Write, if the two move in step.
@@ -193,6 +195,22 @@ Events findEvents(const Window &W, const Body &Graph, const Accesses &Memory,
     sort(InBlock,
          [](const Event &A, const Event &B) { return A.I->comesBefore(B.I); });
   return Found;
+}
+
+SmallVector<Instruction *> findReaders(const Window &W, const Body &Graph,
+                                       const Accesses &Memory, Trust &Grants,
+                                       Assumptions &Into) {
+  EventFinder Finder(W, Graph, Memory, Grants, Into);
+  SmallPtrSet<const Access *, 8> Own;
+  for (const Window::Member &Load : W.loads())
+    Own.insert(Load.A);
+  SmallVector<Instruction *> Readers;
+  // A read meets the cell exactly where a write in its place would.
+  for (const Access &Read : Memory.all())
+    if (!Read.Writes && !Own.contains(&Read) &&
+        Finder.ofWrite(Read, 0).Clobbers)
+      Readers.push_back(Read.I);
+  return Readers;
 }
 
 } // namespace nestfold

@@ -31,6 +31,11 @@ using Events = llvm::SmallVector<llvm::SmallVector<Event, 4>, 0>;
 Events findEvents(const Window &W, const Body &Graph, const Accesses &Memory,
                   Trust &Grants, Assumptions &Into);
 
+/// The instructions outside \p W, effects aside, that may read its one cell.
+llvm::SmallVector<llvm::Instruction *>
+findReaders(const Window &W, const Body &Graph, const Accesses &Memory,
+            Trust &Grants, Assumptions &Into);
+
 } // namespace nestfold
 
 #endif

@@ -5,6 +5,7 @@
 #include "reuse/Vectorizable.h"
 
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Instructions.h"
 
@@ -60,6 +61,10 @@ static MaybeRefusal whyNotExamined(const Loop &L, const Workspace &W) {
     return refuse(Reason::NoGain, "it has been vectorised");
   if (MaybeRefusal Why = whyHopeless(L, W.Known.LI))
     return Why;
+  constexpr unsigned MinTrips = 8;
+  if (unsigned Most = W.Force ? 0 : W.Known.SE.getSmallConstantMaxTripCount(&L);
+      Most && Most < MinTrips)
+    return refuse(Reason::NoGain, "the loop is too short");
   if (!L.getLoopPreheader() || !canHaveCanonicalForm(L))
     return refuse(Reason::NoCanonicalForm);
   return std::nullopt;
@@ -67,10 +72,11 @@ static MaybeRefusal whyNotExamined(const Loop &L, const Workspace &W) {
 
 static std::string summarize(const ReusePlan &Plan) {
   size_t Removed = 0;
-  bool Reloads = false, Tests = false;
+  bool Reloads = false, Tests = false, Defers = false;
   for (const WindowPlan &Window : Plan.Windows) {
     Removed += Window.Removed.size();
     Reloads |= !Window.Reloads.empty();
+    Defers |= !Window.WriteBacks.empty();
     Tests |= !Window.TestedStores.empty();
   }
   std::string Text = "replaced " + std::to_string(Removed) +
@@ -82,7 +88,7 @@ static std::string summarize(const ReusePlan &Plan) {
     Text += " on the paths that lose them";
   if (Tests)
     Text += Reloads ? " and when a store hits them" : " when a store hits them";
-  return Text;
+  return Defers ? Text + ", and deferred their stores" : Text;
 }
 
 static MaybeRefusal reuseIn(Loop &L, Workspace &W, ReuseOptions Options) {

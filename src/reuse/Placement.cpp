@@ -170,6 +170,8 @@ Slots Placer::liveBefore(unsigned Index, bool Record) {
     if (Record && Reused)
       Plan.Removed.push_back(*find_if(
           W.Members, [&](const Window::Member &M) { return M.A->I == E.I; }));
+    if (Record && E.Clobbers)
+      Plan.Clobbers.push_back(E.I);
     if (Record && (Live & E.Clobbers))
       Plan.TestedStores.push_back(cast<StoreInst>(E.I));
     Live = (Live & ~E.Loads & ~E.Stores) | Reused;

@@ -21,6 +21,15 @@ struct WindowPlan {
     double Frequency;
   };
 
+  /// A store that stands in for those of a fixed cell: ahead of an instruction,
+  /// or in an exit block. Ahead of a tested store, it is needed only on a hit.
+  struct WriteBack {
+    llvm::Instruction *Before;
+    llvm::BasicBlock *Exit;
+    /// If not, a flag must tell whether the original has stored anything.
+    bool Always;
+  };
+
   const Window *W;
   llvm::SmallVector<Window::Member, 4> Removed = {};
   /// The slots that cross the backedge in registers.
@@ -29,6 +38,10 @@ struct WindowPlan {
   llvm::SmallVector<EdgeReload, 0> Reloads = {};
   /// The cell is reloaded after each of these that turns out to have hit it.
   llvm::SmallVector<llvm::StoreInst *, 1> TestedStores = {};
+  /// All that may overwrite a cell.
+  llvm::SmallVector<llvm::Instruction *, 2> Clobbers = {};
+  /// If there are any, the window's own stores go.
+  llvm::SmallVector<WriteBack, 0> WriteBacks = {};
   Assumptions Needs = {};
 };
 

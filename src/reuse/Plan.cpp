@@ -1,6 +1,7 @@
 #include "reuse/Plan.h"
 
 #include "reuse/Cost.h"
+#include "reuse/WriteBack.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Instructions.h"
@@ -47,8 +48,7 @@ static std::optional<Refusal> whyNoGuard(const Loop &L) {
 
 static Result<SmallVector<WindowPlan, 0>>
 placeAll(ArrayRef<Window> Windows, const Body &Graph, const Accesses &Memory,
-         Trust::Level Extent, bool MaySplitBackedge) {
-  Trust Grants(Memory, Extent);
+         Trust &Grants, bool MaySplitBackedge) {
   SmallVector<WindowPlan, 0> Placed;
   Refusal Why = refuse(Reason::NothingReloaded);
   for (const Window &W : Windows) {
@@ -96,12 +96,14 @@ Result<ReusePlan> planReuse(ArrayRef<Window> Windows, const Body &Graph,
        {Trust::Anything, Trust::Checkable, Trust::Provable}) {
     if (Extent == Trust::Checkable && !GuardMayPay)
       continue;
-    auto Placed = placeAll(Windows, Graph, Memory, Extent, MaySplitBackedge);
+    Trust Grants(Memory, Extent);
+    auto Placed = placeAll(Windows, Graph, Memory, Grants, MaySplitBackedge);
     if (Placed && !Force)
       Placed =
           chooseWindows(std::move(*Placed), Graph, Memory.counters().facts());
     if (!Placed)
       return First.value_or(Placed.refusal());
+    deferStores(*Placed, Graph, Memory, Grants);
     Result<GuardPlan> Guard = guardFor(*Placed, Graph, Memory, Force);
     if (Guard)
       return ReusePlan{std::move(*Placed), std::move(*Guard)};

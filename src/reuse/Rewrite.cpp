@@ -5,33 +5,30 @@
 #include "form/LoopMarks.h"
 #include "form/Trace.h"
 #include "reuse/Plan.h"
+#include "reuse/Variable.h"
 
-#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/SSAUpdater.h"
 
 using namespace llvm;
 
 namespace nestfold {
 namespace {
 
-/// An instruction at which a slot gets a value, or is asked for one.
-struct Mention {
-  Instruction *I;
-  bool Asks;
-};
-
 /// One window while it is being rewritten.
 struct Registers {
+  explicit Registers(const WindowPlan &Plan);
+
   const WindowPlan *Plan;
   /// What is true of every access to the window.
   Align Alignment;
   MDNode *TypeTag;
-  SmallVector<SmallVector<Mention, 2>, 0> Mentions;
+  std::deque<Variable> Cells;
   SmallVector<Value *> First;
+  /// Whether a deferred store has yet to reach memory.
+  Variable Pending;
 };
 
 class Rewriter {
@@ -48,6 +45,9 @@ private:
   Instruction &placeOnEdge(BasicBlock &From, BasicBlock &To);
   Instruction &placeIfContinuing(Instruction &Edge);
   void reload(Registers &R, const WindowPlan::EdgeReload &Reload);
+  void reloadHere(Registers &R, unsigned Slot, const Polynomial &Iteration);
+  void writeBack(Registers &R, Instruction &Before, bool Always);
+  void deferStores(Registers &R);
   void testStore(StoreInst &Store, ArrayRef<WatchedRange> Ranges);
   void connect(Registers &R);
 
@@ -57,52 +57,55 @@ private:
   Workspace &W;
   Expander Expand;
   IRBuilder<> B;
-  SmallVector<Registers, 0> Windows;
+  std::deque<Registers> Windows;
   PHINode *Counter = nullptr;
   DenseMap<std::pair<BasicBlock *, BasicBlock *>, Instruction *> Edges;
   DenseMap<Instruction *, Instruction *> Continuing;
-  SmallVector<WeakVH> MaybeDead;
+  SmallVector<Instruction *> Deferred;
 };
 
 } // namespace
 
-static Registers registersFor(const WindowPlan &Plan) {
+Registers::Registers(const WindowPlan &Plan)
+    : Plan(&Plan), Alignment(getLoadStoreAlignment(Plan.W->firstLoad().I)),
+      TypeTag(Plan.W->firstLoad().I->getMetadata(LLVMContext::MD_tbaa)),
+      First(Plan.W->Width),
+      Pending(*Type::getInt1Ty(Plan.W->Ty->getContext()), "pending") {
   const Window &W = *Plan.W;
-  Instruction &Sample = *W.firstLoad().I;
-  Registers R{&Plan,
-              getLoadStoreAlignment(&Sample),
-              Sample.getMetadata(LLVMContext::MD_tbaa),
-              {},
-              {}};
-  R.Mentions.resize(W.Width);
-  R.First.resize(W.Width);
+  for (unsigned Slot = 0; Slot != W.Width; ++Slot)
+    Cells.emplace_back(*W.Ty, "held");
   SmallPtrSet<const Access *, 8> Removed;
   for (const Window::Member &Load : Plan.Removed)
     Removed.insert(Load.A);
   for (auto [A, Slot] : W.Members) {
-    R.Alignment = std::min(R.Alignment, getLoadStoreAlignment(A->I));
-    R.TypeTag = MDNode::getMostGenericTBAA(
-        R.TypeTag, A->I->getMetadata(LLVMContext::MD_tbaa));
-    R.Mentions[Slot].push_back({A->I, Removed.contains(A)});
+    Instruction &I = *A->I;
+    Alignment = std::min(Alignment, getLoadStoreAlignment(&I));
+    TypeTag = MDNode::getMostGenericTBAA(TypeTag,
+                                         I.getMetadata(LLVMContext::MD_tbaa));
+    if (Removed.contains(A))
+      Cells[Slot].read(I);
+    else
+      Cells[Slot].assign(I, A->Writes ? *I.getOperand(0) : I);
   }
   // An alignment is promised only where the access runs.
   if (Plan.Start.Speculates)
-    R.Alignment = Align(1);
+    Alignment = Align(1);
 
   // The loads that stay now serve users that made no such promises.
   for (const Window::Member &Load : W.loads()) {
     if (!Load.A->I->hasMetadata(LLVMContext::MD_noundef))
       Load.A->I->dropPoisonGeneratingMetadata();
-    Load.A->I->setMetadata(LLVMContext::MD_tbaa, R.TypeTag);
+    Load.A->I->setMetadata(LLVMContext::MD_tbaa, TypeTag);
   }
-  return R;
 }
 
 Rewriter::Rewriter(const ReusePlan &Plan, Loop &L, Counters &Values,
                    Workspace &W)
     : Plan(Plan), L(L), Values(Values), W(W),
-      Expand(guardNest(L, Plan.Guard, W, LoadPre)), B(W.Known.F.getContext()),
-      Windows(map_to_vector<0>(Plan.Windows, registersFor)) {}
+      Expand(guardNest(L, Plan.Guard, W, LoadPre)), B(W.Known.F.getContext()) {
+  for (const WindowPlan &Window : Plan.Windows)
+    Windows.emplace_back(Window);
+}
 
 LoadInst &Rewriter::loadCell(Registers &R, unsigned Slot,
                              const Polynomial &Iteration) {
@@ -200,12 +203,37 @@ Instruction &Rewriter::placeIfContinuing(Instruction &Edge) {
   return *Place;
 }
 
+void Rewriter::reloadHere(Registers &R, unsigned Slot,
+                          const Polynomial &Iteration) {
+  LoadInst &Load = loadCell(R, Slot, Iteration);
+  R.Cells[Slot].assign(Load, Load);
+}
+
+/// The plan has bet that a call in \p Block is rare. Unless a profile knows
+/// better, the layout and the register allocator should make the same bet.
+static void markCallAsRare(BasicBlock &Block, const Facts &Known) {
+  BasicBlock *Fork = Block.getSinglePredecessor();
+  auto *Branch = Fork ? dyn_cast<BranchInst>(Fork->getTerminator()) : nullptr;
+  if (!Branch || !Branch->isConditional() ||
+      Branch->hasMetadata(LLVMContext::MD_prof) ||
+      none_of(Block, [&](Instruction &I) { return isRealCall(I, Known); }))
+    return;
+  constexpr uint32_t Odds = 15;
+  bool IsFirst = Branch->getSuccessor(0) == &Block;
+  Branch->setMetadata(
+      LLVMContext::MD_prof,
+      MDBuilder(Block.getContext())
+          .createBranchWeights(IsFirst ? 1 : Odds, IsFirst ? Odds : 1));
+}
+
 void Rewriter::reload(Registers &R, const WindowPlan::EdgeReload &Reload) {
+  if (Reload.Frequency <= Rarely)
+    markCallAsRare(*Reload.From, W.Known);
   Polynomial Iteration = currentIteration(*R.Plan->W);
   Instruction &Edge = placeOnEdge(*Reload.From, *Reload.To);
   for (unsigned Slot : slotsIn(Reload.Always)) {
     B.SetInsertPoint(&Edge);
-    R.Mentions[Slot].push_back({&loadCell(R, Slot, Iteration), false});
+    reloadHere(R, Slot, Iteration);
   }
   for (unsigned Slot : slotsIn(Reload.IfContinuing)) {
     B.SetInsertPoint(&placeIfContinuing(Edge));
@@ -215,7 +243,44 @@ void Rewriter::reload(Registers &R, const WindowPlan::EdgeReload &Reload) {
     Value *Unused = PoisonValue::get(Load.getType());
     for (BasicBlock *From : predecessors(Join))
       Phi->addIncoming(From == Load.getParent() ? &Load : Unused, From);
-    R.Mentions[Slot].push_back({Phi, false});
+    R.Cells[Slot].assign(*Phi, *Phi);
+  }
+}
+
+void Rewriter::writeBack(Registers &R, Instruction &Before, bool Always) {
+  const Window &Cell = *R.Plan->W;
+  auto Read = [&](Variable &V, Type *Ty) {
+    auto *Standin =
+        new FreezeInst(PoisonValue::get(Ty), "", Before.getIterator());
+    V.read(*Standin);
+    return Standin;
+  };
+  Value *Held = Read(R.Cells[0], Cell.Ty);
+  B.SetInsertPoint(
+      Always ? &Before
+             : &branchAround(Before, *Read(R.Pending, B.getInt1Ty()), nullptr));
+  const auto *Original =
+      find_if(Cell.Members, [](auto &M) { return M.A->Writes; });
+  B.SetCurrentDebugLocation(Original->A->I->getDebugLoc());
+  B.CreateAlignedStore(Held, Expand.pointer(B, Cell.Origin), R.Alignment)
+      ->setMetadata(LLVMContext::MD_tbaa, R.TypeTag);
+}
+
+/// The stores themselves stay until their values have been passed on.
+void Rewriter::deferStores(Registers &R) {
+  R.Pending.assign(*L.getLoopPreheader()->getTerminator(), *B.getFalse());
+  for (const Window::Member &M : R.Plan->W->Members)
+    if (M.A->Writes) {
+      R.Pending.assign(*M.A->I, *B.getTrue());
+      Deferred.push_back(M.A->I);
+    }
+  for (auto [Before, Exit, Always] : R.Plan->WriteBacks) {
+    if (Exit) {
+      writeBack(R, *Exit->getFirstInsertionPt(), Always);
+    } else if (!is_contained(R.Plan->TestedStores, Before)) {
+      writeBack(R, *Before, Always);
+      R.Pending.assign(*Before, *B.getFalse());
+    }
   }
 }
 
@@ -235,90 +300,51 @@ void Rewriter::testStore(StoreInst &Store, ArrayRef<WatchedRange> Ranges) {
                                  ConstantInt::get(Ty, Range.Size + Reach));
     Hits = Hits ? B.CreateOr(Hits, Hit) : Hit;
   }
-  B.SetInsertPoint(&branchAround(
-      Next, *Hits, MDBuilder(B.getContext()).createUnlikelyBranchWeights()));
+  Instruction &OnHit = branchAround(
+      Next, *Hits, MDBuilder(B.getContext()).createUnlikelyBranchWeights());
+
+  bool WroteBack = false;
+  for (Registers &R : Windows)
+    for (const WindowPlan::WriteBack &Place : R.Plan->WriteBacks)
+      if (Place.Before == &Store &&
+          is_contained(R.Plan->TestedStores, &Store)) {
+        writeBack(R, OnHit, Place.Always);
+        WroteBack = true;
+      }
+  B.SetInsertPoint(&OnHit);
+  // In the original this store came last, so it must win.
+  if (WroteBack)
+    B.Insert(Store.clone());
   for (Registers &R : Windows)
     if (is_contained(R.Plan->TestedStores, &Store))
-      R.Mentions[0].push_back({&loadCell(R, 0, 0), false});
-}
-
-namespace {
-
-/// The values of one slot, in SSA form.
-class Variable {
-public:
-  /// \p AtHeader is null unless the slot crosses the backedge.
-  Variable(Type &Ty, MutableArrayRef<Mention> Mentions, PHINode *AtHeader);
-
-  Value *atEndOf(BasicBlock &Block) { return SSA.GetValueAtEndOfBlock(&Block); }
-  void answer(SmallVectorImpl<std::pair<Instruction *, WeakTrackingVH>> &Into);
-
-private:
-  SSAUpdater SSA;
-  /// With the value that the same block has given the slot before, if any.
-  SmallVector<std::pair<Instruction *, Value *>> Questions;
-};
-
-} // namespace
-
-Variable::Variable(Type &Ty, MutableArrayRef<Mention> Mentions,
-                   PHINode *AtHeader) {
-  SSA.Initialize(&Ty, "held");
-  SmallMapVector<BasicBlock *, SmallVector<Mention, 2>, 4> ByBlock;
-  if (AtHeader)
-    ByBlock[AtHeader->getParent()].push_back({AtHeader, false});
-  for (const Mention &M : Mentions)
-    ByBlock[M.I->getParent()].push_back(M);
-  for (auto &[Block, InBlock] : ByBlock) {
-    sort(InBlock, [](Mention A, Mention B) { return A.I->comesBefore(B.I); });
-    Value *Latest = nullptr;
-    for (auto [I, Asks] : InBlock) {
-      if (Asks)
-        Questions.emplace_back(I, Latest);
-      else
-        Latest = isa<StoreInst>(I) ? I->getOperand(0) : I;
-    }
-    if (Latest)
-      SSA.AddAvailableValue(Block, Latest);
-  }
-}
-
-void Variable::answer(
-    SmallVectorImpl<std::pair<Instruction *, WeakTrackingVH>> &Into) {
-  for (auto [Load, Local] : Questions)
-    Into.emplace_back(
-        Load, Local ? Local : SSA.GetValueInMiddleOfBlock(Load->getParent()));
+      reloadHere(R, 0, 0);
 }
 
 void Rewriter::connect(Registers &R) {
-  const Window &Cells = *R.Plan->W;
+  const Window &Shape = *R.Plan->W;
   BasicBlock &Header = *L.getHeader();
-  SmallVector<PHINode *> Phis(Cells.Width);
-  for (unsigned Slot : slotsIn(R.Plan->Carried))
-    Phis[Slot] =
-        PHINode::Create(Cells.Ty, 2, "carried", Header.getFirstNonPHIIt());
-  std::deque<Variable> Variables;
-  for (auto [Mentions, Phi] : zip(R.Mentions, Phis))
-    Variables.emplace_back(*Cells.Ty, Mentions, Phi);
-
+  SmallVector<std::pair<unsigned, PHINode *>> Phis;
   for (unsigned Slot : slotsIn(R.Plan->Carried)) {
-    Variable &Before = Variables[Slot + Cells.moves()];
+    PHINode *Phi =
+        PHINode::Create(Shape.Ty, 2, "carried", Header.getFirstNonPHIIt());
+    R.Cells[Slot].assign(*Phi, *Phi);
+    Phis.emplace_back(Slot, Phi);
+  }
+  for (Variable &Cell : R.Cells)
+    Cell.resolve();
+  for (auto [Slot, Phi] : Phis) {
+    Variable &Before = R.Cells[Slot + Shape.moves()];
     for (BasicBlock *From : predecessors(&Header))
-      Phis[Slot]->addIncoming(
-          L.contains(From) ? Before.atEndOf(*From) : R.First[Slot], From);
+      Phi->addIncoming(L.contains(From) ? Before.atEndOf(*From) : R.First[Slot],
+                       From);
   }
+  for (Variable &Cell : R.Cells)
+    Cell.replaceReads(W.Form);
+  R.Pending.resolve();
+  R.Pending.replaceReads(W.Form);
 
-  // A removed load may be the answer for another, by way of a store.
-  SmallVector<std::pair<Instruction *, WeakTrackingVH>> Answers;
-  for (Variable &V : Variables)
-    V.answer(Answers);
-  for (auto &[Load, Known] : Answers) {
-    MaybeDead.emplace_back(getLoadStorePointerOperand(Load));
-    W.Form.replaceUses(*Load, *Known);
-    W.Form.erase(*Load);
-  }
-  for (PHINode *Phi : Phis)
-    if (Value *Same = Phi ? Phi->hasConstantValue() : nullptr) {
+  for (PHINode *Phi : make_second_range(Phis))
+    if (Value *Same = Phi->hasConstantValue()) {
       W.Form.replaceUses(*Phi, *Same);
       W.Form.erase(*Phi);
     }
@@ -326,17 +352,27 @@ void Rewriter::connect(Registers &R) {
 
 void Rewriter::rewrite() {
   W.Form.forget(L);
-  for (Registers &R : Windows)
+  SmallVector<WeakVH> Addresses;
+  for (Registers &R : Windows) {
     prime(R);
+    for (const Window::Member &M : R.Plan->W->Members)
+      Addresses.emplace_back(M.A->Pointer);
+  }
+  // The plan names edges by their blocks, which the later steps split.
   for (Registers &R : Windows)
     for (const WindowPlan::EdgeReload &Reload : R.Plan->Reloads)
       reload(R, Reload);
+  for (Registers &R : Windows)
+    if (!R.Plan->WriteBacks.empty())
+      deferStores(R);
   for (const auto &[Store, Ranges] : watchedRanges(Plan.Windows))
     testStore(*Store, Ranges);
   for (Registers &R : Windows)
     connect(R);
+  for (Instruction *Store : Deferred)
+    W.Form.erase(*Store);
   W.Form.eraseDeadCode(
-      SmallVector<Value *>(MaybeDead.begin(), MaybeDead.end()));
+      SmallVector<Value *>(Addresses.begin(), Addresses.end()));
 }
 
 void applyReuse(const ReusePlan &Plan, Loop &L, Counters &Values,
