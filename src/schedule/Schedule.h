@@ -5,7 +5,19 @@
 
 namespace nestfold {
 
+/// Runs the iterations of each nest in the order that suits the machine.
+///
+///   for i: for j:                       for i by 6: for j by 16:
+///     s = 0                               s[6][16] = 0
+///     for k: s += a[i][k] * b[k][j]  =>   for k: s += a[i..][k] * b[k][j..]
+///     c[i][j] = s                         c[i..][j..] = s
+///
+/// Bounds, conditions and the addresses that are written must be linear in the
+/// counters. Any two accesses to one place keep their order, and so do the
+/// operations on each result.
 void scheduleNests(Workspace &W);
+
+/// For each nest, its model or the reason why it has none.
 void printModels(const Facts &Known, llvm::raw_ostream &OS);
 
 } // namespace nestfold

@@ -1,0 +1,303 @@
+#include "schedule/Cost.h"
+
+#include "schedule/model/Tile.h"
+
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+// Cycles, as on the large x86 and Arm cores of the last ten years.
+static constexpr double PerOperation = 0.3;
+static constexpr double PerDivision = 5;
+static constexpr double PerCall = 20;
+static constexpr double PerAccess = 0.5;
+static constexpr double PerLoopEntry = 4;
+static constexpr double ThroughMemory = 5;
+static constexpr double PerColdByte = 1.0 / 16;
+static constexpr double PerWarmByte = 1.0 / 48;
+
+double weightOf(const Statement &S, unsigned Depth) {
+  double Trips = 1;
+  for (const Level *L : drop_begin(S.Path, Depth))
+    Trips *= L->Trips;
+  return Trips;
+}
+
+unsigned lanesFor(const Model &M, Code Body) {
+  unsigned Widest = 8;
+  for (const Statement &S : Body)
+    for (const Node &N : S.Nodes)
+      if (N.Kind != Node::Counter && N.Kind != Node::Invariant)
+        Widest = std::max(Widest, N.Ty->getScalarSizeInBits());
+  for (const Statement &S : Body)
+    Widest = std::max(Widest, S.target().Ty->getScalarSizeInBits());
+  TypeSize Register = M.Values.facts().TTI.getRegisterBitWidth(
+      TargetTransformInfo::RGK_FixedWidthVector);
+  return std::clamp<unsigned>(bit_floor(Register.getFixedValue() / Widest), 1, 32);
+}
+
+static bool isDivision(const Instruction &I) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  return I.isIntDivRem() || I.getOpcode() == Instruction::FDiv ||
+         (Call && (!isa<IntrinsicInst>(Call) ||
+                   Call->getIntrinsicID() == Intrinsic::sqrt));
+}
+
+static double issueOf(const Model &M, const Node &N) {
+  if (N.Kind != Node::Operation)
+    return 0;
+  if (isa<CallBase>(N.V) && !hasVectorForm(M, N))
+    return PerCall;
+  return isDivision(*cast<Instruction>(N.V)) ? PerDivision : PerOperation;
+}
+
+static double delayOf(const Node &N) {
+  if (N.Kind != Node::Operation)
+    return 0;
+  if (isDivision(*cast<Instruction>(N.V)))
+    return 3 * PerDivision;
+  return N.Ty->isFloatingPointTy() ? 4 : 1;
+}
+
+/// The longest chain from \p Carried to \p Writer's value. It follows the
+/// scalars that pass values from one statement to the next.
+static double chainLength(Code Loop, unsigned Depth, const Reference &Carried,
+                          const Statement &Writer) {
+  constexpr double Unrelated = -1e9;
+  DenseMap<const Array *, double> Scalars;
+  for (const Statement &S : Loop) {
+    SmallVector<double> Ready;
+    for (const Node &N : S.Nodes) {
+      double Start = Unrelated;
+      if (N.Kind == Node::Read) {
+        const Reference &Ref = S.Refs[N.Ref];
+        if (Ref.Of == Carried.Of && Ref.Address == Carried.Address)
+          Start = 0;
+        Start = Scalars.lookup_or(Ref.Of, Start);
+      }
+      for (unsigned Operand : N.Operands)
+        Start = std::max(Start, Ready[Operand]);
+      Ready.push_back(Start + delayOf(N));
+    }
+    if (&S == &Writer)
+      return Ready.back();
+    if (S.target().isPrivateTo(Depth))
+      Scalars[S.target().Of] = Ready.back();
+  }
+  return Unrelated;
+}
+
+namespace {
+struct Recurrences {
+  double Latency = 0;
+  /// Whether all are sums, and the like, that the vectoriser may reorder.
+  bool Reorderable = true;
+};
+} // namespace
+
+static bool mayReassociate(const Statement &S) {
+  const Node &Last = S.Nodes.back();
+  if (Last.Kind != Node::Operation)
+    return true;
+  const auto *Float = dyn_cast<FPMathOperator>(Last.V);
+  return !Float || Float->hasAllowReassoc();
+}
+
+static Recurrences recurrencesOf(const Model &M, Code Loop, unsigned Depth) {
+  Recurrences Found;
+  for (const Statement &Writer : Loop)
+    for (const Statement &Reader : Loop)
+      for (const Reference &Read : drop_begin(Reader.Refs)) {
+        auto Distance = feedsAfter(M, Writer.target(), Read, Depth);
+        double Chain = Distance ? chainLength(Loop, Depth, Read, Writer) : -1;
+        if (Chain < 0)
+          continue;
+        if (!Read.Of->isScalar())
+          Chain += ThroughMemory;
+        Found.Latency = std::max(Found.Latency, Chain / double(*Distance));
+        Found.Reorderable &= !varies(M, Read, Depth) &&
+                             all_of(Loop, mayReassociate);
+      }
+  return Found;
+}
+
+double latencyOf(const Model &M, Code Loop, unsigned Depth) {
+  return recurrencesOf(M, Loop, Depth).Latency;
+}
+
+/// The references of \p Body that move in the loop at \p Depth, one for each
+/// run of neighbours.
+static SmallVector<const Reference *> streamsOf(const Model &M, Code Body,
+                                                unsigned Depth) {
+  SmallVector<const Reference *> Streams;
+  for (const Statement &S : Body)
+    for (const Reference &Ref : S.Refs) {
+      auto IsNeighbour = [&](const Reference *Other) {
+        auto Gap = (Ref.Address - Other->Address).asConstant();
+        return Other->Of == Ref.Of && Gap && std::abs(*Gap) < CacheLine;
+      };
+      if (S.depth() == Depth + 1 && motionOf(M, Ref, Depth) != Motion::Still &&
+          none_of(Streams, IsNeighbour))
+        Streams.push_back(&Ref);
+    }
+  return Streams;
+}
+
+static bool hasClamp(const Reference &Ref) {
+  return Ref.Address.mentions([](const Symbol &S) {
+    return S.Depth && S.Operands.size() > 1;
+  });
+}
+
+static double trafficOf(const Model &M, Code Body, const Level &L) {
+  // The lines that so short a loop touches are still there the next time.
+  constexpr double ShortLoop = 16;
+  double Bytes = 0;
+  for (const Reference *Ref : streamsOf(M, Body, L.Depth)) {
+    Motion How = motionOf(M, *Ref, L.Depth);
+    bool Far = How == Motion::Far && L.Trips > ShortLoop;
+    double Step = Far ? CacheLine : sizeOf(M, *Ref) * (How == Motion::Near ? 2 : 1);
+    Bytes += Step * (writes(Body, Ref->Of) ? 2 : 1);
+  }
+  return Bytes * (L.Warm ? PerWarmByte : PerColdByte);
+}
+
+static double issueOf(const Model &M, const Statement &S) {
+  double Cycles = S.Predicates.size() + (S.Where == Condition{{}} ? 0 : 0.5);
+  for (const Node &N : S.Nodes)
+    Cycles += issueOf(M, N);
+  for (const Reference &Ref : S.Refs)
+    if (!Ref.Of->isScalar())
+      Cycles += PerAccess + (hasClamp(Ref) ? 1 : 0);
+  return Cycles;
+}
+
+static bool suitsVectorizer(const Model &M, Code Loop, unsigned Depth) {
+  for (const Statement &S : Loop) {
+    for (const Node &N : S.Nodes)
+      if (N.Kind == Node::Operation &&
+          (!hasVectorForm(M, N) || cast<Instruction>(N.V)->mayWriteToMemory()))
+        return false;
+    for (const Reference &Ref : S.Refs)
+      if (motionOf(M, Ref, Depth) == Motion::Far)
+        return false;
+  }
+  return !meetingPoint(M, Loop, Depth);
+}
+
+static double innermostCost(const Model &M, Code Loop, const Level &L) {
+  double Issue = PerOperation;
+  for (const Statement &S : Loop)
+    Issue += issueOf(M, S);
+  Recurrences Carried = recurrencesOf(M, Loop, L.Depth);
+  double Cycles = std::max(Issue, Carried.Latency);
+  double Lanes = lanesFor(M, Loop);
+  if (!L.StaysScalar && L.Trips >= Lanes && Carried.Reorderable &&
+      suitsVectorizer(M, Loop, L.Depth))
+    Cycles = Issue / Lanes;
+  return Cycles + trafficOf(M, Loop, L);
+}
+
+/// The cycles for which \p S occupies a whole tile.
+static double issueInTile(const Model &M, const Tile &T, const Statement &S) {
+  const Shape &In = T.Wide;
+  if (!runsInStep(M, T, In, S))
+    return (issueOf(M, S) + 1) * In.Rows * In.width() + 4 * PerLoopEntry;
+  double Arithmetic = 0, Memory = 0;
+  for (auto [N, Of] : zip(S.Nodes, spreadsOf(M, T, S)))
+    Arithmetic += issueOf(M, N) * Of.registersIn(In);
+  for (const Reference &Ref : S.Refs) {
+    if (Ref.Of->isScalar())
+      continue;
+    Motion How = motionOf(M, Ref, T.LaneDepth);
+    double Each = In.Lanes;
+    if (Ref.Packed || How == Motion::Still || isContiguous(How))
+      Each = 1;
+    else if (isTransposable(M, T, S, Ref,
+                            In.Transposes ? T.depth() : S.depth() - 1))
+      Each = 1.0 + double(In.Lanes) / transposeDepth(M, Ref, In.Lanes);
+    Memory += PerAccess * Each * spreadOf(M, T, Ref).registersIn(In);
+  }
+  return std::max(Arithmetic, Memory) + std::min(Arithmetic, Memory) / 4;
+}
+
+/// The cycles that a tile waits for memory in one iteration of \p L.
+static double trafficInTile(const Model &M, const Tile &T, Code Body,
+                            const Level &L) {
+  double Cycles = 0;
+  for (const Reference *Ref : streamsOf(M, Body, L.Depth)) {
+    Spread Of = spreadOf(M, T, *Ref);
+    double Rows = Of.ByRow ? T.Wide.Rows : 1;
+    double Lanes = Of.ByLane ? T.Wide.width() : 1;
+    double Bytes = Rows * Lanes * sizeOf(M, *Ref);
+    bool AlongLanes = isContiguous(motionOf(M, *Ref, T.LaneDepth));
+    bool AlongRows = T.hasRows() && isContiguous(motionOf(M, *Ref, T.depth()));
+    // Each jump starts a line that no prefetcher has asked for.
+    if (!Ref->Packed && motionOf(M, *Ref, L.Depth) == Motion::Far)
+      Bytes += CacheLine * (AlongLanes ? 1 : Lanes) * (AlongRows ? 1 : Rows);
+    bool Warm = T.BlockDepth && L.Depth > T.LaneDepth && !(Of.ByRow && Of.ByLane);
+    Cycles += Bytes * (writes(Body, Ref->Of) ? 2 : 1) *
+              (Warm ? PerWarmByte : PerColdByte);
+  }
+  return Cycles;
+}
+
+/// One iteration of \p L, for all the rows and lanes of \p T.
+static double iterationInTile(const Model &M, const Tile &T, Code Body,
+                              const Level &L) {
+  double Cycles = PerOperation;
+  for (Code Part : partsOf(Body, L.Depth + 1)) {
+    const Level *Inner = loopOf(Part, L.Depth + 1);
+    Cycles += Inner ? PerLoopEntry +
+                          Inner->Trips * iterationInTile(M, T, Part, *Inner)
+                    : issueInTile(M, T, Part.front());
+  }
+  if (L.Depth > T.LaneDepth && isInnermost(Body, L.Depth))
+    Cycles = std::max(Cycles, latencyOf(M, Body, L.Depth));
+  return Cycles + trafficInTile(M, T, Body, L);
+}
+
+static double packingCost(const Model &M, const Tile &T, Code Body) {
+  double Cycles = 0;
+  for (const Statement &S : Body)
+    for (const Reference &Ref : S.Refs) {
+      if (!Ref.Packed)
+        continue;
+      double Elements = 1;
+      for (const Level *L : drop_begin(S.Path, T.LaneDepth))
+        Elements *= varies(M, Ref, L->Depth) ? L->Trips : 1;
+      Cycles += Elements * (isContiguous(motionOf(M, Ref, T.LaneDepth)) ? 1 : 2);
+    }
+  return Cycles;
+}
+
+static double loopCost(const Model &M, Code Loop, const Level &L) {
+  const Tile *T = L.Tiling;
+  double Entry = PerLoopEntry;
+  if (T && T->BlockDepth == L.Depth)
+    Entry += packingCost(M, *T, Loop);
+  if (T && L.Depth == T->LaneDepth) {
+    // The last tile is half empty.
+    double Tiles = L.Trips / T->Wide.width() + 0.5;
+    return Entry + Tiles * iterationInTile(M, *T, Loop, L);
+  }
+  if (T && L.Depth == T->depth())
+    return Entry + std::ceil(L.Trips / T->Wide.Rows) * costOf(M, Loop, L.Depth + 1);
+  if (isInnermost(Loop, L.Depth))
+    return Entry + L.Trips * innermostCost(M, Loop, L);
+  return Entry + L.Trips * (costOf(M, Loop, L.Depth + 1) + trafficOf(M, Loop, L));
+}
+
+double costOf(const Model &M, Code Body, unsigned Depth) {
+  double Cycles = 0;
+  for (Code Part : partsOf(Body, Depth)) {
+    const Level *L = loopOf(Part, Depth);
+    Cycles += L ? loopCost(M, Part, *L) : issueOf(M, Part.front());
+  }
+  return Cycles;
+}
+
+} // namespace nestfold

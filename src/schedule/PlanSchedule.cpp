@@ -1,0 +1,107 @@
+#include "schedule/SchedulePlan.h"
+
+#include "schedule/codegen/RowGuard.h"
+#include "schedule/model/Extract.h"
+#include "schedule/transform/Storage.h"
+
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/IR/EHPersonalities.h"
+#include "llvm/Transforms/Utils/BuildLibCalls.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+static bool mayAllocate(const Facts &Known) {
+  const Function &F = Known.F;
+  // A call inside a funclet would have to name it.
+  bool HasFunclets = F.hasPersonalityFn() &&
+                     isFuncletEHPersonality(classifyEHPersonality(F.getPersonalityFn()));
+  return !HasFunclets && isLibFuncEmittable(F.getParent(), &Known.TLI, LibFunc_malloc) &&
+         isLibFuncEmittable(F.getParent(), &Known.TLI, LibFunc_free);
+}
+
+/// How often the deepest statement runs, at most.
+static Polynomial workOf(const Model &M) {
+  const Statement &Deepest = *max_element(
+      M.Statements, [](auto &A, auto &B) { return A.depth() < B.depth(); });
+  Polynomial Work = 1;
+  for (const Level *L : Deepest.Path)
+    Work = Work * M.upperBound(L->count(), ArrayRef(Deepest.Path).take_front(L->Depth));
+  return Work;
+}
+
+/// The guard, and a call to malloc even more, takes a time of its own.
+static void requireWork(Model &M, Version &V) {
+  constexpr int64_t ForGuard = 512, ForBuffers = 16384, PerPairOfRows = 8;
+  Polynomial Least = buffersOf(V.Statements).empty() ? ForGuard : ForBuffers;
+  for (const auto &[First, Second] : M.DisjointRows)
+    Least += countOf(M, First) * countOf(M, Second) * PerPairOfRows;
+  if (Polynomial Spare = workOf(M) - Least; Spare.isValid())
+    addConstraint(Spare, V.Gains);
+}
+
+static bool neverGains(const Version &V) {
+  return any_of(V.Gains, [](const Polynomial &P) { return rangeOf(P).High < 0; });
+}
+
+static std::optional<Refusal> findVersions(SchedulePlan &Plan, bool Force) {
+  Model &M = *Plan.Of;
+  SearchOptions Options{Force, mayAllocate(M.Values.facts()), /*ForLargeSizes=*/true};
+  Dependences Order(M);
+  Result<Version> Large = findVersion(M, Order, Plan.Tiles, Options);
+  if (!Large)
+    return Large.refusal();
+  if (Force) {
+    Large->Gains.clear();
+    Plan.Versions.push_back(std::move(*Large));
+    return std::nullopt;
+  }
+
+  bool NeedsSize = !buffersOf(Large->Statements).empty() ||
+                   any_of(Large->Statements, [](const Statement &S) {
+                     return any_of(S.Path, [](const Level *L) {
+                       return L->Tiling && L->Tiling->hasRows() && !L->Tiling->Wide.Transposes;
+                     });
+                   });
+  Plan.Versions.push_back(std::move(*Large));
+  requireWork(M, Plan.Versions.back());
+  if (NeedsSize && any_of(Plan.Versions[0].Gains, [](auto &P) { return rangeOf(P).Low < 0; })) {
+    Options.ForLargeSizes = Options.MayAllocate = false;
+    if (Result<Version> Small = findVersion(M, Order, Plan.Tiles, Options))
+      requireWork(M, Plan.Versions.emplace_back(std::move(*Small)));
+  }
+  erase_if(Plan.Versions, neverGains);
+  if (Plan.Versions.empty())
+    return refuse(Reason::NoGain, "its loops are too short");
+  return std::nullopt;
+}
+
+Result<std::unique_ptr<SchedulePlan>> planSchedule(const Accesses &Memory, bool Force) {
+  Result<std::unique_ptr<Model>> Extracted = extractModel(Memory);
+  if (!Extracted)
+    return Extracted.refusal();
+  auto Plan = std::make_unique<SchedulePlan>(SchedulePlan{std::move(*Extracted)});
+  if (Plan->Of->Statements.empty())
+    return refuse(Reason::NoGain, "it computes nothing");
+  if (std::optional<Refusal> None = findVersions(*Plan, Force))
+    return *None;
+
+  // Small problems leave after a comparison or two; products can wait.
+  Assumptions Needs = Plan->Of->Needs;
+  for (const Polynomial &Gain : Plan->Versions.back().Gains) {
+    bool IsLinear = all_of(Gain.terms(), [](auto &T) { return T.Factors.size() < 2; });
+    Needs.nonNegative(Gain, IsLinear ? Purpose::Gain : Purpose::TripCount);
+  }
+  Plan->Versions.back().Gains.clear();
+  Result<GuardPlan> Guard = planGuard(Memory, std::move(Needs));
+  if (!Guard)
+    return Guard.refusal();
+  Plan->Guard = std::move(*Guard);
+  if (!Plan->Of->DisjointRows.empty())
+    Plan->Guard.Description +=
+        (Plan->Guard.Description.empty() ? "" : ", ") + std::string("no two rows overlapping");
+  return Plan;
+}
+
+} // namespace nestfold

@@ -1,0 +1,155 @@
+#include "schedule/codegen/Lanes.h"
+
+#include "llvm/Analysis/VectorUtils.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+Lanes::Lanes(Emitter &E, const Tile &T, const Shape &In, const Placement &At)
+    : E(E), B(E.B), T(T), In(In), At(At), RowMasks(In.Rows) {
+  if (!In.Masked)
+    return;
+  // Each row has a lane here, so its ends are near once they are clamped.
+  Value *Numbers = B.CreateStepVector(typeOf(B.getInt32Ty()));
+  auto NumberOf = [&](Value *Lane) {
+    return splat(B.CreateTrunc(B.CreateSub(Lane, At.Column), B.getInt32Ty()));
+  };
+  for (auto [Row, Mask] : zip(At.Rows, RowMasks)) {
+    if (AnyMask && At.isRectangle()) {
+      Mask = AnyMask;
+      continue;
+    }
+    Value *First = NumberOf(B.max(Row.Lanes.First, At.Column));
+    Value *Last = NumberOf(B.min(Row.Lanes.Last, B.plus(At.Column, In.Lanes)));
+    Value *FromFirst = B.CreateICmpSGE(Numbers, First);
+    Mask = B.CreateAnd(FromFirst, B.CreateICmpSLE(Numbers, Last));
+    AnyMask = AnyMask ? B.CreateOr(AnyMask, Mask) : Mask;
+  }
+}
+
+Type *Lanes::typeOf(Type *Element) const {
+  return In.Lanes == 1 ? Element : FixedVectorType::get(Element, In.Lanes);
+}
+
+Value *Lanes::splat(Value *Scalar) {
+  return In.Lanes == 1 ? Scalar : B.CreateVectorSplat(In.Lanes, Scalar);
+}
+
+void Lanes::moveTo(Slot Of, unsigned Lane) {
+  if (T.hasRows())
+    E.bind(T.depth(), In.Transposes ? B.plus(At.RowRange.First, Of.Row)
+                                    : At.Rows[Of.Row].Index);
+  E.bind(T.LaneDepth, B.plus(At.Column, Of.Vector * In.Lanes + Lane));
+}
+
+/// The lowest address of a contiguous register.
+Value *Lanes::startOf(const Reference &Ref, Slot Of, Motion How) {
+  moveTo({Of.Row, 0});
+  int64_t Lane = int64_t(Of.Vector) * In.Lanes;
+  Value *Start = nullptr;
+  if (Ref.Packed) {
+    Value *Row = B.CreatePtrAdd(At.Panel, E.index(*Ref.Packed * T.Wide.width()));
+    Start = At.Column == At.PanelColumn
+                ? Row
+                : B.CreateGEP(Ref.Ty, Row, B.CreateSub(At.Column, At.PanelColumn));
+  } else {
+    Start = E.addressOf(Ref);
+  }
+  if (How == Motion::Backward)
+    Lane = -(Lane + In.Lanes - 1);
+  return Lane ? B.CreateGEP(Ref.Ty, Start, B.getInt64(Lane)) : Start;
+}
+
+/// A lane that is masked off need not be aligned as its neighbours are.
+static Align alignmentOf(const Model &M, const Reference &Ref) {
+  Align Element(sizeOf(M, Ref));
+  return Ref.Packed ? Element : std::min(Ref.Alignment, Element);
+}
+
+Value *Lanes::load(const Reference &Ref, Slot Of, Value *Mask) {
+  Motion How = Ref.Packed ? Motion::Forward : motionOf(E.M, Ref, T.LaneDepth);
+  if (In.Lanes == 1 && !Ref.Packed) {
+    moveTo(Of);
+    return E.read(Ref);
+  }
+  Type *Ty = typeOf(Ref.Ty);
+  if (!isContiguous(How)) {
+    Value *Gathered = PoisonValue::get(Ty);
+    for (unsigned Lane = 0; Lane < In.Lanes; ++Lane) {
+      moveTo(Of, Lane);
+      Gathered = B.CreateInsertElement(Gathered, E.read(Ref), Lane);
+    }
+    return Gathered;
+  }
+
+  bool Reverses = How == Motion::Backward;
+  Value *Start = startOf(Ref, Of, How);
+  Instruction *Load = nullptr;
+  if (Mask)
+    Load = B.CreateMaskedLoad(Ty, Start, alignmentOf(E.M, Ref),
+                              Reverses ? B.CreateVectorReverse(Mask) : Mask,
+                              Constant::getNullValue(Ty));
+  else
+    Load = B.CreateAlignedLoad(Ty, Start, alignmentOf(E.M, Ref));
+  if (!Ref.Packed)
+    E.annotate(Load, Ref);
+  return Reverses ? B.CreateVectorReverse(Load) : Load;
+}
+
+void Lanes::store(const Reference &Ref, Slot Of, Value *Mask, Value *V) {
+  Motion How = motionOf(E.M, Ref, T.LaneDepth);
+  if (In.Lanes == 1 || !isContiguous(How)) {
+    for (unsigned Lane = 0; Lane < In.Lanes; ++Lane) {
+      moveTo(Of, Lane);
+      Value *Element = In.Lanes == 1 ? V : B.CreateExtractElement(V, Lane);
+      E.annotate(B.CreateAlignedStore(Element, E.addressOf(Ref), Ref.Alignment), Ref);
+    }
+    return;
+  }
+  if (How == Motion::Backward) {
+    V = B.CreateVectorReverse(V);
+    Mask = Mask ? B.CreateVectorReverse(Mask) : nullptr;
+  }
+  Value *Start = startOf(Ref, Of, How);
+  if (Mask)
+    E.annotate(B.CreateMaskedStore(V, Start, alignmentOf(E.M, Ref), Mask), Ref);
+  else
+    E.annotate(B.CreateAlignedStore(V, Start, alignmentOf(E.M, Ref)), Ref);
+}
+
+SmallVector<Value *> Lanes::loadTransposed(const Reference &Ref, Slot Of) {
+  // Register r takes the runs of lanes r, r + Side and so on, which leaves a
+  // square to transpose in each group of Side lanes.
+  unsigned Side = transposeDepth(E.M, Ref, In.Lanes);
+  SmallVector<Value *> Registers;
+  for (unsigned Register = 0; Register < Side; ++Register) {
+    SmallVector<Value *> Runs;
+    for (unsigned Lane = Register; Lane < In.Lanes; Lane += Side) {
+      moveTo(Of, Lane);
+      Runs.push_back(E.annotate(
+          B.CreateAlignedLoad(FixedVectorType::get(Ref.Ty, Side), E.addressOf(Ref),
+                              Ref.Alignment),
+          Ref));
+    }
+    Registers.push_back(Runs.size() == 1 ? Runs[0] : concatenateVectors(B, Runs));
+  }
+
+  // Each round interleaves the first half of the registers with the second.
+  auto Interleave = [&](Value *A, Value *Other, unsigned Half) {
+    SmallVector<int> From;
+    for (unsigned Lane = 0; Lane < In.Lanes; ++Lane)
+      From.push_back(int(Lane / Side * Side + Half * Side / 2 + Lane % Side / 2 +
+                         Lane % 2 * In.Lanes));
+    return B.CreateShuffleVector(A, Other, From);
+  };
+  for (unsigned Round = 1; Round < Side; Round *= 2) {
+    SmallVector<Value *> Next;
+    for (unsigned Index = 0; Index < Side; ++Index)
+      Next.push_back(Interleave(Registers[Index / 2], Registers[(Index + Side) / 2], Index % 2));
+    Registers = Next;
+  }
+  return Registers;
+}
+
+} // namespace nestfold

@@ -1,0 +1,53 @@
+#ifndef NESTFOLD_SCHEDULE_CODEGEN_LANES_H
+#define NESTFOLD_SCHEDULE_CODEGEN_LANES_H
+
+#include "schedule/codegen/Placement.h"
+
+namespace nestfold {
+
+/// One register of a tile.
+struct Slot {
+  unsigned Row;
+  unsigned Vector;
+};
+
+/// Moves the lanes of a tile's registers from and to memory. With one lane, a
+/// register is a scalar.
+class Lanes {
+public:
+  Lanes(Emitter &E, const Tile &T, const Shape &In, const Placement &At);
+
+  llvm::Type *typeOf(llvm::Type *Element) const;
+  llvm::Value *splat(llvm::Value *Scalar);
+  /// Makes polynomials stand for one lane of \p Of.
+  void moveTo(Slot Of, unsigned Lane = 0);
+
+  /// The lanes that are iterations of the loop: of \p Row, or of any row. Null
+  /// if all are.
+  llvm::Value *mask(std::optional<unsigned> Row) const {
+    return Row ? RowMasks[*Row] : AnyMask;
+  }
+
+  /// \p Mask may be null.
+  llvm::Value *load(const Reference &Ref, Slot Of, llvm::Value *Mask);
+  void store(const Reference &Ref, Slot Of, llvm::Value *Mask, llvm::Value *V);
+
+  /// Loads `transposeDepth` consecutive elements for each lane, and returns the
+  /// first of each, the second of each, and so on.
+  llvm::SmallVector<llvm::Value *> loadTransposed(const Reference &Ref, Slot Of);
+
+private:
+  llvm::Value *startOf(const Reference &Ref, Slot Of, Motion How);
+
+  Emitter &E;
+  CodeBuilder &B;
+  const Tile &T;
+  const Shape &In;
+  const Placement &At;
+  llvm::SmallVector<llvm::Value *> RowMasks;
+  llvm::Value *AnyMask = nullptr;
+};
+
+} // namespace nestfold
+
+#endif

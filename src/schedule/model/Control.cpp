@@ -1,0 +1,244 @@
+#include "schedule/model/Control.h"
+
+#include "analysis/Bounds.h"
+#include "form/LoopMarks.h"
+#include "report/Describe.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+static constexpr unsigned MaxAlternatives = 8;
+
+static Condition both(const Condition &A, const Condition &B) {
+  Condition Product;
+  for (const Constraints &X : A)
+    for (const Constraints &Y : B) {
+      Constraints &All = Product.emplace_back(X);
+      for (const Polynomial &P : Y)
+        if (!is_contained(All, P))
+          All.push_back(P);
+    }
+  return Product;
+}
+
+Result<Control> Control::analyze(Model &M) {
+  Control Flow(M);
+  const Scope &Here = M.Values.scope();
+  const Loop *Around = Flow.Known.LI.getLoopFor(&Here.before());
+  Flow.Edges[{&Here.before(), Here.blocks().front()}] = {};
+  if (MaybeRefusal Failure = Flow.walk(Here.blocks(), Around))
+    return *Failure;
+  return Flow;
+}
+
+const Reach *Control::reachOf(const BasicBlock &From,
+                              const BasicBlock &To) const {
+  auto Found = Edges.find({&From, &To});
+  return Found == Edges.end() ? nullptr : &Found->second;
+}
+
+SmallVector<const Level *, 4> Control::pathOf(const BasicBlock &Block) const {
+  SmallVector<const Level *, 4> Path;
+  for (const Loop *L = Known.LI.getLoopFor(&Block); Levels.contains(L);
+       L = L->getParentLoop())
+    Path.insert(Path.begin(), Levels.lookup(L));
+  return Path;
+}
+
+/// Visits the blocks of \p L, and its subloops where their headers stand.
+Control::MaybeRefusal Control::walk(ArrayRef<BasicBlock *> Candidates,
+                                    const Loop *L) {
+  for (const auto &[Index, Block] : enumerate(Candidates)) {
+    const Loop *Inner = Known.LI.getLoopFor(Block);
+    bool IsSubloop = Inner && Inner->getHeader() == Block &&
+                     Inner->getParentLoop() == L;
+    if (Inner != L && !IsSubloop)
+      continue;
+    // In reverse post-order, only a cycle that is no loop comes from behind.
+    if (!Known.LI.isLoopHeader(Block))
+      for (BasicBlock *From : predecessors(Block))
+        if (is_contained(Candidates.drop_front(Index), From))
+          return refuse(Reason::NoCanonicalForm);
+    std::optional<Reach> Reached = join(*Block);
+    if (!Reached)
+      continue;
+    if (Reached->Where.size() > MaxAlternatives)
+      return overBudget("the number of cases in a condition", MaxAlternatives);
+    MaybeRefusal Failure;
+    if (IsSubloop) {
+      if (!(Failure = enterLoop(*Inner)))
+        Failure = walk(Candidates.drop_front(Index), Inner);
+    } else {
+      Blocks[Block] = std::move(*Reached);
+      Order.push_back(Block);
+      Failure = leave(*Block);
+    }
+    if (Failure)
+      return Failure;
+  }
+  return std::nullopt;
+}
+
+Control::MaybeRefusal Control::enterLoop(const Loop &L) {
+  if (isOptedOut(L) || hasTransformPragma(L))
+    return refuse(Reason::DisabledInSource);
+  Result<Polynomial> Count = M.Values.backedgeCount(L, M.Needs);
+  if (!Count)
+    return Count.refusal();
+  if (L.getExitingBlock() != L.getLoopLatch())
+    return refuse(Reason::IrregularControl,
+                  describe(*L.getExitingBlock()->getTerminator()));
+  if (!isAffine(*Count))
+    return refuse(Reason::IrregularBounds, placeOf(L));
+  unsigned Depth = pathOf(*L.getLoopPreheader()).size();
+  if (Depth == Model::MaxDepth)
+    return overBudget("the depth of the nest", Model::MaxDepth);
+  Levels[&L] = &M.Levels.emplace_back(Level{&L, Depth, 0, *Count});
+  return std::nullopt;
+}
+
+/// Whether every way on from \p Fork comes to \p Block.
+bool Control::alwaysFollows(BasicBlock &Block, BasicBlock &Fork) const {
+  SmallSetVector<BasicBlock *, 8> Seen;
+  Seen.insert(&Fork);
+  const Loop *L = Known.LI.getLoopFor(&Fork);
+  for (size_t Next = 0; Next < Seen.size(); ++Next) {
+    BasicBlock *From = Seen[Next];
+    if (!runs(*From) || (L && L->getLoopLatch() == From))
+      return false;
+    for (BasicBlock *To : successors(From))
+      if (To != &Block && reachOf(*From, *To))
+        Seen.insert(To);
+  }
+  return true;
+}
+
+std::optional<Reach> Control::join(BasicBlock &Block) {
+  SmallVector<const Reach *, 2> Ways;
+  for (BasicBlock *From : predecessors(&Block))
+    if (const Reach *Way = reachOf(*From, Block))
+      Ways.push_back(Way);
+  if (Ways.size() <= 1)
+    return Ways.empty() ? std::nullopt : std::optional(*Ways.front());
+
+  BasicBlock &Fork = *Known.DT.getNode(&Block)->getIDom()->getBlock();
+  if (alwaysFollows(Block, Fork))
+    return reachOf(Fork);
+  Reach Joined{{}, Ways.front()->Tests};
+  for (const Reach *Way : Ways) {
+    for (const Constraints &Alternative : Way->Where)
+      if (!is_contained(Joined.Where, Alternative))
+        Joined.Where.push_back(Alternative);
+    if (Way->Tests != Joined.Tests)
+      Joined.Tests = {{&Block, true}};
+  }
+  return Joined;
+}
+
+std::optional<Condition> Control::conditionOf(Value &Test, bool Holds,
+                                              BasicBlock &Block,
+                                              Assumptions &Into,
+                                              unsigned Depth) {
+  using namespace PatternMatch;
+  Value *A = nullptr, *B = nullptr;
+  if (Depth > 4)
+    return std::nullopt;
+  if (match(&Test, m_Not(m_Value(A))))
+    return conditionOf(*A, !Holds, Block, Into, Depth + 1);
+  if (match(&Test, m_LogicalOp(m_Value(A), m_Value(B)))) {
+    auto X = conditionOf(*A, Holds, Block, Into, Depth + 1);
+    auto Y = conditionOf(*B, Holds, Block, Into, Depth + 1);
+    if (!X || !Y)
+      return std::nullopt;
+    if (match(&Test, m_LogicalAnd()) == Holds)
+      return both(*X, *Y);
+    X->append(*Y);
+    return X;
+  }
+
+  std::optional<Comparison> Compared = M.Values.comparisonOf(Test, Block, Into);
+  if (!Compared || !isAffine(Compared->Difference))
+    return std::nullopt;
+  if (!Holds)
+    Compared = Compared->negated();
+  const Polynomial &D = Compared->Difference;
+  Condition Cases = {{D}};
+  if (Compared->Kind == Comparison::Zero)
+    Cases = {{D, -D}};
+  else if (Compared->Kind == Comparison::NonZero)
+    Cases = {{D - 1}, {-D - 1}};
+  Bounds Range(M.Values, &Block);
+  erase_if(Cases, [&](const Constraints &Case) {
+    return any_of(Case, [&](const Polynomial &P) {
+      return Range.provesNonNegative(-P - 1, Into);
+    });
+  });
+  return Cases;
+}
+
+/// The depth of the deepest loop that runs only if this edge is taken.
+unsigned Control::loopsOnlyAfter(BasicBlock &From, BasicBlock &To) const {
+  unsigned Deepest = 0, Here = Known.LI.getLoopDepth(&From);
+  if (To.getSinglePredecessor())
+    for (BasicBlock *Block : M.Values.scope().blocks())
+      if (Known.DT.dominates(&To, Block))
+        Deepest = std::max(Deepest, Known.LI.getLoopDepth(Block));
+  return Deepest > Here ? Deepest : 0;
+}
+
+Control::MaybeRefusal Control::leave(BasicBlock &Block) {
+  auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
+  if (!Branch)
+    return refuse(Reason::IrregularControl, describe(*Block.getTerminator()));
+  const Reach Here = reachOf(Block);
+  const Loop *L = Known.LI.getLoopFor(&Block);
+  bool IsLatch = Levels.contains(L) && L->getLoopLatch() == &Block;
+  if (IsLatch || all_equal(successors(&Block))) {
+    for (BasicBlock *To : successors(&Block))
+      Edges[{&Block, To}] = IsLatch ? reachOf(*L->getHeader()) : Here;
+    return std::nullopt;
+  }
+
+  Assumptions Needs;
+  Value &Test = *Branch->getCondition();
+  std::optional<Condition> Sides[] = {conditionOf(Test, true, Block, Needs),
+                                      conditionOf(Test, false, Block, Needs)};
+  if (!Sides[0] || !Sides[1]) {
+    for (unsigned Side : {0U, 1U})
+      (Edges[{&Block, Branch->getSuccessor(Side)}] = Here)
+          .Tests.push_back({&Test, Side == 0});
+    return std::nullopt;
+  }
+  M.Needs.add(Needs);
+
+  for (unsigned Side : {0U, 1U}) {
+    BasicBlock &To = *Branch->getSuccessor(Side);
+    // `n != 0` guards a loop for the sake of `n > 0`.
+    const auto *Case = find_if(*Sides[Side], [&](const Constraints &C) {
+      return Sides[Side]->size() == 1 ||
+             (C.size() == 1 && !C[0].asConstant() &&
+              C[0].terms().back().Coefficient > 0);
+    });
+    if (Case == Sides[Side]->end() ||
+        !all_of(*Case, [](const Polynomial &P) { return P.isInvariant(); }) ||
+        loopsOnlyAfter(Block, To) <=
+            loopsOnlyAfter(Block, *Branch->getSuccessor(1 - Side)))
+      continue;
+    for (const Polynomial &P : *Case)
+      M.Needs.nonNegative(P, Purpose::TripCount);
+    Edges[{&Block, &To}] = Here;
+    return std::nullopt;
+  }
+  for (unsigned Side : {0U, 1U})
+    if (!Sides[Side]->empty())
+      Edges[{&Block, Branch->getSuccessor(Side)}] = {
+          both(Here.Where, *Sides[Side]), Here.Tests};
+  return std::nullopt;
+}
+
+} // namespace nestfold

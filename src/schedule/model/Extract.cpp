@@ -1,0 +1,240 @@
+#include "schedule/model/Extract.h"
+
+#include "schedule/model/Statements.h"
+#include "schedule/model/Tighten.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/IR/Instructions.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+bool isSquareRoot(const Instruction &I, const Facts &Known) {
+  LibFunc Which = NotLibFunc;
+  const auto *Call = dyn_cast<CallInst>(&I);
+  return Call && !Call->isStrictFP() && Known.TLI.getLibFunc(*Call, Which) &&
+         Known.TLI.has(Which) &&
+         (Which == LibFunc_sqrt || Which == LibFunc_sqrtf);
+}
+
+/// The only effect that may move is that of a square root on errno, and only
+/// if the nest cannot see errno.
+static std::optional<Refusal> checkEffects(Model &M, const Accesses &Memory) {
+  for (Instruction *Effect : Memory.effects()) {
+    if (!isSquareRoot(*Effect, M.Values.facts()) ||
+        any_of(Memory.all(),
+               [&](const Access &A) { return Memory.mayWrite(*Effect, A); }))
+      return refuseEffect(*Effect);
+    M.SetsErrno = cast<CallBase>(Effect);
+  }
+  return std::nullopt;
+}
+
+/// Rewrites the bounds inside \p L, and the statements in it.
+static void rewriteInside(Model &M, const Level &L,
+                          function_ref<Polynomial(const Polynomial &)> Change) {
+  SmallPtrSet<const Level *, 8> Inner;
+  for (Statement &S : M.Statements)
+    if (S.isInside(L)) {
+      S.rewrite(Change);
+      Inner.insert(S.Path.begin() + L.Depth + 1, S.Path.end());
+    }
+  for (Level &Other : M.Levels)
+    if (Inner.contains(&Other)) {
+      Other.First = Change(Other.First);
+      Other.Last = Change(Other.Last);
+    }
+}
+
+static void replaceCounters(Model &M) {
+  unsigned Outside = M.Values.facts().LI.getLoopDepth(&M.Values.scope().before());
+  auto Replace = [&](const Polynomial &P) {
+    return M.symbols().substitute(
+        P, [&](const Symbol &S) -> std::optional<Polynomial> {
+          if (S.Kind != Symbol::Counter)
+            return std::nullopt;
+          return M.var(S.Depth - Outside - 1);
+        });
+  };
+  for (Level &L : M.Levels)
+    L.Last = Replace(L.Last);
+  for (Statement &S : M.Statements)
+    S.rewrite(Replace);
+}
+
+/// Counts a loop such as `for (j = i + 1; ...)` by j and not from 0, so that
+/// a[j] depends on no other loop. It takes the origin that leaves the addresses
+/// with the fewest terms.
+static void chooseOrigin(Model &M, Level &L) {
+  const Symbol &Dim = M.dim(L.Depth);
+  SmallVector<const Polynomial *> Addresses;
+  SmallVector<Polynomial> Origins = {0};
+  for (const Statement &S : M.Statements)
+    for (const Reference &Ref : S.Refs) {
+      if (!S.isInside(L) || !Ref.Address.mentions(Dim))
+        continue;
+      Addresses.push_back(&Ref.Address);
+    }
+  for (unsigned Outer = 0; Outer < L.Depth; ++Outer)
+    for (int64_t Sign : {1, -1})
+      Origins.push_back(M.var(Outer) * Sign);
+
+  auto Shifted = [&](const Polynomial &P, const Polynomial &Origin) {
+    return M.symbols().substitute(P, Dim, Polynomial(Dim) - Origin);
+  };
+  auto TermsWith = [&](const Polynomial &Origin) {
+    size_t Terms = (L.Last + Origin).terms().size() + Origin.terms().size();
+    for (const Polynomial *Address : Addresses)
+      Terms += Shifted(*Address, Origin).terms().size();
+    return Terms;
+  };
+  // A window such as in[x + k] keeps its bounds, whatever its addresses gain.
+  erase_if(Origins, [&](const Polynomial &Origin) {
+    return !Origin.isZero() && L.Last.isInvariant();
+  });
+  Polynomial Origin = *min_element(Origins, [&](auto &A, auto &B) {
+    return TermsWith(A) < TermsWith(B);
+  });
+  if (Origin.isZero())
+    return;
+  L.First += Origin;
+  L.Last += Origin;
+  rewriteInside(M, L, [&](const Polynomial &P) { return Shifted(P, Origin); });
+}
+
+static bool touches(const Statement &S, const Array *Of) {
+  return any_of(S.Refs, [&](const Reference &Ref) { return Ref.Of == Of; });
+}
+
+/// The scalar that \p S copies, if it does no more than that.
+static const Array *copiedBy(const Statement &S) {
+  bool IsCopy = S.Nodes.size() == 1 && S.Nodes[0].Kind == Node::Read &&
+                S.Refs.size() == 2 && S.target().Of->isScalar();
+  return IsCopy && S.Refs[1].Of->isScalar() ? S.Refs[1].Of : nullptr;
+}
+
+/// A sum over two loops has a phi in each. This makes them one variable again:
+///
+///   b = a; ... b += x ...; a = b    =>    ... a += x ...
+static bool mergeOneScalar(Model &M) {
+  auto &All = M.Statements;
+  for (auto In = All.begin(); In != All.end(); ++In) {
+    const Array *Outer = copiedBy(*In), *Inner = In->target().Of;
+    if (!Outer || Outer == Inner || Inner->PrivateDepth != In->depth())
+      continue;
+    auto UsesInner = [&](const Statement &S) { return touches(S, Inner); };
+    auto Out = std::find_if(In + 1, All.end(), [&](const Statement &S) {
+      return touches(S, Outer);
+    });
+    if (Out == All.end() || copiedBy(*Out) != Inner || Out->Path != In->Path ||
+        Out->Where != In->Where || In->Where != Condition{{}} ||
+        std::any_of(All.begin(), In, UsesInner) ||
+        std::any_of(Out + 1, All.end(), UsesInner) ||
+        is_contained(make_second_range(M.Results), Inner))
+      continue;
+    for (Statement &S : make_range(In, Out))
+      for (Reference &Ref : S.Refs)
+        if (Ref.Of == Inner)
+          Ref.Of = Outer;
+    All.erase(Out);
+    All.erase(In);
+    return true;
+  }
+  return false;
+}
+
+static void recordTimes(Model &M, MutableArrayRef<Statement> Body,
+                        unsigned Depth) {
+  for (auto [Position, Part] : enumerate(partsOf(Body, Depth))) {
+    auto Inside = Body.slice(Part.begin() - Body.begin(), Part.size());
+    for (Statement &S : Inside) {
+      S.OriginalTime.push_back(int64_t(Position));
+      if (S.depth() > Depth)
+        S.OriginalTime.push_back(M.var(Depth));
+    }
+    if (loopOf(Part, Depth))
+      recordTimes(M, Inside, Depth + 1);
+  }
+}
+
+/// Generated code computes bounds and conditions in 64 bits, with no checks.
+static void assumeSmall(Model &M, const Polynomial &P) {
+  constexpr int64_t Limit = int64_t(1) << 52;
+  for (const Polynomial::Term &T : P.terms()) {
+    if (Polynomial Term(T); Term.isInvariant()) {
+      M.Needs.nonNegative(Limit - Term, Purpose::NoWrap);
+      M.Needs.nonNegative(Limit + Term, Purpose::NoWrap);
+    }
+    for (const Symbol *S : T.Factors)
+      if (S->Operands.size() > 1)
+        for (const Polynomial &Operand : S->Operands)
+          assumeSmall(M, Operand);
+  }
+}
+
+static void boundValues(Model &M) {
+  for (Level &L : M.Levels) {
+    assumeSmall(M, L.Last);
+    L.Trips = std::clamp(double(rangeOf(L.count()).High), 1.0, L.Trips);
+  }
+  for (const auto &[First, Second] : M.DisjointRows)
+    for (const RowRanges *Rows : {&First, &Second})
+      for (const Polynomial &End : {Rows->Bytes.Begin, Rows->Bytes.End})
+        assumeSmall(M, Rows->Row ? End : End - Polynomial(*baseOf(End)));
+  for (const Statement &S : M.Statements) {
+    for (const Constraints &Alternative : S.Where)
+      for (const Polynomial &P : Alternative)
+        assumeSmall(M, P);
+    for (const Reference &Ref : S.Refs) {
+      for (const Polynomial &Subscript : Ref.Subscripts)
+        assumeSmall(M, Subscript);
+      Ref.Address.mentions([&](const Symbol &Clamp) {
+        if (Clamp.Depth && Clamp.Operands.size() > 1)
+          assumeSmall(M, Polynomial(Clamp));
+        return false;
+      });
+    }
+  }
+}
+
+Result<std::unique_ptr<Model>> extractModel(const Accesses &Memory) {
+  auto M = std::make_unique<Model>(Memory.counters());
+  if (std::optional<Refusal> Effect = checkEffects(*M, Memory))
+    return *Effect;
+  Result<Control> Flow = Control::analyze(*M);
+  if (!Flow)
+    return Flow.refusal();
+  Result<ArrayMap> Arrays = groupIntoArrays(*M, Memory, *Flow);
+  if (!Arrays)
+    return Arrays.refusal();
+  if (auto Failure = findStatements(*M, Memory, *Flow, *Arrays))
+    return *Failure;
+
+  replaceCounters(*M);
+  for (Level &L : M->Levels)
+    chooseOrigin(*M, L);
+  while (mergeOneScalar(*M))
+    ;
+  if (M->Statements.size() > Model::MaxStatements)
+    return overBudget("the number of statements", Model::MaxStatements);
+  bool Valid = true;
+  for (Statement &S : M->Statements) {
+    for (Reference &Ref : S.Refs)
+      for (unsigned Depth = 0; Depth < Ref.Of->PrivateDepth; ++Depth)
+        Ref.Subscripts.push_back(M->var(Depth));
+    S.rewrite([&](const Polynomial &P) {
+      Valid &= P.isValid();
+      return P;
+    });
+  }
+  if (!Valid)
+    return overBudget("the number of terms in an address", Polynomial::MaxTerms);
+  boundValues(*M);
+  tightenLoops(*M, M->Statements, 0);
+  recordTimes(*M, M->Statements, 0);
+  return M;
+}
+
+} // namespace nestfold

@@ -1,0 +1,18 @@
+#ifndef NESTFOLD_SCHEDULE_MODEL_EXTRACT_H
+#define NESTFOLD_SCHEDULE_MODEL_EXTRACT_H
+
+#include "schedule/model/Model.h"
+
+#include <memory>
+
+namespace nestfold {
+
+/// Builds the model of a scope. It calls no isl.
+Result<std::unique_ptr<Model>> extractModel(const Accesses &Memory);
+
+/// Whether \p I is a call to the C library's square root.
+bool isSquareRoot(const llvm::Instruction &I, const Facts &Known);
+
+} // namespace nestfold
+
+#endif

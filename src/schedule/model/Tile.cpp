@@ -1,0 +1,136 @@
+#include "schedule/model/Tile.h"
+
+#include "schedule/model/Extract.h"
+
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+static Spread spreadOf(const Model &M, const Tile &T, const Polynomial &P) {
+  return {T.hasRows() && P.mentions(M.dim(T.depth())),
+          P.mentions(M.dim(T.LaneDepth))};
+}
+
+Spread spreadOf(const Model &M, const Tile &T, const Reference &Ref) {
+  if (Ref.isPrivateTo(T.LaneDepth))
+    return {T.hasRows(), true};
+  return spreadOf(M, T, Ref.Address);
+}
+
+SmallVector<Spread> spreadsOf(const Model &M, const Tile &T,
+                              const Statement &S) {
+  SmallVector<Spread> Spreads;
+  for (const Node &N : S.Nodes) {
+    Spread Own = N.Kind == Node::Read ? spreadOf(M, T, S.Refs[N.Ref])
+                                      : spreadOf(M, T, N.Index);
+    for (unsigned Operand : N.Operands) {
+      Own.ByRow |= Spreads[Operand].ByRow;
+      Own.ByLane |= Spreads[Operand].ByLane;
+    }
+    Spreads.push_back(Own);
+  }
+  return Spreads;
+}
+
+bool isLaneType(Type *Ty) {
+  return Ty->isFloatTy() || Ty->isDoubleTy() || Ty->isHalfTy() ||
+         (Ty->isIntegerTy() &&
+          is_contained({1U, 8U, 16U, 32U, 64U}, Ty->getIntegerBitWidth()));
+}
+
+/// Those that give the same bits in a vector, and that targets have.
+static bool isLaneWise(Intrinsic::ID Which) {
+  using namespace Intrinsic;
+  return is_contained({fmuladd, fma, Intrinsic::fabs, Intrinsic::sqrt,
+                       Intrinsic::copysign, minnum, maxnum, minimum, maximum,
+                       Intrinsic::floor, Intrinsic::ceil, Intrinsic::trunc,
+                       Intrinsic::rint, Intrinsic::nearbyint, smin, smax, umin,
+                       umax, Intrinsic::abs, ctpop, bswap, fshl, fshr, sadd_sat,
+                       uadd_sat, ssub_sat, usub_sat},
+                      Which);
+}
+
+bool hasVectorForm(const Model &M, const Node &N) {
+  if (!isLaneType(N.Ty))
+    return false;
+  if (N.Kind != Node::Operation)
+    return true;
+  const auto &I = *cast<Instruction>(N.V);
+  if (const auto *Call = dyn_cast<CallBase>(&I))
+    return !Call->isStrictFP() && (isLaneWise(Call->getIntrinsicID()) ||
+                                   isSquareRoot(I, M.Values.facts()));
+  return isa<BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst,
+             FreezeInst>(I) &&
+         isSafeToSpeculativelyExecuteWithVariableReplaced(&I) &&
+         all_of(I.operands(), [](Value *V) { return isLaneType(V->getType()); });
+}
+
+bool canMask(const Model &M, const Reference &Ref, unsigned Lanes) {
+  if (Lanes == 1 || !isLaneType(Ref.Ty))
+    return false;
+  const TargetTransformInfo &TTI = M.Values.facts().TTI;
+  Type *Ty = FixedVectorType::get(Ref.Ty, Lanes);
+  return TTI.isLegalMaskedLoad(Ty, Ref.Alignment, 0) &&
+         TTI.isLegalMaskedStore(Ty, Ref.Alignment, 0);
+}
+
+unsigned transposeDepth(const Model &M, const Reference &Ref, unsigned Lanes) {
+  // Shuffles within 16 bytes are the cheap ones.
+  return std::min<unsigned>(Lanes, 16 / sizeOf(M, Ref));
+}
+
+bool isTransposable(const Model &M, const Tile &T, const Statement &S,
+                    const Reference &Ref, unsigned Depth) {
+  Motion Across = motionOf(M, Ref, T.LaneDepth);
+  return T.Wide.Lanes > 1 && &Ref != &S.target() && !Ref.Packed &&
+         isLaneType(Ref.Ty) && S.Predicates.empty() &&
+         S.Where == Condition{{}} &&
+         (Across == Motion::Near || Across == Motion::Far) &&
+         motionOf(M, Ref, Depth) == Motion::Forward;
+}
+
+static bool movesInStep(const Model &M, const Tile &T, const Shape &In,
+                        const Statement &S, const Reference &Ref) {
+  // Past this many, single elements are better moved by a loop.
+  constexpr unsigned MaxElements = 32;
+  if (Ref.Of->isScalar())
+    return true;
+  Motion How = Ref.Packed ? Motion::Forward : motionOf(M, Ref, T.LaneDepth);
+  if (In.Lanes > 1 && How != Motion::Still &&
+      (!isLaneType(Ref.Ty) || Ref.Ty->isIntegerTy(1)))
+    return false;
+  if (!S.Predicates.empty())
+    return isContiguous(How) && canMask(M, Ref, In.Lanes);
+  if (In.Lanes == 1 || How == Motion::Still || isContiguous(How) ||
+      (In.Transposes && isTransposable(M, T, S, Ref, T.depth())))
+    return true;
+  return !In.Masked &&
+         spreadOf(M, T, Ref).registersIn(In) * In.Lanes <= MaxElements;
+}
+
+bool runsInStep(const Model &M, const Tile &T, const Shape &In,
+                const Statement &S) {
+  for (const Constraints &Alternative : S.Where)
+    for (const Polynomial &P : Alternative)
+      if (Spread Of = spreadOf(M, T, P); Of.ByRow || Of.ByLane)
+        return false;
+  bool Speculates = !S.Predicates.empty();
+  for (auto [N, Of] : zip(S.Nodes, spreadsOf(M, T, S))) {
+    bool IsVector = Of.ByLane && In.Lanes > 1;
+    if ((IsVector || Speculates) && !hasVectorForm(M, N))
+      return false;
+    if (Speculates && N.Kind == Node::Operation &&
+        cast<Instruction>(N.V)->mayWriteToMemory())
+      return false;
+    if (IsVector && N.Kind == Node::Counter &&
+        !strideOf(N.Index, M.dim(T.LaneDepth)))
+      return false;
+  }
+  return all_of(S.Refs, [&](auto &Ref) { return movesInStep(M, T, In, S, Ref); });
+}
+
+} // namespace nestfold

@@ -1,0 +1,89 @@
+#ifndef NESTFOLD_SCHEDULE_MODEL_TILE_H
+#define NESTFOLD_SCHEDULE_MODEL_TILE_H
+
+#include "schedule/model/Motion.h"
+
+namespace nestfold {
+
+/// How many iterations run side by side.
+struct Shape {
+  unsigned Rows = 1;
+  unsigned Vectors = 1;
+  unsigned Lanes = 1;
+  /// Whether some lanes may lie outside the loop.
+  bool Masked = false;
+  /// Whether the rows are sure to be consecutive, so that an operand can be
+  /// loaded along them and transposed.
+  bool Transposes = false;
+
+  unsigned width() const { return Vectors * Lanes; }
+};
+
+/// Runs a block of independent iterations of one or two loops in step, each in
+/// a lane of a vector register.
+///
+///   for each block of j:  pack b[*][block]
+///     for i by Rows:  for j by Vectors * Lanes:
+///       t = 0;  for k: t += a[i][k] * b[k][j];  c[i][j] = t
+///
+/// The loop over rows, if there are several, is right around that over lanes.
+struct Tile {
+  /// Half of a small second-level cache.
+  static constexpr int64_t BlockBytes = 256 * 1024;
+  /// Keeps the other operands from being fetched anew for every tile.
+  static constexpr int64_t MinTilesPerBlock = 4;
+
+  unsigned LaneDepth;
+  Shape Wide = {};
+  /// Whether edges are masked vectors, and not scalars.
+  bool Masks = false;
+
+  /// If set, the lanes are cut into blocks, outside the loop at this depth.
+  std::optional<unsigned> BlockDepth = {};
+  /// All the lanes that the loops from there on visit.
+  Level Span = {};
+  /// How much of what a block reuses belongs to one lane.
+  Polynomial ColumnBytes = {};
+  /// Where a block's operands are packed, if any are.
+  const Array *Panels = nullptr;
+
+  bool hasRows() const { return Wide.Rows > 1; }
+  /// The outermost loop that runs in step.
+  unsigned depth() const { return LaneDepth - hasRows(); }
+};
+
+/// Whether a value differs between the rows, and between the lanes, of a tile.
+struct Spread {
+  bool ByRow = false;
+  bool ByLane = false;
+
+  unsigned registersIn(const Shape &In) const {
+    return (ByRow ? In.Rows : 1) * (ByLane ? In.Vectors : 1);
+  }
+};
+
+Spread spreadOf(const Model &M, const Tile &T, const Reference &Ref);
+/// For each node of \p S.
+llvm::SmallVector<Spread> spreadsOf(const Model &M, const Tile &T,
+                                    const Statement &S);
+
+bool isLaneType(llvm::Type *Ty);
+/// Whether \p N can be computed in all lanes at once, wanted or not.
+bool hasVectorForm(const Model &M, const Node &N);
+/// Whether the target loads and stores \p Ref under a mask.
+bool canMask(const Model &M, const Reference &Ref, unsigned Lanes);
+
+/// How many consecutive elements of \p Ref each lane loads for a transpose.
+unsigned transposeDepth(const Model &M, const Reference &Ref, unsigned Lanes);
+/// Whether \p Ref is scattered over the lanes but contiguous in the loop at
+/// \p Depth, so that a transpose in registers can load it.
+bool isTransposable(const Model &M, const Tile &T, const Statement &S,
+                    const Reference &Ref, unsigned Depth);
+
+/// Whether \p S runs as vectors. If not, it loops over the tile's iterations.
+bool runsInStep(const Model &M, const Tile &T, const Shape &In,
+                const Statement &S);
+
+} // namespace nestfold
+
+#endif

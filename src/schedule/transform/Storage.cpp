@@ -1,0 +1,158 @@
+#include "schedule/transform/Storage.h"
+
+#include "schedule/model/Tile.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/IR/DataLayout.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+bool expandScalar(Model &M, const Array &Scalar, unsigned Depth,
+                  ArrayRef<StatementList *> Users) {
+  SmallVector<Reference *> Refs;
+  ArrayRef<const Level *> Path;
+  for (StatementList *Group : Users)
+    for (Statement &S : *Group)
+      for (Reference &Ref : S.Refs)
+        if (Ref.Of == &Scalar) {
+          Refs.push_back(&Ref);
+          Path = ArrayRef(S.Path).take_front(Ref.Subscripts.size());
+        }
+
+  const DataLayout &DL = M.Values.facts().DL;
+  Polynomial Address, Stride = int64_t(DL.getTypeAllocSize(Scalar.ScalarType));
+  for (const Level *L : reverse(Path.drop_front(Depth))) {
+    Polynomial Index = M.var(L->Depth);
+    Polynomial Least = M.extreme(Index, Path, Depth, /*Greatest=*/false);
+    Polynomial Most = M.extreme(Index, Path, Depth, /*Greatest=*/true);
+    Address += (Index - Least) * Stride;
+    Stride = Stride * M.symbols().max(
+                          M.upperBound(Most - Least + 1, Path.take_front(Depth)), 0);
+  }
+  if (!Address.isValid() || !Stride.isValid() ||
+      DL.getABITypeAlign(Scalar.ScalarType) > CacheLine)
+    return false;
+
+  const Array &Buffer = M.Arrays.emplace_back(
+      Array{.Name = Scalar.Name, .Written = true, .Bytes = Stride});
+  for (Reference *Ref : Refs) {
+    Ref->Of = &Buffer;
+    Ref->Address = Address;
+    Ref->Alignment = DL.getABITypeAlign(Ref->Ty);
+  }
+  return true;
+}
+
+bool expandSharedScalars(Model &M, unsigned Depth,
+                         ArrayRef<StatementList *> Groups) {
+  DenseMap<const Array *, const StatementList *> FirstUser;
+  for (StatementList *Group : Groups)
+    for (const Statement &S : *Group)
+      for (const Reference &Ref : S.Refs)
+        if (Ref.isPrivateTo(Depth) &&
+            FirstUser.try_emplace(Ref.Of, Group).first->second != Group &&
+            !expandScalar(M, *Ref.Of, Depth, Groups))
+          return false;
+  return true;
+}
+
+static bool isSameCell(const Reference &A, const Reference &B) {
+  return A.Of == B.Of && A.Ty == B.Ty && A.Address == B.Address;
+}
+
+/// When \p Writer runs at all in the loop at \p Depth, if the cell that it
+/// writes can be held in a register there.
+static std::optional<Constraints> whenPromotable(Model &M, Code Loop,
+                                                 unsigned Depth,
+                                                 const Statement &Writer,
+                                                 MeetingTest MayMeet) {
+  const Reference &Cell = Writer.target();
+  if (Cell.Of->isScalar() || !isLaneType(Cell.Ty) ||
+      M.variesFrom(Cell.Address, Depth) || !Writer.Predicates.empty() ||
+      Writer.Where.size() != 1)
+    return std::nullopt;
+  Constraints Runs = Writer.Where[0];
+  for (const Level *L : drop_begin(Writer.Path, Depth)) {
+    addConstraint(L->Last - L->First, Runs);
+    append_range(Runs, L->When);
+  }
+  if (M.variesFrom(Runs, Depth))
+    return std::nullopt;
+  for (const Statement &S : Loop)
+    for (const Reference &Ref : S.Refs)
+      if (isSameCell(Ref, Cell) ? S.Path != Writer.Path || S.Where != Writer.Where
+                                : MayMeet(Writer, Cell, S, Ref, Depth))
+        return std::nullopt;
+  return Runs;
+}
+
+static Statement copyAt(const Statement &Near, unsigned Depth,
+                        const Constraints &When, const Reference &To,
+                        const Reference &From) {
+  Statement Copy;
+  Copy.Path.assign(ArrayRef(Near.Path).take_front(Depth));
+  Copy.Where = {When};
+  Copy.Refs = {To, From};
+  Copy.Nodes = {{Node::Read, From.Ty, nullptr, 1}};
+  Copy.Origin = Near.Origin;
+  return Copy;
+}
+
+static void promoteAround(Model &M, StatementList &Loop, unsigned Depth,
+                          MeetingTest MayMeet, StatementList &Before,
+                          StatementList &After) {
+  for (const Statement &Writer : Loop) {
+    auto Runs = whenPromotable(M, Loop, Depth, Writer, MayMeet);
+    if (!Runs)
+      continue;
+    Reference Cell = Writer.target();
+    Reference Held{&M.Arrays.emplace_back(Array{Cell.Of->Name, Cell.Ty, Depth, true}),
+                   Cell.Ty};
+    for (unsigned Outer = 0; Outer < Depth; ++Outer)
+      Held.Subscripts.push_back(M.var(Outer));
+    bool IsRead = false;
+    for (Statement &S : Loop)
+      for (Reference &Ref : S.Refs)
+        if (isSameCell(Ref, Cell)) {
+          IsRead |= &Ref != &S.target();
+          Ref = Held;
+        }
+    if (IsRead)
+      Before.push_back(copyAt(Writer, Depth, *Runs, Held, Cell));
+    After.push_back(copyAt(Writer, Depth, *Runs, Cell, Held));
+  }
+}
+
+StatementList promoteCells(Model &M, Code Body, unsigned Depth,
+                           MeetingTest MayMeet) {
+  StatementList Result;
+  for (Code Part : partsOf(Body, Depth)) {
+    const Level *L = loopOf(Part, Depth);
+    StatementList Inside(Part.begin(), Part.end()), After;
+    if (L && !L->Tiling &&
+        any_of(Part.front().Path, [](const Level *Any) { return Any->Tiling; }) &&
+        none_of(drop_begin(Part.front().Path, Depth),
+                [](const Level *Inner) { return Inner->Tiling; }))
+      promoteAround(M, Inside, Depth, MayMeet, Result, After);
+    append_range(Result, L ? promoteCells(M, Inside, Depth + 1, MayMeet) : Inside);
+    append_range(Result, After);
+  }
+  return Result;
+}
+
+SmallVector<const Array *> buffersOf(Code Body) {
+  SmallSetVector<const Array *, 4> Buffers;
+  for (const Statement &S : Body) {
+    for (const Reference &Ref : S.Refs)
+      if (Ref.Of->Bytes)
+        Buffers.insert(Ref.Of);
+    for (const Level *L : S.Path)
+      if (L->Tiling && L->Tiling->Panels)
+        Buffers.insert(L->Tiling->Panels);
+  }
+  return to_vector(Buffers);
+}
+
+} // namespace nestfold

@@ -1,0 +1,36 @@
+#ifndef NESTFOLD_SCHEDULE_TRANSFORM_STORAGE_H
+#define NESTFOLD_SCHEDULE_TRANSFORM_STORAGE_H
+
+#include "schedule/model/Model.h"
+
+/// Moves values between registers and memory.
+namespace nestfold {
+
+/// Gives \p Scalar a buffer, with a cell for each iteration of the loops from
+/// \p Depth on to which it is private. \p Users are all that use it.
+///
+///   for j: t = 0; for k: t += ...    =>    for j: t[j] = 0; for k: t[j] += ...
+bool expandScalar(Model &M, const Array &Scalar, unsigned Depth,
+                  llvm::ArrayRef<StatementList *> Users);
+
+/// Expands the scalars, private to the loop at \p Depth, that more than one of
+/// \p Groups use.
+bool expandSharedScalars(Model &M, unsigned Depth,
+                         llvm::ArrayRef<StatementList *> Groups);
+
+using MeetingTest =
+    llvm::function_ref<bool(const Statement &, const Reference &,
+                            const Statement &, const Reference &, unsigned)>;
+
+/// Keeps a cell that a loop inside a tile updates in a scalar.
+///
+///   for k: c[i][j] += ...    =>    t = c[i][j]; for k: t += ...; c[i][j] = t
+StatementList promoteCells(Model &M, Code Body, unsigned Depth,
+                           MeetingTest MayMeet);
+
+/// The buffers that \p Body needs.
+llvm::SmallVector<const Array *> buffersOf(Code Body);
+
+} // namespace nestfold
+
+#endif

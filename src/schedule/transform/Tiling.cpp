@@ -1,0 +1,353 @@
+// Chooses the loops, the shape and the packed operands of register tiles.
+
+#include "schedule/Cost.h"
+#include "schedule/transform/Loops.h"
+#include "schedule/transform/Proposal.h"
+
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace nestfold {
+namespace {
+
+/// One way to tile a group. Depths are those before the loops are reordered.
+struct Choice {
+  unsigned Lane;
+  std::optional<unsigned> Row;
+  bool Scalar;
+  bool Packs;
+};
+
+/// Tiles the loops of one group from `At.Depth` down to `Last`.
+class Tiler {
+public:
+  Tiler(const Site &At, const Proposal &Selected, unsigned Last)
+      : At(At), M(At.M), Selected(Selected), Group(Selected.Chosen), Last(Last),
+        Path(ArrayRef(Group.front().Path).take_front(Last + 1)),
+        Hot(hotLoopsOf(Group, At.Depth).front()),
+        HasInnerLoop(Hot.front().depth() > Last + 1) {}
+
+  void proposeAll(Proposals &Into);
+
+private:
+  bool canRunInStep(unsigned Depth) const;
+  SmallVector<const Reference *> reusedOperands(const Choice &C) const;
+  std::optional<Shape> shapeFor(const Choice &C) const;
+  std::optional<Shape> transposingShape(const Choice &C) const;
+  std::optional<Proposal> build(const Choice &C);
+  bool planBlocks(Tile &T, StatementList &Tiled, bool Packs);
+  void describe(const Choice &C, const Tile &T, Proposal &P) const;
+
+  const Site &At;
+  Model &M;
+  const Proposal &Selected;
+  Code Group;
+  unsigned Last;
+  ArrayRef<const Level *> Path;
+  Code Hot;
+  bool HasInnerLoop;
+};
+
+} // namespace
+
+/// Whether the iterations of a loop write different places, and agree on the
+/// loops inside the tile.
+bool Tiler::canRunInStep(unsigned Depth) const {
+  auto Mentions = [&](const Polynomial &P) { return P.mentions(M.dim(Depth)); };
+  return Path[Depth]->Trips > 1 && all_of(Group, [&](const Statement &S) {
+           return varies(M, S.target(), Depth) &&
+                  none_of(drop_begin(S.Path, Last + 1), [&](const Level *L) {
+                    return Mentions(L->First) || Mentions(L->Last) ||
+                           any_of(L->When, Mentions);
+                  });
+         });
+}
+
+/// What the hot loop loads into lanes, and another of the tile's loops reuses.
+SmallVector<const Reference *> Tiler::reusedOperands(const Choice &C) const {
+  SmallVector<const Reference *> Operands;
+  for (const Statement &S : Hot)
+    for (const Reference &Ref : drop_begin(S.Refs)) {
+      auto Reuses = [&](unsigned Depth) { return !varies(M, Ref, Depth); };
+      if (varies(M, Ref, C.Lane) && M.variesFrom(Ref.Address, Last + 1) &&
+          (C.Row ? Reuses(*C.Row) : any_of(seq(At.Depth, Last + 1), Reuses)))
+        Operands.push_back(&Ref);
+    }
+  return Operands;
+}
+
+/// With no loop inside, a tile pays if it turns columns into rows. It covers
+/// whole cache lines both ways.
+std::optional<Shape> Tiler::transposingShape(const Choice &C) const {
+  unsigned Lanes = lanesFor(M, Hot);
+  if (!C.Row || C.Scalar || Lanes == 1)
+    return std::nullopt;
+  for (const Statement &S : Hot)
+    for (const Reference &Ref : drop_begin(S.Refs))
+      if (motionOf(M, Ref, C.Lane) == Motion::Far &&
+          motionOf(M, Ref, *C.Row) == Motion::Forward && isLaneType(Ref.Ty)) {
+        unsigned Side = std::min<unsigned>(CacheLine / sizeOf(M, Ref), 16);
+        Lanes = std::min(Lanes, Side);
+        return Shape{Side, std::min(Side / Lanes, 2U), Lanes, false, true};
+      }
+  return std::nullopt;
+}
+
+std::optional<Shape> Tiler::shapeFor(const Choice &C) const {
+  if (!HasInnerLoop)
+    return transposingShape(C);
+  unsigned Inner = Hot.front().depth() - 1;
+  SmallPtrSet<const Array *, 4> Carried;
+  unsigned Scattered = 0;
+  for (const Statement &S : Hot)
+    for (const Reference &Ref : drop_begin(S.Refs)) {
+      if (any_of(Hot, [&](auto &W) { return feedsAfter(M, W.target(), Ref, Inner); }))
+        Carried.insert(Ref.Of);
+      Scattered += motionOf(M, Ref, C.Lane) >= Motion::Near && !C.Packs;
+    }
+  unsigned Held = std::max<unsigned>(Carried.size(), 1);
+
+  Shape Best;
+  double LaneTrips = Path[C.Lane]->Trips;
+  Best.Lanes = C.Scalar ? 1
+                        : std::min(lanesFor(M, Hot), bit_floor(unsigned(LaneTrips)));
+  const TargetTransformInfo &TTI = M.Values.facts().TTI;
+  unsigned Registers = std::min(
+      TTI.getNumberOfRegisters(TTI.getRegisterClassForType(
+          Best.Lanes > 1, Hot.front().target().Ty)),
+      32U);
+  unsigned MostVectors = unsigned(LaneTrips) / Best.Lanes;
+  // One register for what a row contributes, and one for a product.
+  constexpr unsigned Spare = 2;
+  if (!C.Row) {
+    // Eight chains hide the latency of an addition. Scattered operands take an
+    // address register for each lane.
+    unsigned Wanted = !Scattered ? 8 : Best.Lanes > 1 ? 2 : Scattered > 1 ? 4 : 8;
+    Best.Vectors = std::min({Wanted, MostVectors, Registers / (Held + 1)});
+    return Best.width() > 1 ? std::optional(Best) : std::nullopt;
+  }
+
+  unsigned Operands = reusedOperands(C).size();
+  auto WorkPerLoad = [](const Shape &S) {
+    return double(S.Rows * S.Vectors) / (S.Rows + S.Vectors);
+  };
+  for (unsigned Vectors = 1; Vectors <= std::min(4U, MostVectors); ++Vectors)
+    for (unsigned Rows = 2; Rows <= std::min(6.0, Path[*C.Row]->Trips); ++Rows)
+      if (Shape Other{Rows, Vectors, Best.Lanes};
+          (Held * Rows + Operands) * Vectors + Spare <= Registers &&
+          Vectors != 3 && WorkPerLoad(Other) > WorkPerLoad(Best))
+        Best = Other;
+  return Operands && Best.Rows > 1 ? std::optional(Best) : std::nullopt;
+}
+
+/// Whether the block's first iteration may read all that \p S will.
+static bool isRectangular(const Model &M, const Tile &T, const Statement &S) {
+  unsigned From = *T.BlockDepth;
+  return S.Predicates.empty() && S.Where.size() == 1 &&
+         !M.variesFrom(S.Where[0], From) &&
+         none_of(drop_begin(S.Path, T.LaneDepth + 1), [&](const Level *L) {
+           return M.variesFrom(L->First, From) || M.variesFrom(L->Last, From) ||
+                  M.variesFrom(L->When, From);
+         });
+}
+
+/// Sizes the blocks by what they reuse, and lays out the panel.
+bool Tiler::planBlocks(Tile &T, StatementList &Tiled, bool Packs) {
+  Polynomial MostBytes;
+  for (Statement &S : Tiled)
+    for (Reference &Ref : drop_begin(S.Refs)) {
+      if (!varies(M, Ref, T.LaneDepth) || Ref.Of->Bytes ||
+          !M.variesFrom(Ref.Address, T.LaneDepth + 1) ||
+          any_of(seq(*T.BlockDepth, T.LaneDepth),
+                 [&](unsigned Depth) { return varies(M, Ref, Depth); }))
+        continue;
+      if (Packs && (!isRectangular(M, T, S) || !isLaneType(Ref.Ty)))
+        return false;
+      Polynomial Offset = T.ColumnBytes, Stride = sizeOf(M, Ref), Most = Stride;
+      for (const Level *L : reverse(drop_begin(S.Path, T.LaneDepth + 1))) {
+        if (!varies(M, Ref, L->Depth))
+          continue;
+        auto Outer = ArrayRef(S.Path).take_front(L->Depth);
+        Offset += (M.var(L->Depth) - L->First) * Stride;
+        Stride = Stride * M.symbols().max(
+                              Packs ? L->count()
+                                    : M.upperBound(L->count(), Outer, *T.BlockDepth), 0);
+        Most = Most * M.symbols().max(M.upperBound(L->count(), Outer), 0);
+      }
+      if (!(Offset + Stride + Most).isValid())
+        return false;
+      if (Packs)
+        Ref.Packed = Offset;
+      T.ColumnBytes += Stride;
+      MostBytes += Most;
+    }
+  if (!HasInnerLoop)
+    T.ColumnBytes = Tile::BlockBytes / 256;
+  if (!Packs)
+    return T.ColumnBytes.isValid();
+  Polynomial Bytes = M.symbols().max(
+      MostBytes * (Tile::MinTilesPerBlock * T.Wide.width()), Tile::BlockBytes);
+  T.Panels = &M.Arrays.emplace_back(Array{.Name = "panel", .Bytes = Bytes});
+  return Bytes.isValid() && !MostBytes.isZero();
+}
+
+static bool canMaskEdges(const Model &M, const Tile &T, Code Tiled) {
+  Shape Edge{T.Wide.Rows, 1, T.Wide.Lanes, /*Masked=*/true};
+  return T.Wide.Lanes > 1 && all_of(Tiled, [&](const Statement &S) {
+           if (!runsInStep(M, T, Edge, S))
+             return S.depth() == T.LaneDepth + 1;
+           return all_of(S.Refs, [&](const Reference &Ref) {
+             return !Ref.Address.mentions(M.dim(T.LaneDepth)) ||
+                    canMask(M, Ref, T.Wide.Lanes);
+           });
+         });
+}
+
+void Tiler::describe(const Choice &C, const Tile &T, Proposal &P) const {
+  const Shape &In = T.Wide;
+  P.Description =
+      C.Row ? formatv("tiled loops {0} and {1} in registers, {2} by {3}",
+                      labelOf(*Path[*C.Row]), labelOf(*Path[C.Lane]), In.Rows,
+                      In.width()).str()
+            : formatv("tiled loop {0} in registers, {1} iterations side by side",
+                      labelOf(*Path[C.Lane]), In.width()).str();
+  if (T.Panels)
+    P.Description += ", with packed operands";
+
+  // Packing has to be paid for by reuse, and moving single elements by the
+  // loops inside.
+  constexpr int64_t MinReuse = 12, MinInnerTrips = 8;
+  bool EdgeIsScalar = In.Transposes || In.Lanes == 1;
+  requireTrips(M, Path, C.Lane, EdgeIsScalar ? In.width() : In.Lanes, P.Gains);
+  if (C.Row)
+    requireTrips(M, Path, *C.Row, std::max<int64_t>(In.Rows, MinReuse), P.Gains);
+  bool Scatters = any_of(P.Chosen, [&](const Statement &S) {
+    return !runsInStep(M, T, In, S) || any_of(S.Refs, [&](auto &Ref) {
+      return !Ref.Packed && motionOf(M, Ref, T.LaneDepth) >= Motion::Near;
+    });
+  });
+  if (Scatters && HasInnerLoop) {
+    Polynomial Trips = 1;
+    for (const Level *L : drop_begin(Hot.front().Path, Last + 1))
+      Trips = Trips * M.upperBound(L->count(),
+                                   ArrayRef(Hot.front().Path).take_front(L->Depth));
+    if (Trips.isValid())
+      addConstraint(Trips - MinInnerTrips, P.Gains);
+  }
+}
+
+std::optional<Proposal> Tiler::build(const Choice &C) {
+  std::optional<Shape> Wide = shapeFor(C);
+  SmallVector<const Reference *> Reused = reusedOperands(C);
+  if (!Wide || (C.Packs && Reused.empty()))
+    return std::nullopt;
+
+  // The loops that change the reused operands go outside the blocks.
+  SmallVector<unsigned> Order, Inside;
+  for (unsigned Depth : seq(At.Depth, Last + 1)) {
+    bool Changes = any_of(Reused, [&](auto *Ref) { return varies(M, *Ref, Depth); });
+    if (Depth != C.Lane && Depth != C.Row)
+      (Changes || Reused.empty() ? Order : Inside).push_back(Depth);
+  }
+  if (C.Row)
+    Inside.push_back(*C.Row);
+  Tile &T = At.Tiles.emplace_back(Tile{Last, *Wide});
+  if (!Inside.empty()) {
+    auto LanesFirst = to_vector(concat<const unsigned>(Order, ArrayRef(C.Lane), Inside));
+    std::optional<Band> Projected = reorder(M, Path, At.Depth, LanesFirst);
+    if (!Projected || (C.Packs && !Projected->Exact))
+      return std::nullopt;
+    T.BlockDepth = At.Depth + Order.size();
+    T.Span = Projected->Loops[Order.size()];
+  } else if (C.Packs) {
+    return std::nullopt;
+  }
+  append_range(Order, Inside);
+  Order.push_back(C.Lane);
+
+  std::optional<Band> Loops = reorder(M, Path, At.Depth, Order);
+  if (!Loops || !isAffine(T.Span.count()))
+    return std::nullopt;
+  for (Level &L : Loops->Loops)
+    L.Tiling = &T;
+  Proposal P{permute(M, Group, At.Depth, Order, *Loops), Selected.Others, "", Selected.Gains};
+  if (T.BlockDepth && !planBlocks(T, P.Chosen, C.Packs))
+    return std::nullopt;
+  T.Masks = canMaskEdges(M, T, P.Chosen);
+  describe(C, T, P);
+  return P;
+}
+
+void Tiler::proposeAll(Proposals &Into) {
+  for (const Statement &S : Group)
+    if (S.target().Of->isScalar() && !isLaneType(S.target().Ty))
+      return;
+  auto Candidates = to_vector(make_filter_range(
+      seq(At.Depth, Last + 1), [&](unsigned D) { return canRunInStep(D); }));
+  auto Try = [&](const Choice &C) {
+    if (std::optional<Proposal> P = build(C))
+      Into.push_back(std::move(*P));
+  };
+  for (unsigned Lane : Candidates) {
+    Try({Lane, std::nullopt, /*Scalar=*/false, /*Packs=*/false});
+    if (lanesFor(M, Hot) > 1)
+      Try({Lane, std::nullopt, /*Scalar=*/true, /*Packs=*/false});
+    for (unsigned Row : Candidates)
+      for (bool Packs : {true, false})
+        if (Row != Lane && At.ForLargeSizes)
+          Try({Lane, Row, /*Scalar=*/false, Packs});
+  }
+}
+
+/// In `for i: for k: for j: c[i][j] += ...`, moves k inside, where a tile can
+/// keep c in registers. Returns the depth of the last loop before it.
+static std::optional<unsigned> sinkReductions(const Site &At, Proposal &P) {
+  ArrayRef<const Level *> Path = P.Chosen.front().Path;
+  SmallVector<unsigned> Order, Reductions;
+  for (unsigned Depth : seq<unsigned>(At.Depth, Path.size())) {
+    bool Varies = all_of(P.Chosen, [&](const Statement &S) {
+      return varies(At.M, S.target(), Depth);
+    });
+    (Varies ? Order : Reductions).push_back(Depth);
+  }
+  if (Order.empty() || Reductions.empty() || Reductions.front() > Order.back())
+    return std::nullopt;
+  unsigned Last = At.Depth + Order.size() - 1;
+  append_range(Order, Reductions);
+  std::optional<Band> Loops = reorder(At.M, Path, At.Depth, Order);
+  if (!Loops)
+    return std::nullopt;
+  for (unsigned Depth : Reductions)
+    requireTrips(At.M, Path, Depth, 4, P.Gains);
+  P.Chosen = permute(At.M, P.Chosen, At.Depth, Order, *Loops);
+  return Last;
+}
+
+void proposeTiles(const Site &At, Proposals &Into) {
+  constexpr unsigned MaxLoops = 4;
+  for (Code Hot : hotLoopsOf(At.Loop, At.Depth)) {
+    unsigned Innermost = Hot.front().depth() - 1;
+    for (unsigned Last = At.Depth; Last <= Innermost; ++Last) {
+      // Reordering a loop in which the results stay put only adds traffic.
+      bool Varies = any_of(Hot, [&](const Statement &S) {
+        return !S.target().isPrivateTo(Innermost) && varies(At.M, S.target(), Last);
+      });
+      if (!Varies || Innermost == At.Depth)
+        continue;
+      for (const BitVector &Group : groupsAround(At, Hot, Last)) {
+        std::optional<Proposal> Selected = select(At, Group, Last);
+        if (!Selected)
+          continue;
+        if (Last - At.Depth < MaxLoops)
+          Tiler(At, *Selected, Last).proposeAll(Into);
+        auto Sunk = Last == Innermost ? sinkReductions(At, *Selected) : std::nullopt;
+        if (Sunk && *Sunk - At.Depth < MaxLoops)
+          Tiler(At, *Selected, *Sunk).proposeAll(Into);
+      }
+    }
+  }
+}
+
+} // namespace nestfold
