@@ -59,7 +59,8 @@ private:
 void Rewriter::joinAfter(BasicBlock &Exit) {
   Joined = &*Exit.getSingleSuccessor();
   for (PHINode &Old : Exit.phis()) {
-    PHINode *New = PHINode::Create(Old.getType(), 2, Old.getName(), Joined->begin());
+    PHINode *New =
+        PHINode::Create(Old.getType(), 2, Old.getName(), Joined->begin());
     W.Known.SE.forgetValue(&Old);
     Old.replaceAllUsesWith(New);
     New->addIncoming(&Old, &Exit);
@@ -75,11 +76,13 @@ void Rewriter::leaveUnless(Value *Holds, BasicBlock &Away) {
 void Rewriter::requireAll(const Constraints &All, BasicBlock &Otherwise) {
   GuardPlan Checks;
   Checks.Stages.emplace_back().Inequalities = All;
-  emitGuard(Checks, Expand, B, W.Form, [&](Value &Holds) { leaveUnless(&Holds, Otherwise); });
+  emitGuard(Checks, Expand, B, W.Form,
+            [&](Value &Holds) { leaveUnless(&Holds, Otherwise); });
 }
 
 /// Takes one block from the heap for all \p Buffers, and returns it.
-Value *Rewriter::allocate(ArrayRef<const Array *> Buffers, BasicBlock &Otherwise,
+Value *Rewriter::allocate(ArrayRef<const Array *> Buffers,
+                          BasicBlock &Otherwise,
                           DenseMap<const Array *, Value *> &Places) {
   // Past this, a buffer costs more in page faults than it saves.
   constexpr int64_t MaxBytes = 1 << 27;
@@ -94,18 +97,23 @@ Value *Rewriter::allocate(ArrayRef<const Array *> Buffers, BasicBlock &Otherwise
   SmallVector<Value *> Offsets;
   for (const Array *Buffer : Buffers) {
     Offsets.push_back(Total);
-    Value *Padded = Expand.integer(B, *Buffer->Bytes + (2 * CacheLine - 1), Size);
-    Total = B.CreateAdd(Total, B.CreateAnd(Padded, ConstantInt::getSigned(Size, -CacheLine)));
+    Value *Padded =
+        Expand.integer(B, *Buffer->Bytes + (2 * CacheLine - 1), Size);
+    Total = B.CreateAdd(
+        Total, B.CreateAnd(Padded, ConstantInt::getSigned(Size, -CacheLine)));
   }
   Value *Block = emitMalloc(Total, B, W.Known.DL, &TLI);
   leaveUnless(B.CreateIsNotNull(Block), Otherwise);
-  Value *Slack = B.CreateAnd(B.CreateNeg(B.CreatePtrToInt(Block, Size)), CacheLine - 1);
+  Value *Slack =
+      B.CreateAnd(B.CreateNeg(B.CreatePtrToInt(Block, Size)), CacheLine - 1);
   for (auto [Buffer, Offset] : zip(Buffers, Offsets))
-    Places[Buffer] = B.CreatePtrAdd(Block, B.CreateAdd(Slack, Offset), Buffer->Name);
+    Places[Buffer] =
+        B.CreatePtrAdd(Block, B.CreateAdd(Slack, Offset), Buffer->Name);
 
   Function &F = W.Known.F;
   F.removeFnAttr(Attribute::NoFree);
-  F.setMemoryEffects(F.getMemoryEffects() | MemoryEffects::inaccessibleMemOnly() |
+  F.setMemoryEffects(F.getMemoryEffects() |
+                     MemoryEffects::inaccessibleMemOnly() |
                      MemoryEffects::errnoMemOnly());
   return Block;
 }
@@ -114,7 +122,8 @@ void Rewriter::emitVersion(const Version &V, BasicBlock &Otherwise) {
   requireAll(V.Gains, Otherwise);
   SmallVector<const Array *> Buffers = buffersOf(V.Statements);
   DenseMap<const Array *, Value *> Places;
-  Value *Block = Buffers.empty() ? nullptr : allocate(Buffers, Otherwise, Places);
+  Value *Block =
+      Buffers.empty() ? nullptr : allocate(Buffers, Otherwise, Places);
 
   BasicBlock &Start = B.label("scheduled");
   B.jump(Start);
@@ -122,11 +131,15 @@ void Rewriter::emitVersion(const Version &V, BasicBlock &Otherwise) {
   Emitter E(M, V, B, Expand, std::move(Places), Scratch);
   E.emitBody(V.Statements, 0);
   if (Block)
-    emitFree(Block, B, &W.Known.TLI);
+    B.CreateCall(getOrInsertLibFunc(W.Known.F.getParent(), W.Known.TLI,
+                                    LibFunc_free, B.getVoidTy(), B.getPtrTy()),
+                 Block);
 
   for (auto [Phi, Old] : Leaving) {
-    const auto *Result = find_if(M.Results, [&](auto &R) { return R.first == Old; });
-    Phi->addIncoming(Result == M.Results.end() ? Old : E.scalar(*Result->second),
+    const auto *Result =
+        find_if(M.Results, [&](auto &R) { return R.first == Old; });
+    Phi->addIncoming(Result == M.Results.end() ? Old
+                                               : E.scalar(*Result->second),
                      B.GetInsertBlock());
   }
   B.jump(*Joined);
@@ -140,7 +153,8 @@ void Rewriter::run(BasicBlock &Exit, DebugLoc Location) {
   B.SetCurrentDebugLocation(Location);
   // The expander puts what all versions share before this branch.
   BranchInst &Entry = B.leaveUnless(*B.getTrue(), Original);
-  emitGuard(Plan.Guard, Expand, B, W.Form, [&](Value &Holds) { leaveUnless(&Holds, Original); });
+  emitGuard(Plan.Guard, Expand, B, W.Form,
+            [&](Value &Holds) { leaveUnless(&Holds, Original); });
   for (const auto &[First, Second] : M.DisjointRows)
     leaveUnless(emitRowsAreDisjoint(B, Expand, First, Second), Original);
 
@@ -154,7 +168,8 @@ void Rewriter::run(BasicBlock &Exit, DebugLoc Location) {
   emitVersion(Plan.Versions.back(), Original);
 
   for (Loop *L : B.loops())
-    for (StringRef Pass : {"nestfold-schedule", "nestfold-flatten", "nestfold-reroll"})
+    for (StringRef Pass :
+         {"nestfold-schedule", "nestfold-flatten", "nestfold-reroll"})
       markDone(*L, Pass);
   W.Known.SE.forgetBlockAndLoopDispositions();
   cleanUp(B.blocks(), W);
@@ -162,11 +177,13 @@ void Rewriter::run(BasicBlock &Exit, DebugLoc Location) {
     W.Form.foldBranch(Entry, *Entry.getSuccessor(0));
 }
 
-void applySchedule(const SchedulePlan &Plan, Workspace &W, AllocaInst *&Scratch) {
+void applySchedule(const SchedulePlan &Plan, Workspace &W,
+                   AllocaInst *&Scratch) {
   const Scope &Here = Plan.Of->Values.scope();
   Loop *Last = nullptr;
   for (BasicBlock *Block : Here.blocks())
-    if (Loop *L = W.Known.LI.getLoopFor(Block); L && Here.contains(L) && L->getHeader() == Block) {
+    if (Loop *L = W.Known.LI.getLoopFor(Block);
+        L && Here.contains(L) && L->getHeader() == Block) {
       markDone(*L, "nestfold-schedule");
       if (!Last || !Last->contains(L))
         W.Form.forget(*(Last = L));
@@ -176,7 +193,8 @@ void applySchedule(const SchedulePlan &Plan, Workspace &W, AllocaInst *&Scratch)
   BasicBlock &Before = Here.before(), &Exit = *Last->getExitBlock();
   DebugLoc Location = Last->getStartLoc();
   W.Form.splitBefore(*Exit.getFirstNonPHIIt(), "joined");
-  BasicBlock &Original = W.Form.splitBefore(*Before.getTerminator(), "original");
+  BasicBlock &Original =
+      W.Form.splitBefore(*Before.getTerminator(), "original");
   Before.getTerminator()->eraseFromParent();
   Rewriter(Plan, W, Before, Original, Scratch).run(Exit, Location);
   W.Form.finishRewrite("nestfold-schedule");

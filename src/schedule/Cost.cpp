@@ -5,6 +5,8 @@
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 
+#include <cmath>
+
 using namespace llvm;
 
 namespace nestfold {
@@ -36,7 +38,8 @@ unsigned lanesFor(const Model &M, Code Body) {
     Widest = std::max(Widest, S.target().Ty->getScalarSizeInBits());
   TypeSize Register = M.Values.facts().TTI.getRegisterBitWidth(
       TargetTransformInfo::RGK_FixedWidthVector);
-  return std::clamp<unsigned>(bit_floor(Register.getFixedValue() / Widest), 1, 32);
+  return std::clamp<unsigned>(bit_floor(Register.getFixedValue() / Widest), 1,
+                              32);
 }
 
 static bool isDivision(const Instruction &I) {
@@ -118,8 +121,8 @@ static Recurrences recurrencesOf(const Model &M, Code Loop, unsigned Depth) {
         if (!Read.Of->isScalar())
           Chain += ThroughMemory;
         Found.Latency = std::max(Found.Latency, Chain / double(*Distance));
-        Found.Reorderable &= !varies(M, Read, Depth) &&
-                             all_of(Loop, mayReassociate);
+        Found.Reorderable &=
+            !varies(M, Read, Depth) && all_of(Loop, mayReassociate);
       }
   return Found;
 }
@@ -147,9 +150,8 @@ static SmallVector<const Reference *> streamsOf(const Model &M, Code Body,
 }
 
 static bool hasClamp(const Reference &Ref) {
-  return Ref.Address.mentions([](const Symbol &S) {
-    return S.Depth && S.Operands.size() > 1;
-  });
+  return Ref.Address.mentions(
+      [](const Symbol &S) { return S.Depth && S.Operands.size() > 1; });
 }
 
 static double trafficOf(const Model &M, Code Body, const Level &L) {
@@ -159,7 +161,8 @@ static double trafficOf(const Model &M, Code Body, const Level &L) {
   for (const Reference *Ref : streamsOf(M, Body, L.Depth)) {
     Motion How = motionOf(M, *Ref, L.Depth);
     bool Far = How == Motion::Far && L.Trips > ShortLoop;
-    double Step = Far ? CacheLine : sizeOf(M, *Ref) * (How == Motion::Near ? 2 : 1);
+    double Step =
+        Far ? CacheLine : sizeOf(M, *Ref) * (How == Motion::Near ? 2 : 1);
     Bytes += Step * (writes(Body, Ref->Of) ? 2 : 1);
   }
   return Bytes * (L.Warm ? PerWarmByte : PerColdByte);
@@ -238,7 +241,8 @@ static double trafficInTile(const Model &M, const Tile &T, Code Body,
     // Each jump starts a line that no prefetcher has asked for.
     if (!Ref->Packed && motionOf(M, *Ref, L.Depth) == Motion::Far)
       Bytes += CacheLine * (AlongLanes ? 1 : Lanes) * (AlongRows ? 1 : Rows);
-    bool Warm = T.BlockDepth && L.Depth > T.LaneDepth && !(Of.ByRow && Of.ByLane);
+    bool Warm =
+        T.BlockDepth && L.Depth > T.LaneDepth && !(Of.ByRow && Of.ByLane);
     Cycles += Bytes * (writes(Body, Ref->Of) ? 2 : 1) *
               (Warm ? PerWarmByte : PerColdByte);
   }
@@ -269,7 +273,8 @@ static double packingCost(const Model &M, const Tile &T, Code Body) {
       double Elements = 1;
       for (const Level *L : drop_begin(S.Path, T.LaneDepth))
         Elements *= varies(M, Ref, L->Depth) ? L->Trips : 1;
-      Cycles += Elements * (isContiguous(motionOf(M, Ref, T.LaneDepth)) ? 1 : 2);
+      Cycles +=
+          Elements * (isContiguous(motionOf(M, Ref, T.LaneDepth)) ? 1 : 2);
     }
   return Cycles;
 }
@@ -285,10 +290,12 @@ static double loopCost(const Model &M, Code Loop, const Level &L) {
     return Entry + Tiles * iterationInTile(M, *T, Loop, L);
   }
   if (T && L.Depth == T->depth())
-    return Entry + std::ceil(L.Trips / T->Wide.Rows) * costOf(M, Loop, L.Depth + 1);
+    return Entry +
+           std::ceil(L.Trips / T->Wide.Rows) * costOf(M, Loop, L.Depth + 1);
   if (isInnermost(Loop, L.Depth))
     return Entry + L.Trips * innermostCost(M, Loop, L);
-  return Entry + L.Trips * (costOf(M, Loop, L.Depth + 1) + trafficOf(M, Loop, L));
+  return Entry +
+         L.Trips * (costOf(M, Loop, L.Depth + 1) + trafficOf(M, Loop, L));
 }
 
 double costOf(const Model &M, Code Body, unsigned Depth) {

@@ -15,9 +15,11 @@ namespace nestfold {
 static bool mayAllocate(const Facts &Known) {
   const Function &F = Known.F;
   // A call inside a funclet would have to name it.
-  bool HasFunclets = F.hasPersonalityFn() &&
-                     isFuncletEHPersonality(classifyEHPersonality(F.getPersonalityFn()));
-  return !HasFunclets && isLibFuncEmittable(F.getParent(), &Known.TLI, LibFunc_malloc) &&
+  bool HasFunclets =
+      F.hasPersonalityFn() &&
+      isFuncletEHPersonality(classifyEHPersonality(F.getPersonalityFn()));
+  return !HasFunclets &&
+         isLibFuncEmittable(F.getParent(), &Known.TLI, LibFunc_malloc) &&
          isLibFuncEmittable(F.getParent(), &Known.TLI, LibFunc_free);
 }
 
@@ -27,7 +29,8 @@ static Polynomial workOf(const Model &M) {
       M.Statements, [](auto &A, auto &B) { return A.depth() < B.depth(); });
   Polynomial Work = 1;
   for (const Level *L : Deepest.Path)
-    Work = Work * M.upperBound(L->count(), ArrayRef(Deepest.Path).take_front(L->Depth));
+    Work = Work * M.upperBound(L->count(),
+                               ArrayRef(Deepest.Path).take_front(L->Depth));
   return Work;
 }
 
@@ -41,13 +44,10 @@ static void requireWork(Model &M, Version &V) {
     addConstraint(Spare, V.Gains);
 }
 
-static bool neverGains(const Version &V) {
-  return any_of(V.Gains, [](const Polynomial &P) { return rangeOf(P).High < 0; });
-}
-
 static std::optional<Refusal> findVersions(SchedulePlan &Plan, bool Force) {
   Model &M = *Plan.Of;
-  SearchOptions Options{Force, mayAllocate(M.Values.facts()), /*ForLargeSizes=*/true};
+  SearchOptions Options{Force, mayAllocate(M.Values.facts()),
+                        /*ForLargeSizes=*/true};
   Dependences Order(M);
   Result<Version> Large = findVersion(M, Order, Plan.Tiles, Options);
   if (!Large)
@@ -61,27 +61,31 @@ static std::optional<Refusal> findVersions(SchedulePlan &Plan, bool Force) {
   bool NeedsSize = !buffersOf(Large->Statements).empty() ||
                    any_of(Large->Statements, [](const Statement &S) {
                      return any_of(S.Path, [](const Level *L) {
-                       return L->Tiling && L->Tiling->hasRows() && !L->Tiling->Wide.Transposes;
+                       return L->Tiling && L->Tiling->hasRows() &&
+                              !L->Tiling->Wide.Transposes;
                      });
                    });
   Plan.Versions.push_back(std::move(*Large));
   requireWork(M, Plan.Versions.back());
-  if (NeedsSize && any_of(Plan.Versions[0].Gains, [](auto &P) { return rangeOf(P).Low < 0; })) {
+  if (NeedsSize && any_of(Plan.Versions[0].Gains,
+                          [](auto &P) { return rangeOf(P).Low < 0; })) {
     Options.ForLargeSizes = Options.MayAllocate = false;
     if (Result<Version> Small = findVersion(M, Order, Plan.Tiles, Options))
       requireWork(M, Plan.Versions.emplace_back(std::move(*Small)));
   }
-  erase_if(Plan.Versions, neverGains);
+  erase_if(Plan.Versions, [](const Version &V) { return neverHold(V.Gains); });
   if (Plan.Versions.empty())
     return refuse(Reason::NoGain, "its loops are too short");
   return std::nullopt;
 }
 
-Result<std::unique_ptr<SchedulePlan>> planSchedule(const Accesses &Memory, bool Force) {
+Result<std::unique_ptr<SchedulePlan>> planSchedule(const Accesses &Memory,
+                                                   bool Force) {
   Result<std::unique_ptr<Model>> Extracted = extractModel(Memory);
   if (!Extracted)
     return Extracted.refusal();
-  auto Plan = std::make_unique<SchedulePlan>(SchedulePlan{std::move(*Extracted)});
+  auto Plan =
+      std::make_unique<SchedulePlan>(SchedulePlan{std::move(*Extracted)});
   if (Plan->Of->Statements.empty())
     return refuse(Reason::NoGain, "it computes nothing");
   if (std::optional<Refusal> None = findVersions(*Plan, Force))
@@ -90,7 +94,8 @@ Result<std::unique_ptr<SchedulePlan>> planSchedule(const Accesses &Memory, bool 
   // Small problems leave after a comparison or two; products can wait.
   Assumptions Needs = Plan->Of->Needs;
   for (const Polynomial &Gain : Plan->Versions.back().Gains) {
-    bool IsLinear = all_of(Gain.terms(), [](auto &T) { return T.Factors.size() < 2; });
+    bool IsLinear =
+        all_of(Gain.terms(), [](auto &T) { return T.Factors.size() < 2; });
     Needs.nonNegative(Gain, IsLinear ? Purpose::Gain : Purpose::TripCount);
   }
   Plan->Versions.back().Gains.clear();
@@ -99,8 +104,8 @@ Result<std::unique_ptr<SchedulePlan>> planSchedule(const Accesses &Memory, bool 
     return Guard.refusal();
   Plan->Guard = std::move(*Guard);
   if (!Plan->Of->DisjointRows.empty())
-    Plan->Guard.Description +=
-        (Plan->Guard.Description.empty() ? "" : ", ") + std::string("no two rows overlapping");
+    Plan->Guard.Description += (Plan->Guard.Description.empty() ? "" : ", ") +
+                               std::string("no two rows overlapping");
   return Plan;
 }
 

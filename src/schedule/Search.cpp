@@ -101,7 +101,7 @@ bool Search::isAllowed(Code Body) {
 /// the rest after.
 std::optional<Version> Search::carryOut(Proposal &P, unsigned Depth) {
   BitVector Needed(P.Others.size());
-  SmallVector<const Statement *> Waiting = to_vector(make_pointer_range(P.Chosen));
+  SmallVector<const Statement *> Waiting(make_pointer_range(P.Chosen));
   while (!Waiting.empty()) {
     const Statement &Later = *Waiting.pop_back_val();
     for (auto [Index, S] : enumerate(P.Others))
@@ -128,10 +128,11 @@ std::optional<Version> Search::carryOut(Proposal &P, unsigned Depth) {
     return std::nullopt;
   }
 
-  Version Main{promoteCells(M, P.Chosen, Depth,
-                            [&](auto &...Pair) { return Order.mayMeet(Pair...); }),
-               {P.Description},
-               P.Gains};
+  Version Main{
+      promoteCells(M, P.Chosen, Depth,
+                   [&](const auto &...Pair) { return Order.mayMeet(Pair...); }),
+      {P.Description},
+      P.Gains};
   if (!P.Others.empty())
     Main.Steps.insert(Main.Steps.begin(),
                       "distributed loop " + labelOf(*loopOf(P.Others, Depth)));
@@ -140,7 +141,8 @@ std::optional<Version> Search::carryOut(Proposal &P, unsigned Depth) {
   Version Whole = planBody(Before, Depth), Rest = planBody(After, Depth);
   // A small size of some minor loop is no reason to give up the main one.
   for (Version *Minor : {&Whole, &Rest})
-    if (costOf(M, Minor->Statements, Depth) * repetitionsOf(All, Depth) < Cycles)
+    if (costOf(M, Minor->Statements, Depth) * repetitionsOf(All, Depth) <
+        Cycles)
       Minor->Gains.clear();
   append(Whole, std::move(Main));
   append(Whole, std::move(Rest));
@@ -157,15 +159,16 @@ static bool skipsLoops(const Statement &S) {
 
 void Search::tryProposals(const Site &At, Proposals &All, Version &Best) {
   // What a proposal leaves is likely to improve as the best so far did.
-  double Improvement = costOf(M, Best.Statements, At.Depth) / costOf(M, At.Loop, At.Depth);
+  double Improvement =
+      costOf(M, Best.Statements, At.Depth) / costOf(M, At.Loop, At.Depth);
   SmallVector<std::pair<double, Proposal *>> Ranked;
   for (Proposal &P : All) {
     Proposed += P.Chosen.size() + P.Others.size();
-    bool NeverPays = any_of(P.Gains, [](auto &G) { return G.asConstant() < 0; }) ||
-                     any_of(P.Chosen, skipsLoops);
+    bool NeverPays = neverHold(P.Gains) || any_of(P.Chosen, skipsLoops);
     if (!isWellFormed(P.Chosen) || (NeverPays && !Options.Force))
       continue;
-    auto Promoted = promoteCells(M, P.Chosen, At.Depth, [](auto &...) { return false; });
+    auto Promoted = promoteCells(M, P.Chosen, At.Depth,
+                                 [](const auto &...) { return false; });
     Ranked.push_back({costOf(M, Promoted, At.Depth) +
                           Improvement * costOf(M, P.Others, At.Depth),
                       &P});
@@ -173,7 +176,8 @@ void Search::tryProposals(const Site &At, Proposals &All, Version &Best) {
   sort(Ranked);
   size_t Checked = 0;
   for (auto [Cost, P] : Ranked) {
-    if (!beats(Cost, Best, At.Depth) || Checked == MaxChecked || Order.exhausted())
+    if (!beats(Cost, Best, At.Depth) || Checked == MaxChecked ||
+        Order.exhausted())
       return;
     if (!isAllowed(P->Chosen))
       continue;
@@ -191,11 +195,13 @@ void Search::trySplits(const Site &At, Version &Best) {
   SaveAndRestore Once(MaySplit, false);
   for (auto *Split : {splitBorders, splitAtMeetingPoint, splitTriangle}) {
     std::optional<Proposal> P = Split(At);
-    if (!P || !isWellFormed(P->Chosen) || P->Chosen.size() > Model::MaxStatements ||
-        (!Options.Force && any_of(P->Gains, [](auto &G) { return G.asConstant() < 0; })))
+    if (!P || !isWellFormed(P->Chosen) ||
+        P->Chosen.size() > Model::MaxStatements ||
+        (!Options.Force && neverHold(P->Gains)))
       continue;
     // The borders take what time they take: improving them is not worth code.
-    double Cycles = costOf(M, At.Loop, At.Depth) * repetitionsOf(At.Loop, At.Depth);
+    double Cycles =
+        costOf(M, At.Loop, At.Depth) * repetitionsOf(At.Loop, At.Depth);
     SaveAndRestore Raised(Floor, std::max(Floor, Cycles / 64));
     Version Pieces{{}, {P->Description}, P->Gains};
     append(Pieces, planBody(P->Chosen, At.Depth));
@@ -226,7 +232,8 @@ Version Search::planLoop(Code Loop, unsigned Depth) {
 void Search::fuseSweeps(SmallVectorImpl<Version> &Parts, unsigned Depth) {
   constexpr size_t MaxFused = 6;
   for (size_t First = 0; First < Parts.size(); ++First)
-    for (size_t Count = std::min(MaxFused, Parts.size() - First); Count > 1; --Count) {
+    for (size_t Count = std::min(MaxFused, Parts.size() - First); Count > 1;
+         --Count) {
       auto Run = MutableArrayRef(Parts).slice(First, Count);
       if (any_of(Run, [&](const Version &Part) {
             return !Part.Steps.empty() || !loopOf(Part.Statements, Depth);
@@ -285,11 +292,12 @@ Result<Version> Search::run() {
     return overBudget("the number of tiles", 2 * MaxTiles);
   if (!Best.Steps.empty())
     return Best;
-  return Obstacle.value_or(refuse(Reason::NoGain, "its loops are in a good order"));
+  return Obstacle.value_or(
+      refuse(Reason::NoGain, "its loops are in a good order"));
 }
 
-Result<Version> findVersion(Model &M, Dependences &Order, std::deque<Tile> &Tiles,
-                            SearchOptions Options) {
+Result<Version> findVersion(Model &M, Dependences &Order,
+                            std::deque<Tile> &Tiles, SearchOptions Options) {
   return Search(M, Order, Tiles, Options).run();
 }
 

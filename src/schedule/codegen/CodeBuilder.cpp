@@ -1,5 +1,6 @@
 #include "schedule/codegen/CodeBuilder.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 
@@ -7,7 +8,8 @@ using namespace llvm;
 
 namespace nestfold {
 
-CodeBuilder::CodeBuilder(const Facts &Known, BasicBlock &Start, BasicBlock &Next)
+CodeBuilder::CodeBuilder(const Facts &Known, BasicBlock &Start,
+                         BasicBlock &Next)
     : IRBuilder(&Start), Known(Known), Next(Next),
       Current(Known.LI.getLoopFor(&Start)) {}
 
@@ -138,8 +140,8 @@ Loop &CodeBuilder::rotatedLoop(Value *First, Value *Last, Value *Step,
   return L;
 }
 
-Loop *CodeBuilder::loop(Value *First, Value *Last, Value *Step, const Twine &Name,
-                        LoopBody Body) {
+Loop *CodeBuilder::loop(Value *First, Value *Last, Value *Step,
+                        const Twine &Name, LoopBody Body) {
   Loop *Made = nullptr;
   when(CreateICmpSLE(First, Last),
        [&] { Made = &rotatedLoop(First, Last, Step, Name, Body); });

@@ -31,7 +31,8 @@ void Emitter::declareAliasScopes() {
   MDNode *Domain = Metadata.createAnonymousAliasScopeDomain("nestfold");
   MapVector<const Array *, llvm::Metadata *> Written;
   for (const Statement &S : Plan.Statements)
-    if (const Array *Of = S.target().Of; !Of->isScalar() && !Written.contains(Of)) {
+    if (const Array *Of = S.target().Of;
+        !Of->isScalar() && !Written.contains(Of)) {
       Written[Of] = Metadata.createAnonymousAliasScope(Domain);
       AliasScopes[Of].Scope = MDNode::get(B.getContext(), Written[Of]);
       B.CreateNoAliasScopeDeclaration(AliasScopes[Of].Scope);
@@ -61,8 +62,9 @@ Value *Emitter::scratch(uint64_t Bytes) {
   Type *Ty = ArrayType::get(B.getInt8Ty(), Bytes);
   const Facts &Known = M.Values.facts();
   if (!Scratch)
-    Scratch = new AllocaInst(Ty, Known.DL.getAllocaAddrSpace(), nullptr, Align(16),
-                             "lanes", Known.F.getEntryBlock().begin());
+    Scratch =
+        new AllocaInst(Ty, Known.DL.getAllocaAddrSpace(), nullptr, Align(16),
+                       "lanes", Known.F.getEntryBlock().begin());
   else if (Scratch->getAllocatedType()->getArrayNumElements() < Bytes)
     Scratch->setAllocatedType(Ty);
   return Scratch;
@@ -90,7 +92,8 @@ Value *Emitter::addressOf(const Reference &Ref) {
 Value *Emitter::read(const Reference &Ref) {
   if (Ref.Of->isScalar())
     return scalar(*Ref.Of);
-  return annotate(B.CreateAlignedLoad(Ref.Ty, addressOf(Ref), Ref.Alignment), Ref);
+  return annotate(B.CreateAlignedLoad(Ref.Ty, addressOf(Ref), Ref.Alignment),
+                  Ref);
 }
 
 Value *Emitter::compute(const Node &N, ArrayRef<Value *> Operands) {
@@ -102,8 +105,8 @@ Value *Emitter::compute(const Node &N, ArrayRef<Value *> Operands) {
   Instruction *Copy = Original.clone();
   for (auto [Index, Operand] : enumerate(Operands))
     Copy->setOperand(Index, Operand);
-  Copy->dropUnknownNonDebugMetadata({LLVMContext::MD_fpmath, LLVMContext::MD_tbaa,
-                                     LLVMContext::MD_prof});
+  Copy->dropUnknownNonDebugMetadata(
+      {LLVMContext::MD_fpmath, LLVMContext::MD_tbaa, LLVMContext::MD_prof});
   Copy->insertInto(B.GetInsertBlock(), B.GetInsertPoint());
   Copy->setName(Original.getName());
   return Copy;
@@ -126,16 +129,18 @@ void Emitter::emitStatement(const Statement &S) {
   auto Assign = [&] {
     SmallVector<Value *> Values;
     for (const Node &N : S.Nodes)
-      Values.push_back(N.Kind == Node::Read
-                           ? read(S.Refs[N.Ref])
-                           : compute(N, map_to_vector(N.Operands, [&](unsigned Index) {
-                                       return Values[Index];
-                                     })));
+      Values.push_back(
+          N.Kind == Node::Read
+              ? read(S.Refs[N.Ref])
+              : compute(N, map_to_vector(N.Operands, [&](unsigned Index) {
+                          return Values[Index];
+                        })));
     const Reference &To = S.target();
     if (To.Of->isScalar())
       scalar(*To.Of) = Values.back();
     else
-      annotate(B.CreateAlignedStore(Values.back(), addressOf(To), To.Alignment), To);
+      annotate(B.CreateAlignedStore(Values.back(), addressOf(To), To.Alignment),
+               To);
   };
   B.when(holds(S.Where), [&] { underPredicates(S, S.Predicates, Assign); });
 }
@@ -156,17 +161,20 @@ void Emitter::markFinal(Loop *L) {
   markDone(*L, "nestfold-load-pre");
 }
 
-void Emitter::emitPlainLoop(Code Loop, const Level &L, CodeBuilder::Action Body) {
+void Emitter::emitPlainLoop(Code Loop, const Level &L,
+                            CodeBuilder::Action Body) {
   bool IsParallel = Plan.Parallel.contains(&L);
-  SaveAndRestore Group(
-      AccessGroup, IsParallel ? MDNode::getDistinct(B.getContext(), {}) : nullptr);
+  SaveAndRestore<MDNode *> Group(
+      AccessGroup,
+      IsParallel ? MDNode::getDistinct(B.getContext(), {}) : nullptr);
   Value *First = index(L.First);
   llvm::Loop *Made =
       B.loop(First, index(L.Last), B.getInt64(1), "loop", [&](Value *Index) {
         bind(L.Depth, Index);
         Body();
-        B.SetCurrentDebugLocation(L.Source ? L.Source->getStartLoc()
-                                           : Loop.front().Origin->getDebugLoc());
+        B.SetCurrentDebugLocation(L.Source
+                                      ? L.Source->getStartLoc()
+                                      : Loop.front().Origin->getDebugLoc());
       });
   if (Made && IsParallel)
     addProperty(*Made, "llvm.loop.parallel_accesses", AccessGroup);

@@ -76,6 +76,10 @@ void addConstraint(const Polynomial &P, Constraints &Into) {
   Into.push_back(P);
 }
 
+bool neverHold(const Constraints &All) {
+  return any_of(All, [](const Polynomial &P) { return rangeOf(P).High < 0; });
+}
+
 Constraints Model::boundsOf(ArrayRef<const Level *> Loops) const {
   Constraints All;
   for (const Level *L : Loops) {
@@ -187,14 +191,16 @@ static void printValue(raw_ostream &OS, const Statement &S, unsigned Index,
   if (Printed.test(Index))
     OS << "...";
   else
-    interleaveComma(N.Operands, OS,
-                    [&](unsigned Operand) { printValue(OS, S, Operand, Printed); });
+    interleaveComma(N.Operands, OS, [&](unsigned Operand) {
+      printValue(OS, S, Operand, Printed);
+    });
   Printed.set(Index);
   OS << ')';
 }
 
 static void printConstraints(raw_ostream &OS, const Constraints &All) {
-  interleave(All, OS, [&](const Polynomial &P) { OS << P << " >= 0"; }, " and ");
+  interleave(
+      All, OS, [&](const Polynomial &P) { OS << P << " >= 0"; }, " and ");
 }
 
 static void printStatement(raw_ostream &OS, const Statement &S) {
@@ -221,8 +227,8 @@ void Model::print(raw_ostream &OS, Code Body) const {
     for (const Level *L : S.Path) {
       if (Previous && Previous->isInside(*L))
         continue;
-      OS.indent(2 * L->Depth + 2)
-          << "for " << var(L->Depth) << " from " << L->First << " to " << L->Last;
+      OS.indent(2 * L->Depth + 2) << "for " << var(L->Depth) << " from "
+                                  << L->First << " to " << L->Last;
       printConstraints(OS << (L->When.empty() ? "" : " if "), L->When);
       OS << '\n';
     }

@@ -3,6 +3,7 @@
 
 #include "analysis/Accesses.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/Alignment.h"
 
 #include <deque>
@@ -204,6 +205,9 @@ private:
 
 /// Adds `P >= 0`; `min(a, b) >= 0` becomes two constraints.
 void addConstraint(const Polynomial &P, Constraints &Into);
+
+/// Whether the ranges of their symbols rule one of \p All out.
+bool neverHold(const Constraints &All);
 
 /// Whether \p P is linear in what changes within the scope, piece by piece.
 bool isAffine(const Polynomial &P);

@@ -44,14 +44,38 @@ bool isLaneType(Type *Ty) {
 
 /// Those that give the same bits in a vector, and that targets have.
 static bool isLaneWise(Intrinsic::ID Which) {
-  using namespace Intrinsic;
-  return is_contained({fmuladd, fma, Intrinsic::fabs, Intrinsic::sqrt,
-                       Intrinsic::copysign, minnum, maxnum, minimum, maximum,
-                       Intrinsic::floor, Intrinsic::ceil, Intrinsic::trunc,
-                       Intrinsic::rint, Intrinsic::nearbyint, smin, smax, umin,
-                       umax, Intrinsic::abs, ctpop, bswap, fshl, fshr, sadd_sat,
-                       uadd_sat, ssub_sat, usub_sat},
-                      Which);
+  switch (Which) {
+  case Intrinsic::fmuladd:
+  case Intrinsic::fma:
+  case Intrinsic::fabs:
+  case Intrinsic::sqrt:
+  case Intrinsic::copysign:
+  case Intrinsic::minnum:
+  case Intrinsic::maxnum:
+  case Intrinsic::minimum:
+  case Intrinsic::maximum:
+  case Intrinsic::floor:
+  case Intrinsic::ceil:
+  case Intrinsic::trunc:
+  case Intrinsic::rint:
+  case Intrinsic::nearbyint:
+  case Intrinsic::smin:
+  case Intrinsic::smax:
+  case Intrinsic::umin:
+  case Intrinsic::umax:
+  case Intrinsic::abs:
+  case Intrinsic::ctpop:
+  case Intrinsic::bswap:
+  case Intrinsic::fshl:
+  case Intrinsic::fshr:
+  case Intrinsic::sadd_sat:
+  case Intrinsic::uadd_sat:
+  case Intrinsic::ssub_sat:
+  case Intrinsic::usub_sat:
+    return true;
+  default:
+    return false;
+  }
 }
 
 bool hasVectorForm(const Model &M, const Node &N) {
@@ -66,7 +90,8 @@ bool hasVectorForm(const Model &M, const Node &N) {
   return isa<BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst,
              FreezeInst>(I) &&
          isSafeToSpeculativelyExecuteWithVariableReplaced(&I) &&
-         all_of(I.operands(), [](Value *V) { return isLaneType(V->getType()); });
+         all_of(I.operands(),
+                [](Value *V) { return isLaneType(V->getType()); });
 }
 
 bool canMask(const Model &M, const Reference &Ref, unsigned Lanes) {
@@ -130,7 +155,8 @@ bool runsInStep(const Model &M, const Tile &T, const Shape &In,
         !strideOf(N.Index, M.dim(T.LaneDepth)))
       return false;
   }
-  return all_of(S.Refs, [&](auto &Ref) { return movesInStep(M, T, In, S, Ref); });
+  return all_of(S.Refs,
+                [&](auto &Ref) { return movesInStep(M, T, In, S, Ref); });
 }
 
 } // namespace nestfold

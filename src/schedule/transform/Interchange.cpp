@@ -4,6 +4,8 @@
 #include "schedule/transform/Loops.h"
 #include "schedule/transform/Proposal.h"
 
+#include <cmath>
+
 using namespace llvm;
 
 namespace nestfold {
@@ -33,7 +35,8 @@ static void proposeOrder(const Site &At, const Proposal &Selected,
   P.Description = "interchanged loops " + labelOf(*Path[Order.back()]) +
                   " and " + labelOf(*Path.back());
   requireTrips(At.M, Path, Order.back(),
-               std::max<int64_t>(MinTrips, 2 * lanesFor(At.M, P.Chosen)), P.Gains);
+               std::max<int64_t>(MinTrips, 2 * lanesFor(At.M, P.Chosen)),
+               P.Gains);
 }
 
 void proposeInterchanges(const Site &At, Proposals &Into) {
