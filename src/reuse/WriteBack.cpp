@@ -130,12 +130,21 @@ SmallVector<WindowPlan::WriteBack, 0> Deferrer::place() {
   return Places;
 }
 
-/// Whether the register is the cell's home throughout the loop.
+/// Whether a cell that the loop writes stays in a register all the way round.
 static bool livesInRegister(const WindowPlan &Plan) {
   const Window &W = *Plan.W;
-  size_t Loads = range_size(W.loads());
-  return !W.moves() && Plan.Carried && Plan.Removed.size() == Loads &&
-         Loads < W.Members.size();
+  return !W.moves() && Plan.Carried && range_size(W.loads()) < W.Members.size();
+}
+
+static SmallVector<Instruction *> loadsThatStay(const WindowPlan &Plan) {
+  SmallPtrSet<const Access *, 8> Removed;
+  for (const Window::Member &Load : Plan.Removed)
+    Removed.insert(Load.A);
+  SmallVector<Instruction *> Loads;
+  for (const Window::Member &Load : Plan.W->loads())
+    if (!Removed.contains(Load.A))
+      Loads.push_back(Load.A->I);
+  return Loads;
 }
 
 void deferStores(MutableArrayRef<WindowPlan> Chosen, const Body &Graph,
@@ -160,8 +169,8 @@ void deferStores(MutableArrayRef<WindowPlan> Chosen, const Body &Graph,
     auto Add = [&](Instruction *I) { return Planner.addObserver(*I); };
     // The loads of another window move, so no place is sure to be before them.
     if (any_of(Readers, [&](auto *I) { return Rewritten.contains(I); }) ||
-        !all_of(Readers, Add) || !all_of(Plan.Clobbers, Add) ||
-        !all_of(Memory.effects(), Add))
+        !all_of(Readers, Add) || !all_of(loadsThatStay(Plan), Add) ||
+        !all_of(Plan.Clobbers, Add) || !all_of(Memory.effects(), Add))
       continue;
     Plan.WriteBacks = Planner.place();
     if (!Plan.WriteBacks.empty())
