@@ -23,6 +23,7 @@ BENCH = python3 bench --plugin $(PLUGIN) --out $(BUILD)/bench
 # lit's tests are left out: their comments are commands.
 FORMATTED = $(shell git ls-files 'src/*.cpp' 'src/*.h' 'tools/*.cpp' 'tools/*.h' 'test/unit/*' \
                                  'test/generator/*.[ch]' 'bench/gemm/*' 'examples/*.c')
+TIDIED = $(sort $(patsubst %/,%,$(dir $(shell git ls-files 'src/*.cpp' 'tools/*.cpp' 'test/unit/*.cpp'))))
 SCRIPTS = $(shell git grep -lE '^.!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.test' ':!*.md')
 
 .NOTPARALLEL:
@@ -107,7 +108,7 @@ lint: needs-lint
 
 tidy: needs-lint configure
 	$(NINJA) nestfold_precompiled
-	run-clang-tidy-22 -quiet -j$(JOBS) -p $(BUILD) '/(src|tools|test/unit)/.*\.cpp$$'
+	printf '%s\n' $(TIDIED) | xargs -n1 -P$(JOBS) tools/tidy.sh $(BUILD)
 
 format: needs-lint
 	clang-format-22 -i $(FORMATTED)

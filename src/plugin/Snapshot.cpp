@@ -20,7 +20,8 @@ std::unique_ptr<Module> copyForSnapshot(const Function &F) {
   unsigned Spent = 0;
   for (unsigned Next = 0; Next < Kept.size(); ++Next)
     for (const Instruction &I : instructions(*Kept[Next]))
-      if (const auto *Call = dyn_cast<CallBase>(&I); Call && Spent < CalleeBudget)
+      if (const auto *Call = dyn_cast<CallBase>(&I);
+          Call && Spent < CalleeBudget)
         if (const Function *Callee = Call->getCalledFunction();
             Callee && Kept.insert(Callee))
           Spent += Callee->getInstructionCount();

@@ -3,8 +3,8 @@
 
 #include "llvm/IR/Module.h"
 
-/// Under -nestfold-snapshots=DIR, each pass leaves in DIR every function that it
-/// rewrites, as it was before and after. `nestfold check` reads them.
+/// Under -nestfold-snapshots=DIR, each pass leaves in DIR every function that
+/// it rewrites, as it was before and after. `nestfold check` reads them.
 namespace nestfold {
 
 /// The two bitcode files of one snapshot. Numbers count from 0.
@@ -18,7 +18,8 @@ struct SnapshotFiles {
 /// What a snapshot shows. It is kept as the source name of the module after.
 struct SnapshotLabel {
   static SnapshotLabel of(const llvm::Module &After) {
-    auto [Pass, Function] = llvm::StringRef(After.getSourceFileName()).split(' ');
+    auto [Pass, Function] =
+        llvm::StringRef(After.getSourceFileName()).split(' ');
     return {Pass, Function};
   }
   void attachTo(llvm::Module &After) const {

@@ -53,14 +53,9 @@ struct Subcommand {
 } // namespace
 
 static constexpr Subcommand Subcommands[] = {
-    {"check", runCheck},
-    {"explain", runExplain},
-    {"flags", runFlags},
-    {"reasons", runReasons},
-    {"help", printHelp},
-    {"--help", printHelp},
-    {"-h", printHelp},
-    {"--version", printVersion},
+    {"check", runCheck},     {"explain", runExplain},     {"flags", runFlags},
+    {"reasons", runReasons}, {"help", printHelp},         {"--help", printHelp},
+    {"-h", printHelp},       {"--version", printVersion},
 };
 
 int main(int Count, const char **Values) {

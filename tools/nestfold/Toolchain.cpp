@@ -89,7 +89,8 @@ Expected<Driver> identifyCompiler(StringRef Program) {
     if (Parts[3] == std::to_string(LLVM_VERSION_MAJOR))
       return Parts[1] == "flang" ? Driver::Flang : Driver::Clang;
     Found = formatv("is {0} {1}", Parts[1], Parts[3]);
-  } else if (Regex("GNU Fortran|GCC|gcc|g\\+\\+|^(cc|c\\+\\+) ").match(Version)) {
+  } else if (Regex("GNU Fortran|GCC|gcc|g\\+\\+|^(cc|c\\+\\+) ")
+                 .match(Version)) {
     Found = "is GCC";
   }
   return createStringError(formatv(

@@ -47,9 +47,8 @@ static Error setOption(Request &Asked, StringRef Name, StringRef Value) {
   };
   if (Name == "--seed" && Value.getAsInteger(10, Asked.Seed))
     return Expects("a whole number");
-  if (Name == "--effort" &&
-      (!to_float(Value, Asked.Effort) ||
-       !(Asked.Effort > 0 && Asked.Effort <= MostEffort)))
+  if (Name == "--effort" && (!to_float(Value, Asked.Effort) ||
+                             !(Asked.Effort > 0 && Asked.Effort <= MostEffort)))
     return Expects("a number above 0 and up to " + Twine(int(MostEffort)));
   if (Name == "--function" && (Asked.Function = Value).empty())
     return Expects("a name");
@@ -98,10 +97,11 @@ static std::string quotedForShell(StringRef Word) {
 }
 
 static std::string commandToRepeat(const Request &Asked, StringRef Function) {
-  CommandLine Words{"nestfold", "check",      "--seed",
+  CommandLine Words{"nestfold",         "check",      "--seed",
                     utostr(Asked.Seed), "--function", Function.str()};
   if (Asked.Effort != 1)
-    append_values(Words, "--effort", formatv("{0}", format("%g", Asked.Effort)));
+    append_values(Words, "--effort",
+                  formatv("{0}", format("%g", Asked.Effort)));
   if (Asked.Force)
     Words.push_back("--force");
   append_range(Words, Asked.Files);

@@ -218,8 +218,8 @@ int64_t Input::integerAt(Place Where, const Demand &Wanted) const {
 }
 
 double Input::realAt(Place Where) const {
-  static constexpr double Specials[] = {
-      0.0, -0.0, INFINITY, -INFINITY, NAN, 1e30, -1e30, 1e-30};
+  static constexpr double Specials[] = {0.0, -0.0, INFINITY, -INFINITY,
+                                        NAN, 1e30, -1e30,    1e-30};
   uint64_t Random = mix(Seed, Where);
   double Fraction = double(Random >> 10) * 0x1p-53;
   switch (Data) {

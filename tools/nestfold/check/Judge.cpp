@@ -89,7 +89,8 @@ std::string Narrator::origin(const Memory &M, Origin From) const {
     return formatv("result{0}", Number);
   case Origin::Cell:
     return "[" +
-           address(M, Location{Inputs, From.Holder, From.Index}.address()) + "]";
+           address(M, Location{Inputs, From.Holder, From.Index}.address()) +
+           "]";
   }
   llvm_unreachable("every origin has a name");
 }
@@ -142,8 +143,10 @@ std::string Narrator::input(const Run &Discovery) const {
       Value = formatv("the end of {0} elements", int64_t(Made.Bits));
     else if (Kind != Demand::Pointer)
       Value = std::to_string(int64_t(Made.Bits));
-    else if (Value = address(M, Made.Bits); StringRef(Value).starts_with(Name + "+"))
-      Value = Value == Name + "+0" ? "buffer" : "buffer" + Value.substr(Name.size());
+    else if (Value = address(M, Made.Bits);
+             StringRef(Value).starts_with(Name + "+"))
+      Value = Value == Name + "+0" ? "buffer"
+                                   : "buffer" + Value.substr(Name.size());
     Parts.push_back(Name + " = " + Value);
   }
   if (Parts.size() > MostShown) {
@@ -163,13 +166,15 @@ std::string Narrator::event(const Run &Of, size_t Index) const {
   SmallVector<std::string> Operands;
   for (uint64_t Word : Happened.Operands)
     Operands.push_back(Location::of(Word).Where == Heap ? "a pointer"
-                       : Word >> 32 ? address(Of.Final, Word) : std::to_string(Word));
+                       : Word >> 32 ? address(Of.Final, Word)
+                                    : std::to_string(Word));
   const Function *Callee = Call->getCalledFunction();
   return formatv("the call {0}({1})", Callee ? Callee->getName() : "*",
                  join(Operands, ", "));
 }
 
-static std::optional<Difference> compareEvents(const Run &Old, const Run &New, const Narrator &Words) {
+static std::optional<Difference> compareEvents(const Run &Old, const Run &New,
+                                               const Narrator &Words) {
   for (size_t Index = 0; Index < std::max(Old.Events.size(), New.Events.size());
        ++Index) {
     if (Index == New.Events.size())
@@ -181,10 +186,12 @@ static std::optional<Difference> compareEvents(const Run &Old, const Run &New, c
     const Event &Was = Old.Events[Index];
     if (Was.Kind != Now.Kind || Was.Operands != Now.Operands)
       return Difference{formatv("effect {0} is {1}, and was {2}", Index + 1,
-                                Words.event(New, Index), Words.event(Old, Index)),
+                                Words.event(New, Index),
+                                Words.event(Old, Index)),
                         /*IsOfValue=*/Was.Kind == Now.Kind};
     if (Was.View != Now.View)
-      return Difference{Words.event(New, Index) + " finds other values in memory",
+      return Difference{Words.event(New, Index) +
+                            " finds other values in memory",
                         /*IsOfValue=*/true};
   }
   return std::nullopt;
@@ -235,7 +242,8 @@ private:
                    uint8_t Marks) const {
     unsigned Size = scalarSize(Marks);
     if (Marks & InReal)
-      return formatv("{0}", format("%.*g", Size == 4 ? 9 : 17, realAt(O, Offset, Size)));
+      return formatv(
+          "{0}", format("%.*g", Size == 4 ? 9 : 17, realAt(O, Offset, Size)));
     uint64_t Bits = O.wordAt(Offset, Size);
     return Of.Final.find(Location::of(Bits))
                ? Words.address(Of.Final, Bits)

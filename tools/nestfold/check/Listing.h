@@ -10,8 +10,9 @@ class Metadata;
 
 namespace nestfold::check {
 
-/// Tells whether a function is the same in two modules. Its printed text cannot:
-/// there, attributes and metadata are numbers whose meaning stands elsewhere.
+/// Tells whether a function is the same in two modules. Its printed text
+/// cannot: there, attributes and metadata are numbers whose meaning stands
+/// elsewhere.
 class Listings {
 public:
   explicit Listings(const llvm::Module &M) : Slots(&M) {}

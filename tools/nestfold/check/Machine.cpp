@@ -183,7 +183,8 @@ void Machine::makeUp(const Site &At, const Demand &Wanted, Origin From,
     if (Wanted.Kind == Demand::Limit) {
       Origin Begin = From;
       Begin.Index -= From.Kind == Origin::Cell ? Layout.getPointerSize() : 1;
-      Bits = pointerAt(placeOf(Live, Begin), Begin, Wanted) + Bits * Wanted.Unit;
+      Bits =
+          pointerAt(placeOf(Live, Begin), Begin, Wanted) + Bits * Wanted.Unit;
     }
     std::memset(Into, int64_t(Bits) < 0 ? -1 : 0, Size);
     std::memcpy(Into, &Bits, std::min(Size, 8U));
@@ -229,7 +230,8 @@ void Machine::deliver(const Site &At, Origin From) {
       makeUp(At, Wanted, Part, &P.Exchange[Offset]);
     }
   for (unsigned Offset = 0; Offset < At.Size; Offset += 8) {
-    auto Entry = Live.Given.try_emplace(mix(Where, Offset), exchanged(Offset)).first;
+    auto Entry =
+        Live.Given.try_emplace(mix(Where, Offset), exchanged(Offset)).first;
     std::memcpy(&P.Exchange[Offset], &Entry->second, 8);
     if (Options.Discovered)
       Options.Discovered->Given.insert(*Entry);
@@ -427,7 +429,8 @@ hooks::Word hooks::load(const Site *At, Word Address, Word AddressMask) {
     return 0;
   Machine::Span Cell = M.access(At, Address, At->Size, /*Writes=*/false);
   if (At->IsOrdered)
-    M.Out.Events.push_back({At, Instruction::Load, {M.Live.comparable(Address)}});
+    M.Out.Events.push_back(
+        {At, Instruction::Load, {M.Live.comparable(Address)}});
   uint8_t Unusual = 0;
   for (unsigned Byte = 0; Byte < At->Size; ++Byte)
     Unusual |= Cell.Marks[Byte] ^ Known;
@@ -487,7 +490,8 @@ void hooks::copy(const Site *At, Word To, Word From, Word Size) {
     static const Demand Bytes{Demand::Data,
                               Type::getInt8Ty(At->Source->getContext())};
     for (Word Byte = 0; Byte < Size; ++Byte)
-      M.discover(*At, Bytes, {Inputs, Source.Number, Source.Offset + int64_t(Byte)});
+      M.discover(*At, Bytes,
+                 {Inputs, Source.Number, Source.Offset + int64_t(Byte)});
   }
   Machine::Span Target = M.access(At, To, Size, /*Writes=*/true);
   Machine::Span Origin = M.reach(*M.Live.find(Source), Source.Offset, Size);
@@ -567,9 +571,11 @@ void hooks::call(const Site *At, Word Target) {
     M.release(*At);
   } else {
     bool IsZeroed = At->Action == Stub::AllocateZeroed;
-    bool SizeIsLast = cast<CallBase>(At->Source)->getCalledOperand()->getName() ==
-                      "aligned_alloc";
-    Word Size = IsZeroed ? SaturatingMultiply(M.Arguments[0], M.Arguments.back())
+    bool SizeIsLast =
+        cast<CallBase>(At->Source)->getCalledOperand()->getName() ==
+        "aligned_alloc";
+    Word Size = IsZeroed
+                    ? SaturatingMultiply(M.Arguments[0], M.Arguments.back())
                 : SizeIsLast ? M.Arguments.back()
                              : M.Arguments[0];
     Word Address = M.In.AllocationFails ? 0 : M.allocate(Heap, Size);

@@ -41,7 +41,8 @@ enum Mark : uint8_t {
   Changeable = 8,
   /// Was stored as part of a float or a double.
   InReal = 16,
-  /// Two bits for the logarithm of the size of the scalar that it was stored in.
+  /// Two bits for the logarithm of the size of the scalar that it was stored
+  /// in.
   SizeBits = 32,
 };
 

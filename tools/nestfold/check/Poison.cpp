@@ -189,7 +189,8 @@ Value *PoisonTracker::lostBits(Instruction &I) {
 Value *PoisonTracker::badConversion(Instruction &I) {
   Value *Real = I.getOperand(0);
   bool IsSigned = isa<FPToSIInst>(I);
-  double End = std::ldexp(1, int(I.getType()->getScalarSizeInBits()) - IsSigned);
+  double End =
+      std::ldexp(1, int(I.getType()->getScalarSizeInBits()) - IsSigned);
   auto Bound = [&](double At) { return ConstantFP::get(Real->getType(), At); };
   return where(Builder.CreateOr(Builder.CreateFCmpUGE(Real, Bound(End)),
                                 IsSigned
@@ -202,8 +203,8 @@ Value *PoisonTracker::badConversion(Instruction &I) {
 Value *PoisonTracker::badAddress(GetElementPtrInst &Address) {
   if (!Address.getType()->isPointerTy() || Address.hasAllZeroIndices())
     return clean();
-  Value *Base = Builder.CreatePtrToInt(Address.getPointerOperand(),
-                                       Builder.getInt64Ty());
+  Value *Base =
+      Builder.CreatePtrToInt(Address.getPointerOperand(), Builder.getInt64Ty());
   Value *Result = Builder.CreatePtrToInt(&Address, Builder.getInt64Ty());
   Value *Mask = clean();
   if (Address.hasNoUnsignedWrap())
@@ -253,8 +254,9 @@ Value *PoisonTracker::created(Instruction &I) {
     return where(Builder.CreateIsNeg(
         Builder.CreateXor(I.getOperand(0), I.getOperand(1))));
   if (auto *Call = dyn_cast<IntrinsicInst>(&I);
-      Call && is_contained({Intrinsic::abs, Intrinsic::ctlz, Intrinsic::cttz},
-                           Call->getIntrinsicID()) &&
+      Call &&
+      is_contained({Intrinsic::abs, Intrinsic::ctlz, Intrinsic::cttz},
+                   Call->getIntrinsicID()) &&
       I.getOperand(1) == Builder.getTrue())
     return where(Call->getIntrinsicID() == Intrinsic::abs
                      ? Builder.CreateIsNeg(Call)
@@ -307,10 +309,10 @@ Value *PoisonTracker::badDivision(Instruction &Division) {
   Type *T = Division.getType();
   Value *Least =
       ConstantInt::get(T, APInt::getSignedMinValue(T->getScalarSizeInBits()));
-  return either(Mask, where(Builder.CreateAnd(
-                          Builder.CreateICmpEQ(Dividend, Least),
-                          Builder.CreateICmpEQ(
-                              Divisor, Constant::getAllOnesValue(T)))));
+  return either(
+      Mask, where(Builder.CreateAnd(
+                Builder.CreateICmpEQ(Dividend, Least),
+                Builder.CreateICmpEQ(Divisor, Constant::getAllOnesValue(T)))));
 }
 
 void PoisonTracker::follow(Instruction &I) {

@@ -126,7 +126,8 @@ Site &Instrumenter::newSite(const Value &Source, Type *Passed) {
   if (Passed->isVectorTy() && Passed->getScalarSizeInBits() % 8 == 0)
     At.LaneSize = Layout.getTypeStoreSize(Passed->getScalarType());
   Type *Scalar = Passed->getScalarType();
-  if (uint64_t Size = Layout.getTypeStoreSize(Scalar); is_contained({2U, 4U, 8U}, Size))
+  if (uint64_t Size = Layout.getTypeStoreSize(Scalar);
+      is_contained({2U, 4U, 8U}, Size))
     At.Marks = Log2_64(Size) * SizeBits |
                (Scalar->isFloatTy() || Scalar->isDoubleTy() ? InReal : 0);
   if (Passed == Source.getType())
@@ -201,7 +202,8 @@ void Instrumenter::visitTerminator(Instruction &Source, Instruction &I) {
   }
   auto *Branch = dyn_cast<BranchInst>(&I);
   if (!Branch)
-    return require(Source, Poison.maskOf(I.getOperand(0)), "branches on poison");
+    return require(Source, Poison.maskOf(I.getOperand(0)),
+                   "branches on poison");
   if (Branch->isUnconditional())
     return;
   Site &At = newSite(Source);
@@ -220,7 +222,7 @@ void Instrumenter::visitLoad(LoadInst &Source, LoadInst &Load) {
   Site &At = newAccess(Source);
   Value *Mask = hook(hooks::load, At, Address, Poison.maskOf(Address));
   if (At.LaneSize == At.Size && !Load.getType()->isIntOrPtrTy() &&
- !Load.getType()->isFloatingPointTy())
+      !Load.getType()->isFloatingPointTy())
     Mask = Poison.spread(Mask, Load.getType());
   Load.setOperand(0, hostAddress(P.Exchange.data()));
   Load.setAlignment(Align(1));
@@ -237,8 +239,8 @@ void Instrumenter::visitLoad(LoadInst &Source, LoadInst &Load) {
 
 void Instrumenter::visitArithmetic(Instruction &Source, Instruction &I) {
   if (I.isIntDivRem())
-    require(Source, Poison.badDivision(I), "divides by zero or overflows a division",
-            true);
+    require(Source, Poison.badDivision(I),
+            "divides by zero or overflows a division", true);
   SmallVector<Use *> Uses(make_pointer_range(I.uses()));
   Builder.SetInsertPoint(I.getNextNode());
   Poison.follow(I);
@@ -358,9 +360,9 @@ void Instrumenter::visit(Instruction &Source, Instruction &I) {
     send(Store->getValueOperand());
     hook(hooks::store, At, Address, Poison.maskOf(Address), Mask);
   } else if (auto *Slot = dyn_cast<AllocaInst>(&I)) {
-    Value *Size =
-        Builder.CreateMul(word(Slot->getArraySize()),
-                          word(Layout.getTypeAllocSize(Slot->getAllocatedType())));
+    Value *Size = Builder.CreateMul(
+        word(Slot->getArraySize()),
+        word(Layout.getTypeAllocSize(Slot->getAllocatedType())));
     Value *Address = hook(hooks::allocateOnStack, newSite(Source), Size);
     replace(I, Builder.CreateIntToPtr(Address, I.getType()),
             Poison.maskOf(Slot->getArraySize()));
@@ -389,7 +391,8 @@ void Instrumenter::instrument(Function &Source) {
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&Source)) {
     for (PHINode &Phi : Block->phis()) {
       Builder.SetInsertPoint(copyOf(&Phi));
-      Phis.push_back({copyOf(&Phi), Builder.CreatePHI(Builder.getInt64Ty(), 2)});
+      Phis.push_back(
+          {copyOf(&Phi), Builder.CreatePHI(Builder.getInt64Ty(), 2)});
       Poison.setMask(Phis.back().first, Phis.back().second);
     }
     Builder.SetInsertPoint(copyOf(Block)->getFirstNonPHIIt());
@@ -440,17 +443,20 @@ std::vector<Global> globalsOf(const Module &Before, const Module &After) {
     for (const GlobalValue &Declared : M->global_values()) {
       bool IsNew = M == &After;
       if ((IsNew && Before.getNamedValue(Declared.getName())) ||
-          (isa<Function>(Declared) && !cast<Function>(Declared).hasAddressTaken()))
+          (isa<Function>(Declared) &&
+           !cast<Function>(Declared).hasAddressTaken()))
         continue;
       Object Initial;
       Initial.Key = mix(xxh3_64bits(Declared.getName()), 0);
       Initial.From = {Origin::Global, 0, int64_t(Globals.size())};
       Initial.IsShared = !Declared.hasLocalLinkage();
       Initial.IsResult = !IsNew || Initial.IsShared;
-      Initial.IsCode = isa<Function>(Declared) && cast<Function>(Declared).hasFnAttribute(HadBody);
+      Initial.IsCode = isa<Function>(Declared) &&
+                       cast<Function>(Declared).hasFnAttribute(HadBody);
       Type *Contents = Declared.getValueType();
-      int64_t Size =
-          Contents->isSized() ? M->getDataLayout().getTypeAllocSize(Contents) : 0;
+      int64_t Size = Contents->isSized()
+                         ? M->getDataLayout().getTypeAllocSize(Contents)
+                         : 0;
       // `extern int a[]` has no size to go by.
       Initial.HasFixedSize = Size || !Declared.isDeclaration();
       Initial.Allowed = {0, Initial.HasFixedSize ? Size : Object::Reach};

@@ -11,7 +11,7 @@
 
 namespace llvm::orc {
 class LLJIT;
-}
+} // namespace llvm::orc
 
 /// One version of a function as machine code that does its arithmetic itself
 /// and asks the `Machine` for everything else.

@@ -12,14 +12,15 @@ using namespace llvm;
 
 namespace nestfold::check {
 
-// The search keeps to far smaller budgets of its own. These catch the rest, such
-// as a function on which the code generator founders.
+// The search keeps to far smaller budgets of its own. These catch the rest,
+// such as a function on which the code generator founders.
 constexpr double SecondsPerEffort = 5, LeastSeconds = 5;
 constexpr rlim_t MemoryLimit = rlim_t(4) << 30;
 
 /// The child's last words: the finding as one byte, and then the detail.
 [[noreturn]] static void answer(int Pipe, const Verdict &Given) {
-  raw_fd_ostream(Pipe, /*shouldClose=*/true) << char(Given.Kind) << Given.Detail;
+  raw_fd_ostream(Pipe, /*shouldClose=*/true)
+      << char(Given.Kind) << Given.Detail;
   _exit(0);
 }
 

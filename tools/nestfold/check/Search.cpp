@@ -19,7 +19,8 @@ namespace nestfold::check {
 
 // Work is counted in steps, about one for each instruction that runs, so that a
 // busy machine comes to the same verdict as an idle one.
-/// When the search gives up, and when it may stop if all rewritten code has run.
+/// When the search gives up, and when it may stop if all rewritten code has
+/// run.
 constexpr uint64_t FullBudget = 200'000'000, EnoughWork = 30'000'000;
 constexpr unsigned EnoughInputs = 1500;
 /// What the original may take on an ordinary input, and on one that is needed.
@@ -188,9 +189,10 @@ Ending Search::attempt(const Input &In, uint64_t StepLimit) {
   else if (MayRound && Differs->IsOfValue && (Before.Rounded || After.Rounded))
     Doubt = Differs->What;
   else
-    Found = Differs->What + "\ninput: " + Words.input(Discovery) +
-            (In.AllocationFails ? "; malloc fails" : "") +
-            (Before.End == Ending::Exited ? "; the last call never returns" : "");
+    Found =
+        Differs->What + "\ninput: " + Words.input(Discovery) +
+        (In.AllocationFails ? "; malloc fails" : "") +
+        (Before.End == Ending::Exited ? "; the last call never returns" : "");
   return Before.End;
 }
 
@@ -254,8 +256,7 @@ static SmallVector<size_t> indicesOf(const Sample &From,
 void Search::changeInteger(Input &In, const Sample &From) {
   bool TakesData = !below(4);
   SmallVector<size_t> Indices = indicesOf(From, [&](const Demand &D) {
-    return isCount(D) ||
-           (TakesData && D.Kind == Demand::Data);
+    return isCount(D) || (TakesData && D.Kind == Demand::Data);
   });
   if (Indices.empty())
     return;
@@ -264,7 +265,8 @@ void Search::changeInteger(Input &In, const Sample &From) {
   };
   const Choice &Made = Any();
   uint64_t Value = Made.Bits, Other = Any().Bits, Third = Any().Bits;
-  unsigned Width = std::clamp(Made.Wanted->Type->getScalarSizeInBits(), 8U, 64U);
+  unsigned Width =
+      std::clamp(Made.Wanted->Type->getScalarSizeInBits(), 8U, 64U);
   uint64_t Extreme = (uint64_t(1) << (Width - 1)) - below(3);
   const uint64_t Values[] = {Value + 1,
                              Value - 1,
@@ -282,8 +284,8 @@ void Search::changeInteger(Input &In, const Sample &From) {
 }
 
 void Search::changePointer(Input &In, const Sample &From) {
-  SmallVector<size_t> Indices =
-      indicesOf(From, [](const Demand &D) { return D.Kind == Demand::Pointer; });
+  SmallVector<size_t> Indices = indicesOf(
+      From, [](const Demand &D) { return D.Kind == Demand::Pointer; });
   if (Indices.empty())
     return;
   size_t Moved = Indices[below(Indices.size())];
@@ -385,9 +387,11 @@ Verdict Search::run() {
         Corpus.empty() ? nullptr : &Corpus[below(Corpus.size())];
     if (!isCovered(Rewritten[Target]) && Attempts[Target] < SteeringAttempts) {
       ++Attempts[Target];
-      steerTo(Target, Parent && below(2)
-                          ? Parent->In
-                          : fresh(below(2) ? 8 : 2, Input::CountStyle::Equal), scaled(LongRun) / 3);
+      steerTo(Target,
+              Parent && below(2)
+                  ? Parent->In
+                  : fresh(below(2) ? 8 : 2, Input::CountStyle::Equal),
+              scaled(LongRun) / 3);
     } else if (!Parent || Round % 4 == 0) {
       attempt(randomInput(), ShortRun);
     } else if (Round % 8 == 1 && isCovered(Rewritten[Target])) {
@@ -409,8 +413,8 @@ Verdict Search::conclude() const {
             "its fast-math flags may or may not explain that " + *Doubt};
   if (!uncovered())
     return {Verdict::Agrees,
-            formatv("{0} inputs, {1} of them through the rewritten code", Agreed,
-                    AgreedInNewCode)};
+            formatv("{0} inputs, {1} of them through the rewritten code",
+                    Agreed, AgreedInNewCode)};
   if (!Agreed && !Discarded.empty())
     return {Verdict::Unchecked,
             "no input is usable: " +
@@ -419,13 +423,14 @@ Verdict Search::conclude() const {
           formatv("no input reaches {0} of the {1} rewritten blocks, such as "
                   "'{2}'; {3} inputs agree",
                   uncovered(), Rewritten.size(),
-                  (*find_if_not(Rewritten, [&](BasicBlock *B) {
-                    return isCovered(B);
-                  }))->getNameOrAsOperand(),
+                  (*find_if_not(Rewritten,
+                                [&](BasicBlock *B) { return isCovered(B); }))
+                      ->getNameOrAsOperand(),
                   Agreed)};
 }
 
-Verdict search(Function &Before, Function &After, uint64_t Seed, double Effort) {
+Verdict search(Function &Before, Function &After, uint64_t Seed,
+               double Effort) {
   auto Unchecked = [](Error Cause) {
     return Verdict{Verdict::Unchecked, toString(std::move(Cause))};
   };

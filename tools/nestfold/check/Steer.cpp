@@ -44,7 +44,8 @@ namespace {
 struct Steerer {
   Run probe(const Input &In) {
     Memory Image = Globals;
-    Run Probe = execute(P, In, Globals, {ProbeStepLimit, &Image, nullptr, &Way});
+    Run Probe =
+        execute(P, In, Globals, {ProbeStepLimit, &Image, nullptr, &Way});
     Spent += Probe.Steps + 500;
     return Probe;
   }
@@ -113,7 +114,8 @@ bool Steerer::move(Input &In, Run &Probe) {
   };
   std::optional<Move> Best;
   for (const Choice &Knob : Probe.Choices) {
-    if (Knob.Wanted->Kind == Demand::Pointer || Knob.Wanted->Kind == Demand::Real)
+    if (Knob.Wanted->Kind == Demand::Pointer ||
+        Knob.Wanted->Kind == Demand::Real)
       continue;
     for (int64_t Value : solutions(In, Knob, Blocking)) {
       In.Integers[Knob.Where] = Value;

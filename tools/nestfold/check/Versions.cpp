@@ -74,7 +74,8 @@ static Expected<CommandLine> commandFor(StringRef Source,
                                         const CommandLine &Flags, bool Force,
                                         const ScratchDirectory &Scratch) {
   auto HasFlag = [&](StringRef Start) {
-    return any_of(Flags, [&](StringRef Flag) { return Flag.starts_with(Start); });
+    return any_of(Flags,
+                  [&](StringRef Flag) { return Flag.starts_with(Start); });
   };
   std::optional<Language> Written = languageOf(Source);
   bool UsesOpt =
@@ -93,7 +94,8 @@ static Expected<CommandLine> commandFor(StringRef Source,
   CommandLine Options{"-nestfold-snapshots=" + Scratch.path().str()};
   if (Force)
     Options.push_back("-nestfold-force");
-  CommandLine Command{Compiler, UsesOpt ? "-load-pass-plugin=" + Plugin : "-O2"};
+  CommandLine Command{Compiler,
+                      UsesOpt ? "-load-pass-plugin=" + Plugin : "-O2"};
   append_range(Command, Flags);
   for (const std::string &Option : Options) {
     if (!UsesOpt)

@@ -30,7 +30,8 @@ struct History {
 /// Compiles \p Source with the plugin. Each step is the work of one of our
 /// passes alone, so LLVM's own are neither blamed nor vouched for.
 llvm::Expected<std::vector<History>>
-rewrittenFunctions(llvm::StringRef Source, const CommandLine &Flags, bool Force);
+rewrittenFunctions(llvm::StringRef Source, const CommandLine &Flags,
+                   bool Force);
 
 /// The functions that are not the same in two IR files.
 llvm::Expected<std::vector<History>> changedFunctions(llvm::StringRef Before,

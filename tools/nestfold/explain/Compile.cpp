@@ -55,8 +55,8 @@ static CommandLine withoutOutputs(ArrayRef<std::string> Args, Driver Kind) {
       ++I;
     } else if (takesPath(Word)) {
       ++I;
-    } else if (Kind == Driver::Flang &&
-               (Word.consume_front("-J") || Word.consume_front("-module-dir"))) {
+    } else if (Kind == Driver::Flang && (Word.consume_front("-J") ||
+                                         Word.consume_front("-module-dir"))) {
       // The build's modules are read there, and ours written elsewhere.
       Kept.push_back(("-I" + Word).str());
     } else if (Word == "-fno-reroll-loops") {

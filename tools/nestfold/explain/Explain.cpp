@@ -101,7 +101,8 @@ static Expected<Options> parseOptions(ArrayRef<const char *> Args) {
     }
   }
   if (!O.Help && O.Files.empty() && O.Database.empty())
-    return createStringError("name a source file, or a build directory with -p");
+    return createStringError(
+        "name a source file, or a build directory with -p");
   return O;
 }
 
@@ -143,7 +144,8 @@ static Error checkOutput(const Options &O, ArrayRef<Unit> Units) {
     return createStringError("will not overwrite '" + O.Output +
                              "', which belongs to the build");
   if (sys::fs::is_directory(Path))
-    return createFileError(O.Output, make_error_code(std::errc::is_a_directory));
+    return createFileError(O.Output,
+                           make_error_code(std::errc::is_a_directory));
   if (sys::fs::exists(Path))
     return Error::success();
   std::error_code Denied =
@@ -194,7 +196,8 @@ static Error writeReport(const Report &R, const Options &O) {
 
   // Not writeToOutput, which aborts if the disk is full.
   std::string Path = absolutePath(O.Output);
-  Expected<sys::fs::TempFile> Draft = sys::fs::TempFile::create(Path + ".%%%%%%");
+  Expected<sys::fs::TempFile> Draft =
+      sys::fs::TempFile::create(Path + ".%%%%%%");
   if (!Draft)
     return createFileError(O.Output, Draft.takeError());
   raw_fd_ostream OS(Draft->FD, /*shouldClose=*/false);

@@ -66,8 +66,8 @@ struct Report {
 };
 
 /// Merges the units' nests. Unless \p Everything, leaves out what a user cannot
-/// act on: nests of system headers that were not rewritten, and refusals with no
-/// remedy in a nest that was.
+/// act on: nests of system headers that were not rewritten, and refusals with
+/// no remedy in a nest that was.
 Report assemble(std::vector<Compiled> Units, bool Everything);
 
 /// "rewritten", "remedy" or "unchanged".

@@ -19,7 +19,7 @@ static raw_ostream::Colors colorOf(Outcome Result) {
                                        : raw_ostream::SAVEDCOLOR;
 }
 
-static void writeFinding(const Finding &F, const Nest &N, raw_ostream &OS) {
+static void printFinding(const Finding &F, const Nest &N, raw_ostream &OS) {
   OS.indent(8);
   WithColor(OS, F.Applied ? raw_ostream::GREEN : raw_ostream::CYAN)
       << (F.Applied ? "+ " : "- ") << F.Message;
@@ -33,12 +33,11 @@ static void writeFinding(const Finding &F, const Nest &N, raw_ostream &OS) {
         << "remedy: " << F.Remedy << '\n';
 }
 
-static void writeNest(const Nest &N, const SourceFile &File, raw_ostream &OS) {
+static void printNest(const Nest &N, const SourceFile &File, raw_ostream &OS) {
   WithColor(OS, raw_ostream::SAVEDCOLOR, /*Bold=*/true)
       << printable(shownPath(File.Path)) << ':' << N.FirstLine << ": ";
   OS << "in " << N.Function << ": ";
-  WithColor(OS, colorOf(N.outcome()), /*Bold=*/true)
-      << labelOf(N.outcome());
+  WithColor(OS, colorOf(N.outcome()), /*Bold=*/true) << labelOf(N.outcome());
   OS << '\n';
 
   ArrayRef<Finding> Pending = N.Findings;
@@ -55,7 +54,7 @@ static void writeNest(const Nest &N, const SourceFile &File, raw_ostream &OS) {
     else if (Line == ShowUntil)
       OS << "  ... |\n";
     while (!Pending.empty() && Pending.front().Line == Line)
-      writeFinding(Pending.consume_front(), N, OS);
+      printFinding(Pending.consume_front(), N, OS);
   }
   OS << '\n';
 }
@@ -63,11 +62,12 @@ static void writeNest(const Nest &N, const SourceFile &File, raw_ostream &OS) {
 void writeText(const Report &R, raw_ostream &OS) {
   for (const SourceFile &File : R.Files)
     for (const Nest &N : File.Nests)
-      writeNest(N, File, OS);
+      printNest(N, File, OS);
   for (const Compiled &Unit : R.Units)
     if (Unit.Failed)
       WithColor::error(OS, printable(shownPath(Unit.Source)))
-          << "did not compile:\n" << Unit.Message << "\n\n";
+          << "did not compile:\n"
+          << Unit.Message << "\n\n";
   for (const auto &[Subject, Note] : R.notes())
     WithColor::note(OS, Subject) << Note << '\n';
   OS << R.summary() << '\n';
