@@ -1,6 +1,7 @@
 #include "explain/Report.h"
 
 #include "explain/Units.h"
+#include "report/Refusal.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -143,6 +144,12 @@ static std::vector<Nest> mergeNests(std::vector<Nest> Pieces) {
   return Nests;
 }
 
+/// Whether \p F only says that the loop is not of the kind that a pass is for.
+static bool isBesideThePoint(const Finding &F) {
+  return any_of(std::array{Reason::NotUnrolled, Reason::NothingReloaded},
+                [&](Reason Why) { return F.Name == refuse(Why).entry().Name; });
+}
+
 static void keepWhatMatters(std::vector<Nest> &Nests, bool InSystemHeader) {
   if (InSystemHeader)
     erase_if(Nests, [](auto &N) { return N.outcome() != Outcome::Rewritten; });
@@ -155,6 +162,8 @@ static void keepWhatMatters(std::vector<Nest> &Nests, bool InSystemHeader) {
       return !F.Applied && F.Remedy.empty() &&
              std::ranges::includes(RewrittenIn, F.Functions);
     });
+    if (!all_of(N.Findings, isBesideThePoint))
+      erase_if(N.Findings, isBesideThePoint);
   }
 }
 
