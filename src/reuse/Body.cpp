@@ -10,6 +10,10 @@ using namespace llvm;
 
 namespace nestfold {
 
+using Ways = SmallMapVector<BasicBlock *, double, 2>;
+/// How many calls and subloops to expect between a block and the latch.
+using Burdens = DenseMap<const BasicBlock *, double>;
+
 unsigned Body::indexOf(const Instruction &I) const {
   return Index.at(I.getParent());
 }
@@ -27,40 +31,54 @@ bool isRealCall(const Instruction &I, const Facts &Known) {
   return !Callee || Known.TTI.isLoweredToCall(Callee);
 }
 
-/// Without a profile, a branch to a call or to another loop is taken to be the
-/// rarer way.
-static double guessWeight(const BasicBlock &To, const Facts &Known) {
-  const BasicBlock *Next = To.getSingleSuccessor();
-  bool Heavy =
-      (Next && Known.LI.isLoopHeader(Next) &&
-       Known.LI.getLoopFor(Next) != Known.LI.getLoopFor(&To)) ||
-      any_of(To, [&](const Instruction &I) { return isRealCall(I, Known); });
-  return Heavy && To.getUniquePredecessor() ? 1 : 3;
-}
-
-/// The weight of each way from \p From that stays in \p L.
-static SmallMapVector<BasicBlock *, double, 2>
-waysOn(BasicBlock &From, const Loop &L, const Facts &Known) {
+/// The chance of each way from \p From that stays in \p L. Without a profile,
+/// the way with more burdens \p Ahead is taken to be the rarer.
+static Ways waysOn(BasicBlock &From, const Loop &L, const Burdens &Ahead,
+                   const Facts &Known) {
   SmallVector<uint32_t> Profile;
   extractBranchWeights(*From.getTerminator(), Profile);
   bool HasProfile = Profile.size() == succ_size(&From);
   const Loop *Home = Known.LI.getLoopFor(&From);
   bool LeavesSubloop = Home != &L && Home->isLoopExiting(&From);
+  double Lightest = std::numeric_limits<double>::max();
+  for (BasicBlock *To : successors(&From))
+    if (L.contains(To))
+      Lightest = std::min(Lightest, Ahead.lookup(To));
 
-  SmallMapVector<BasicBlock *, double, 2> Ways;
+  Ways Chances;
   for (auto [Number, To] : enumerate(successors(&From))) {
     if (!L.contains(To))
       continue;
     // However long a subloop runs, it is left once.
     constexpr double Negligible = 1e-6;
     if (LeavesSubloop && Home->contains(To))
-      Ways[To] += Negligible;
+      Chances[To] += Negligible;
     else if (HasProfile && !LeavesSubloop)
-      Ways[To] += Profile[Number] + Negligible;
+      Chances[To] += Profile[Number] + Negligible;
     else
-      Ways[To] += guessWeight(*To, Known);
+      Chances[To] += Ahead.lookup(To) < Lightest + 0.5 ? 3 : 1;
   }
-  return Ways;
+  double Total = sum_of(make_second_range(Chances), 0.0);
+  for (double &Chance : make_second_range(Chances))
+    Chance /= Total;
+  return Chances;
+}
+
+static SmallVector<Ways, 0>
+findWays(const Loop &L, ArrayRef<BasicBlock *> Blocks, const Facts &Known) {
+  SmallVector<Ways, 0> From(Blocks.size());
+  Burdens Ahead;
+  for (size_t Index = Blocks.size(); Index--;) {
+    BasicBlock *Block = Blocks[Index];
+    From[Index] = waysOn(*Block, L, Ahead, Known);
+    double Burden =
+        Known.LI.isLoopHeader(Block) ||
+        any_of(*Block, [&](Instruction &I) { return isRealCall(I, Known); });
+    for (auto [To, Chance] : From[Index])
+      Burden += Chance * Ahead.lookup(To);
+    Ahead[Block] = Burden;
+  }
+  return From;
 }
 
 Result<Body> describeBody(Loop &L, ArrayRef<BasicBlock *> Blocks,
@@ -73,14 +91,13 @@ Result<Body> describeBody(Loop &L, ArrayRef<BasicBlock *> Blocks,
   }
   Graph.Nodes.front().Frequency = 1;
 
+  SmallVector<Ways, 0> WaysFrom = findWays(L, Blocks, Known);
   for (auto [From, Node] : enumerate(Graph.Nodes)) {
     Node.InSubloop = Known.LI.getLoopFor(Node.Block) != &L;
     Node.Exits = L.isLoopExiting(Node.Block);
-    auto Ways = waysOn(*Node.Block, L, Known);
-    double Total = sum_of(make_second_range(Ways), 0.0);
-    for (auto [Block, Weight] : Ways) {
+    for (auto [Block, Chance] : WaysFrom[From]) {
       unsigned To = Graph.Index.at(Block);
-      Body::Edge Edge{unsigned(From), Node.Frequency * Weight / Total};
+      Body::Edge Edge{unsigned(From), Node.Frequency * Chance};
       if (To == 0) {
         Node.IsLatch = true;
         Graph.Nodes[To].Incoming.push_back(Edge);

@@ -2,6 +2,8 @@
 
 #include "reuse/Cost.h"
 
+#include "reuse/WriteBack.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -17,8 +19,13 @@ namespace nestfold {
 static constexpr double CopyCost = 0.3;
 /// A load of what was just stored waits for the store.
 static constexpr double ForwardingCost = 5;
-/// A subtraction, a comparison and a branch.
-static constexpr double TestCost = 2.5;
+static constexpr double IntegerForwardingCost = 2;
+/// An address, a subtraction, and a comparison with its branch.
+static constexpr double TestCost = 3;
+/// Tests are sure to cost, so they must bring a clear gain.
+static constexpr double MinGainOfTests = 2;
+/// What a guard takes besides its checks: a branch, and registers to save.
+static constexpr double GuardOverhead = 4;
 static constexpr double CallCost = 20;
 /// How many times over a subloop is taken to run.
 static constexpr double SubloopTrips = 16;
@@ -114,25 +121,51 @@ static double costOfIteration(const Body &Graph, const Facts &Known) {
   return Cost;
 }
 
+/// How often, per iteration, a removed load would have waited for a store. One
+/// that is some iterations behind the store has that much longer.
+static double waitsOf(const WindowPlan &Plan, const Body &Graph) {
+  // Of each slot, the most frequent store and removed load.
+  SmallVector<double, 8> Stored(Plan.W->Width), Loaded(Plan.W->Width);
+  auto Note = [&](double &Most, const Window::Member &M) {
+    Most = std::max(Most, Graph.nodeOf(*M.A->I).Frequency);
+  };
+  for (const Window::Member &M : Plan.W->Members)
+    if (M.A->Writes)
+      Note(Stored[M.Slot], M);
+  for (const Window::Member &M : Plan.Removed)
+    Note(Loaded[M.Slot], M);
+  if (!Plan.W->moves())
+    return std::min(Stored[0], Loaded[0]);
+
+  double Waits = 0;
+  for (unsigned Store = 0; Store != Plan.W->Width; ++Store)
+    for (unsigned Load = 0; Load != Store; ++Load)
+      Waits = std::max(Waits,
+                       std::min(Stored[Store], Loaded[Load]) / (Store - Load));
+  return Waits;
+}
+
+/// Recent processors often spare an integer its wait, so that saving alone is
+/// no reason to add reloads or tests.
+static double costOfWaiting(const WindowPlan &Plan) {
+  if (!Plan.W->Ty->isIntOrPtrTy())
+    return ForwardingCost;
+  bool AddsCode = !Plan.Reloads.empty() || !Plan.TestedStores.empty();
+  return AddsCode && Plan.WriteBacks.empty() ? 0 : IntegerForwardingCost;
+}
+
 /// Leaves out the tests, which windows share.
 static double gainOf(const WindowPlan &Plan, const Body &Graph) {
   const Window &W = *Plan.W;
-  double Gain = 0, Forwarded = 0;
+  double Waits = waitsOf(Plan, Graph);
+  double Gain = Waits * costOfWaiting(Plan);
   for (const Window::Member &Load : Plan.Removed)
     Gain += Graph.nodeOf(*Load.A->I).Frequency;
-  for (const Window::Member &Store : W.Members) {
-    auto Follows = [&](const Window::Member &Load) {
-      return !W.moves() || Load.Slot < Store.Slot;
-    };
-    if (Store.A->Writes && any_of(Plan.Removed, Follows))
-      Forwarded = std::max(Forwarded, Graph.nodeOf(*Store.A->I).Frequency);
-  }
-  Gain += std::min(Forwarded, Gain) * ForwardingCost;
   if (!Plan.WriteBacks.empty())
-    Gain += Forwarded;
+    Gain += Waits;
   for (const WindowPlan::EdgeReload &Reload : Plan.Reloads)
     Gain -= Reload.Frequency * (popcount(Reload.Always | Reload.IfContinuing) +
-                                (Reload.IfContinuing != 0));
+                                (Reload.IfContinuing ? TestCost : 0));
   return W.moves() ? Gain - CopyCost * popcount(Plan.Carried) : Gain;
 }
 
@@ -151,7 +184,8 @@ static Refusal tooLittle() {
 
 Result<SmallVector<WindowPlan, 0>>
 chooseWindows(SmallVector<WindowPlan, 0> Candidates, const Body &Graph,
-              const Facts &Known) {
+              const Accesses &Memory, Trust &Grants) {
+  const Facts &Known = Memory.counters().facts();
   SmallVector<std::pair<double, unsigned>> Order;
   for (auto [Index, Plan] : enumerate(Candidates))
     if (double Gain = gainOf(Plan, Graph); Gain > 0)
@@ -165,10 +199,11 @@ chooseWindows(SmallVector<WindowPlan, 0> Candidates, const Body &Graph,
         Free.take(*Plan.W->Ty, std::max(popcount(Plan.Carried), 1)))
       Chosen.push_back(std::move(Plan));
   bool Crowded = Chosen.size() < Order.size();
+  deferStores(Chosen, Graph, Memory, Grants);
 
   copy_if(Chosen, std::back_inserter(Untested),
           [](const WindowPlan &Plan) { return Plan.TestedStores.empty(); });
-  if (gainOf(Chosen, Graph) < gainOf(Untested, Graph) + 1)
+  if (gainOf(Chosen, Graph) < gainOf(Untested, Graph) + MinGainOfTests)
     Chosen = std::move(Untested);
   if (gainOf(Chosen, Graph) > MinShare * costOfIteration(Graph, Known))
     return Chosen;
@@ -183,8 +218,11 @@ Result<Assumptions> weighGuard(const GuardPlan &Guard,
   if (Gain < MinShareIfGuarded * costOfIteration(Graph, Known))
     return tooLittle();
 
-  // The guard should take no more than half of what the loop saves.
-  auto MinTrips = int64_t(std::ceil(2 * Guard.cost() / Gain));
+  // Tests for wrapping about treble a check, and a loop that waits on a chain
+  // of results gains little from fewer loads: hence a wide margin.
+  constexpr double Margin = 6;
+  auto MinTrips =
+      int64_t(std::ceil(Margin * (Guard.cost() + GuardOverhead) / Gain));
   unsigned MaxTrips = Known.SE.getSmallConstantMaxTripCount(Graph.L);
   if (MaxTrips && MaxTrips < 2 * MinTrips)
     return refuse(Reason::NoGain, "the loop is too short to pay for a check");

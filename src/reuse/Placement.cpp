@@ -138,9 +138,12 @@ bool Placer::giveUpAt(unsigned Index) {
     if (!Wanted)
       continue;
     Slots Possible = 0;
-    if (hasRoom(In.From, Index))
-      Possible =
-          Safe.onEdge(In.From, Index) | Safe.onEdgeIfContinuing(In.From, Index);
+    if (hasRoom(In.From, Index)) {
+      Possible = Safe.onEdge(In.From, Index);
+      // Repeating the exit test costs more than a load.
+      if (In.Frequency <= Rarely)
+        Possible |= Safe.onEdgeIfContinuing(In.From, Index);
+    }
     Unsafe |= Wanted & ~(Index == 0 ? W.later(Possible) : Possible);
   }
   if (Unsafe && !Obstacle)

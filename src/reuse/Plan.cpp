@@ -98,12 +98,12 @@ Result<ReusePlan> planReuse(ArrayRef<Window> Windows, const Body &Graph,
       continue;
     Trust Grants(Memory, Extent);
     auto Placed = placeAll(Windows, Graph, Memory, Grants, MaySplitBackedge);
-    if (Placed && !Force)
-      Placed =
-          chooseWindows(std::move(*Placed), Graph, Memory.counters().facts());
+    if (Placed && Force)
+      deferStores(*Placed, Graph, Memory, Grants);
+    else if (Placed)
+      Placed = chooseWindows(std::move(*Placed), Graph, Memory, Grants);
     if (!Placed)
       return First.value_or(Placed.refusal());
-    deferStores(*Placed, Graph, Memory, Grants);
     Result<GuardPlan> Guard = guardFor(*Placed, Graph, Memory, Force);
     if (Guard)
       return ReusePlan{std::move(*Placed), std::move(*Guard)};

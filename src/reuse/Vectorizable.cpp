@@ -49,13 +49,23 @@ static bool hasNoVectorForm(const Instruction &Effect, const Facts &Known) {
          !(Callee && Known.TLI.isFunctionVectorizable(Callee->getName()));
 }
 
-/// Stores side by side are where the SLP vectoriser starts.
-static bool hasAdjacentStores(const Accesses &Memory) {
+/// Stores side by side are where the SLP vectoriser starts. Those within one
+/// window do not count: as a vector, they would stall the next iteration's load
+/// of a part of it.
+static bool hasAdjacentStores(const Accesses &Memory,
+                              ArrayRef<Window> Windows) {
+  DenseMap<const Access *, const Window *> Home;
+  for (const Window &W : Windows)
+    if (waitsForLastIteration(W))
+      for (const Window::Member &M : W.Members)
+        Home[M.A] = &W;
   SmallDenseMap<const Symbol *, const Access *> Previous;
   for (const Access &A : Memory.all()) {
     if (!isa<StoreInst>(A.I) || !A.Address)
       continue;
     const Access *Last = std::exchange(Previous[A.base()], &A);
+    if (Home.contains(&A) && Home.lookup(&A) == Home.lookup(Last))
+      continue;
     if (Last && Last->I->getParent() == A.I->getParent() &&
         getLoadStoreType(Last->I) == getLoadStoreType(A.I) &&
         (*Last->Address + A.Size == *A.Address ||
@@ -70,7 +80,7 @@ bool mayBeVectorized(const Body &Graph, const Accesses &Memory,
   const Facts &Known = Memory.counters().facts();
   Loop &L = *Graph.L;
   if (!hasCanonicalForm(L) || hasTransformPragma(L) ||
-      L.isAnnotatedParallel() || hasAdjacentStores(Memory))
+      L.isAnnotatedParallel() || hasAdjacentStores(Memory, Windows))
     return true;
   return none_of(Windows, waitsForLastIteration) &&
          none_of(Memory.effects(),
