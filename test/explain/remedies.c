@@ -5,7 +5,7 @@
 // RUN: %nestfold explain %s -- -O2 | FileCheck %s --check-prefixes=CHECK,AFTER
 //
 // No kind is missing here.
-// RUN: diff <(%nestfold reasons | sed -nE 's/^\| `.*\| ([^|]+) \|$/\1/p' | sort -u) \
+// RUN: diff <(%nestfold reasons | awk -F" *[|] *" '/^[|] `/ && $4 { print $4 }' | tr -d '\\' | sort -u) \
 // RUN:   <(%nestfold explain %s -- -O2 -DBEFORE | sed -n 's/^ *remedy: //p' | sort -u)
 
 #include <stddef.h>
