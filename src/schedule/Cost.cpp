@@ -17,7 +17,7 @@ static constexpr double PerDivision = 5;
 static constexpr double PerCall = 20;
 static constexpr double PerAccess = 0.5;
 static constexpr double PerLoopEntry = 4;
-static constexpr double ThroughMemory = 5;
+static constexpr double PerShuffle = 0.5;
 static constexpr double PerColdByte = 1.0 / 16;
 static constexpr double PerWarmByte = 1.0 / 48;
 
@@ -118,8 +118,7 @@ static Recurrences recurrencesOf(const Model &M, Code Loop, unsigned Depth) {
         double Chain = Distance ? chainLength(Loop, Depth, Read, Writer) : -1;
         if (Chain < 0)
           continue;
-        if (!Read.Of->isScalar())
-          Chain += ThroughMemory;
+
         Found.Latency = std::max(Found.Latency, Chain / double(*Distance));
         Found.Reorderable &=
             !varies(M, Read, Depth) && all_of(Loop, mayReassociate);
@@ -178,7 +177,7 @@ static double issueOf(const Model &M, const Statement &S) {
   return Cycles;
 }
 
-static bool suitsVectorizer(const Model &M, Code Loop, unsigned Depth) {
+bool isVectorizable(const Model &M, Code Loop, unsigned Depth) {
   for (const Statement &S : Loop) {
     for (const Node &N : S.Nodes)
       if (N.Kind == Node::Operation &&
@@ -188,18 +187,17 @@ static bool suitsVectorizer(const Model &M, Code Loop, unsigned Depth) {
       if (motionOf(M, Ref, Depth) == Motion::Far)
         return false;
   }
-  return !meetingPoint(M, Loop, Depth);
+  return !meetingPoint(M, Loop, Depth) &&
+         recurrencesOf(M, Loop, Depth).Reorderable;
 }
 
 static double innermostCost(const Model &M, Code Loop, const Level &L) {
   double Issue = PerOperation;
   for (const Statement &S : Loop)
     Issue += issueOf(M, S);
-  Recurrences Carried = recurrencesOf(M, Loop, L.Depth);
-  double Cycles = std::max(Issue, Carried.Latency);
+  double Cycles = std::max(Issue, latencyOf(M, Loop, L.Depth));
   double Lanes = lanesFor(M, Loop);
-  if (!L.StaysScalar && L.Trips >= Lanes && Carried.Reorderable &&
-      suitsVectorizer(M, Loop, L.Depth))
+  if (!L.StaysScalar && L.Trips >= Lanes && isVectorizable(M, Loop, L.Depth))
     Cycles = Issue / Lanes;
   return Cycles + trafficOf(M, Loop, L);
 }
@@ -216,13 +214,16 @@ static double issueInTile(const Model &M, const Tile &T, const Statement &S) {
     if (Ref.Of->isScalar())
       continue;
     Motion How = motionOf(M, Ref, T.LaneDepth);
-    double Each = In.Lanes;
-    if (Ref.Packed || How == Motion::Still || isContiguous(How))
+    double Each = In.Lanes, Registers = spreadOf(M, T, Ref).registersIn(In);
+    if (Ref.Packed || How == Motion::Still || isContiguous(How)) {
       Each = 1;
-    else if (isTransposable(M, T, S, Ref,
-                            In.Transposes ? T.depth() : S.depth() - 1))
-      Each = 1.0 + double(In.Lanes) / transposeDepth(M, Ref, In.Lanes);
-    Memory += PerAccess * Each * spreadOf(M, T, Ref).registersIn(In);
+    } else if (isTransposable(M, T, S, Ref,
+                              In.Transposes ? T.depth() : S.depth() - 1)) {
+      unsigned Side = transposeDepth(M, Ref, In.Lanes);
+      Each = double(In.Lanes) / Side;
+      Arithmetic += PerShuffle * (Log2_32(Side) + Each - 1) * Registers;
+    }
+    Memory += PerAccess * Each * Registers;
   }
   return std::max(Arithmetic, Memory) + std::min(Arithmetic, Memory) / 4;
 }

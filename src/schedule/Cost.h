@@ -16,6 +16,9 @@ double weightOf(const Statement &S, unsigned Depth);
 /// How many of the widest values of \p Body a vector register holds.
 unsigned lanesFor(const Model &M, Code Body);
 
+/// Whether LLVM's vectoriser is likely to take an innermost loop as it stands.
+bool isVectorizable(const Model &M, Code Loop, unsigned Depth);
+
 /// The cycles for which each iteration of an innermost loop waits for those
 /// before it.
 double latencyOf(const Model &M, Code Loop, unsigned Depth);

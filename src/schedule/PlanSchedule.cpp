@@ -36,8 +36,13 @@ static Polynomial workOf(const Model &M) {
 
 /// The guard, and a call to malloc even more, takes a time of its own.
 static void requireWork(Model &M, Version &V) {
-  constexpr int64_t ForGuard = 512, ForBuffers = 16384, PerPairOfRows = 8;
-  Polynomial Least = buffersOf(V.Statements).empty() ? ForGuard : ForBuffers;
+  constexpr int64_t PerArray = 8, ForBuffers = 16384, PerPairOfRows = 8;
+  int64_t Arrays = count_if(
+      M.Arrays, [](const Array &Of) { return !Of.isScalar() && !Of.Bytes; });
+  int64_t Fields = int64_t(M.Needs.Unchanged.size());
+  Polynomial Least = buffersOf(V.Statements).empty()
+                         ? PerArray * (Arrays + 2 * Fields)
+                         : ForBuffers;
   for (const auto &[First, Second] : M.DisjointRows)
     Least += countOf(M, First) * countOf(M, Second) * PerPairOfRows;
   if (Polynomial Spare = workOf(M) - Least; Spare.isValid())

@@ -82,10 +82,11 @@ static double repetitionsOf(Code Body, unsigned Depth) {
 bool Search::beats(double Cost, const Version &Best, unsigned Depth) const {
   if (Options.Force && Best.Steps.empty())
     return true;
-  // The model is rough, and leaving a loop alone cannot lose.
-  double Margin = Best.Steps.empty() ? 0.8 : 0.95;
   double Current = costOf(M, Best.Statements, Depth);
-  return Cost < Margin * Current &&
+  if (!Best.Steps.empty())
+    return Cost < 0.95 * Current;
+  // The model is rough, and leaving a loop alone cannot lose.
+  return Cost < 0.8 * Current &&
          (Current - Cost) * repetitionsOf(Best.Statements, Depth) >= Floor;
 }
 
@@ -124,6 +125,9 @@ std::optional<Version> Search::carryOut(Proposal &P, unsigned Depth) {
   if (!isAllowed(All))
     return std::nullopt;
   if (std::optional<Refusal> Illegal = Order.whyIllegal(All, Depth)) {
+    if (getenv("NF_RANK"))
+      errs() << "  illegal " << P.Description << ": " << Illegal->message()
+             << "\n"; // NF_DEBUG
     Obstacle = Obstacle.value_or(*Illegal);
     return std::nullopt;
   }
@@ -174,6 +178,13 @@ void Search::tryProposals(const Site &At, Proposals &All, Version &Best) {
                       &P});
   }
   sort(Ranked);
+  if (getenv("NF_RANK")) {
+    errs() << "depth " << At.Depth << " best "
+           << costOf(M, Best.Statements, At.Depth) << "\n";
+    for (auto [Cost, P] : ArrayRef(Ranked).take_front(6))
+      errs() << "  " << Cost << " " << P->Description << " +"
+             << P->Others.size() << "\n";
+  } // NF_DEBUG
   size_t Checked = 0;
   for (auto [Cost, P] : Ranked) {
     if (!beats(Cost, Best, At.Depth) || Checked == MaxChecked ||
@@ -213,9 +224,10 @@ void Search::trySplits(const Site &At, Version &Best) {
 }
 
 Version Search::planLoop(Code Loop, unsigned Depth) {
+  if (costOf(M, Loop, Depth) * repetitionsOf(Loop, Depth) < Floor)
+    return {{Loop.begin(), Loop.end()}};
   Version Best = planBody(Loop, Depth + 1);
-  if (Proposed > MaxProposed || Order.exhausted() ||
-      costOf(M, Best.Statements, Depth) * repetitionsOf(Loop, Depth) < Floor)
+  if (Proposed > MaxProposed || Order.exhausted())
     return Best;
   Site At{M, Loop, Depth, Options.ForLargeSizes, Tiles};
   Proposals All;

@@ -15,7 +15,8 @@ namespace {
 
 class Kernel {
 public:
-  Kernel(Emitter &E, Code Whole, const Tile &T, const Shape &In, const Placement &At);
+  Kernel(Emitter &E, Code Whole, const Tile &T, const Shape &In,
+         const Placement &At);
 
   void emitBody(Code Body, unsigned Depth);
 
@@ -63,20 +64,22 @@ private:
 
 } // namespace
 
-Kernel::Kernel(Emitter &E, Code Whole, const Tile &T, const Shape &In, const Placement &At)
-    : E(E), B(E.B), M(E.M), Whole(Whole), T(T), In(In), At(At), Memory(E, T, In, At) {
+Kernel::Kernel(Emitter &E, Code Whole, const Tile &T, const Shape &In,
+               const Placement &At)
+    : E(E), B(E.B), M(E.M), Whole(Whole), T(T), In(In), At(At),
+      Memory(E, T, In, At) {
   for (unsigned Row = 0; Row < In.Rows; ++Row)
     for (unsigned Vector = 0; Vector < In.Vectors; ++Vector)
       Slots.push_back({Row, Vector});
   for (const Statement &S : Whole)
     for (const Reference &Ref : S.Refs)
       if (Ref.isPrivateTo(T.LaneDepth) && !Registers.contains(Ref.Of))
-        Registers[Ref.Of] =
-            map_to_vector(Slots, [&](Slot) { return B.declare(Memory.typeOf(Ref.Ty)); });
+        Registers[Ref.Of] = map_to_vector(
+            Slots, [&](Slot) { return B.declare(Memory.typeOf(Ref.Ty)); });
 }
 
 Value *Kernel::maskOf(Evaluation &Ev, Slot Of, bool ByRow) {
-  Value *Inside = Memory.mask(ByRow ? std::optional(Of.Row) : std::nullopt);
+  Value *Inside = Memory.mask(Of, ByRow);
   Value *Passing = Ev.Passing[numberOf(Of)];
   if (Inside && Passing)
     return B.CreateLogicalAnd(Inside, Passing);
@@ -94,12 +97,14 @@ Value *Kernel::read(Evaluation &Ev, const Reference &Ref, Slot Of) {
   if (In.Transposes && isTransposable(M, T, Ev.S, Ref, T.depth()) &&
       !Loaded.contains({&Ref, numberOf(Of)})) {
     unsigned Top = Of.Row - Of.Row % transposeDepth(M, Ref, In.Lanes);
-    for (auto [Row, V] : enumerate(Memory.loadTransposed(Ref, {Top, Of.Vector})))
+    for (auto [Row, V] :
+         enumerate(Memory.loadTransposed(Ref, {Top, Of.Vector})))
       Loaded[{&Ref, numberOf({unsigned(Top + Row), Of.Vector})}] = V;
   }
   if (auto Ahead = Loaded.find({&Ref, numberOf(Of)}); Ahead != Loaded.end())
     return Ahead->second;
-  return Memory.load(Ref, Of, maskOf(Ev, Of, Over.ByRow || !Ev.S.Predicates.empty()));
+  return Memory.load(Ref, Of,
+                     maskOf(Ev, Of, Over.ByRow || !Ev.S.Predicates.empty()));
 }
 
 Value *Kernel::counterInLanes(const Node &N, Slot Of) {
@@ -108,18 +113,21 @@ Value *Kernel::counterInLanes(const Node &N, Slot Of) {
   Memory.moveTo(Of);
   Value *First = Memory.splat(E.compute(N, {}));
   Value *Numbers = B.CreateStepVector(Memory.typeOf(N.Ty));
-  return B.CreateAdd(First, B.CreateMul(Numbers, Memory.splat(E.compute(Stride, {}))));
+  return B.CreateAdd(First,
+                     B.CreateMul(Numbers, Memory.splat(E.compute(Stride, {}))));
 }
 
 Value *Kernel::operateInLanes(Evaluation &Ev, const Node &N, Slot Of) {
   auto &I = *cast<Instruction>(N.V);
   auto *Call = dyn_cast<CallBase>(&I);
-  Intrinsic::ID Which = Call ? Call->getIntrinsicID() : Intrinsic::not_intrinsic;
+  Intrinsic::ID Which =
+      Call ? Call->getIntrinsicID() : Intrinsic::not_intrinsic;
   SmallVector<Value *, 3> Operands;
   for (auto [Position, Index] : enumerate(N.Operands))
-    Operands.push_back(Which && isVectorIntrinsicWithScalarOpAtArg(Which, Position, nullptr)
-                           ? valueOf(Ev, Index, Of)
-                           : lanesOf(Ev, Index, Of));
+    Operands.push_back(
+        Which && isVectorIntrinsicWithScalarOpAtArg(Which, Position, nullptr)
+            ? valueOf(Ev, Index, Of)
+            : lanesOf(Ev, Index, Of));
   Type *Ty = Memory.typeOf(N.Ty);
   if (!Call) {
     Value *Copy = E.compute(N, Operands);
@@ -128,12 +136,15 @@ Value *Kernel::operateInLanes(Evaluation &Ev, const Node &N, Slot Of) {
     return Copy;
   }
   if (I.mayWriteToMemory()) {
-    Value *Negative = B.CreateFreeze(B.CreateFCmpOLT(Operands[0], Constant::getNullValue(Ty)));
+    Value *Negative = B.CreateFreeze(
+        B.CreateFCmpOLT(Operands[0], Constant::getNullValue(Ty)));
     if (Value *Mask = maskOf(Ev, Of, /*ByRow=*/true))
       Negative = B.CreateAnd(Negative, Mask);
-    Ev.DomainError = Ev.DomainError ? B.CreateOr(Ev.DomainError, Negative) : Negative;
+    Ev.DomainError =
+        Ev.DomainError ? B.CreateOr(Ev.DomainError, Negative) : Negative;
   }
-  CallInst *Result = B.CreateIntrinsic(Ty, Which ? Which : Intrinsic::sqrt, Operands);
+  CallInst *Result =
+      B.CreateIntrinsic(Ty, Which ? Which : Intrinsic::sqrt, Operands);
   Result->copyIRFlags(&I);
   Result->setDebugLoc(I.getDebugLoc());
   return Result;
@@ -151,13 +162,14 @@ Value *Kernel::valueOf(Evaluation &Ev, unsigned Index, Slot Of) {
   if (N.Kind == Node::Read)
     return Ev.Values[Key] = read(Ev, Ev.S.Refs[N.Ref], Of);
   if (Over.ByLane && In.Lanes > 1)
-    return Ev.Values[Key] =
-               N.Kind == Node::Counter ? counterInLanes(N, Of) : operateInLanes(Ev, N, Of);
+    return Ev.Values[Key] = N.Kind == Node::Counter ? counterInLanes(N, Of)
+                                                    : operateInLanes(Ev, N, Of);
   if (N.Kind == Node::Counter)
     Memory.moveTo(Of);
-  return Ev.Values[Key] = E.compute(N, map_to_vector(N.Operands, [&](unsigned Operand) {
-                                      return valueOf(Ev, Operand, Of);
-                                    }));
+  return Ev.Values[Key] =
+             E.compute(N, map_to_vector(N.Operands, [&](unsigned Operand) {
+                         return valueOf(Ev, Operand, Of);
+                       }));
 }
 
 Value *Kernel::lanesOf(Evaluation &Ev, unsigned Index, Slot Of) {
@@ -170,7 +182,8 @@ Value *Kernel::lanesOf(Evaluation &Ev, unsigned Index, Slot Of) {
 }
 
 void Kernel::emitInStep(const Statement &S) {
-  Evaluation Ev{S, spreadsOf(M, T, S), SmallVector<Value *>(S.Nodes.size() * Slots.size()),
+  Evaluation Ev{S, spreadsOf(M, T, S),
+                SmallVector<Value *>(S.Nodes.size() * Slots.size()),
                 SmallVector<Value *>(S.Nodes.size() * In.Rows),
                 SmallVector<Value *>(Slots.size())};
   for (auto [Of, Passing] : zip(Slots, Ev.Passing))
@@ -194,7 +207,8 @@ void Kernel::emitInStep(const Statement &S) {
     if (!To.Of->isScalar())
       return Memory.store(To, Of, maskOf(Ev, Of, /*ByRow=*/true), Result);
     Value *Old = registerOf(*To.Of, Of);
-    registerOf(*To.Of, Of) = Passing ? B.CreateSelect(Passing, Result, Old) : Result;
+    registerOf(*To.Of, Of) =
+        Passing ? B.CreateSelect(Passing, Result, Old) : Result;
   };
   bool RowsDiffer = In.Transposes || !T.hasRows();
   for (Slot Of : Slots) {
@@ -223,22 +237,31 @@ void Kernel::emitOneByOne(const Statement &S) {
 
   // A vector of flags would be packed into bits.
   auto Stored = [&](const Array &Scalar) {
-    return Scalar.ScalarType->isIntegerTy(1) ? B.getInt8Ty() : Scalar.ScalarType;
+    return Scalar.ScalarType->isIntegerTy(1) ? B.getInt8Ty()
+                                             : Scalar.ScalarType;
   };
   auto CellOf = [&](const Array &Scalar, Value *Place) {
-    return B.CreateGEP(Stored(Scalar), B.CreatePtrAdd(Scratch, B.getInt64(Offsets[&Scalar])), Place);
+    return B.CreateGEP(Stored(Scalar),
+                       B.CreatePtrAdd(Scratch, B.getInt64(Offsets[&Scalar])),
+                       Place);
   };
   auto Save = [&](const Array &Scalar, Value *Place, Value *V) {
-    B.CreateAlignedStore(B.CreateZExtOrBitCast(V, V->getType()->getWithNewType(Stored(Scalar))),
-                         CellOf(Scalar, Place), Align(1));
+    B.CreateAlignedStore(
+        B.CreateZExtOrBitCast(V, V->getType()->getWithNewType(Stored(Scalar))),
+        CellOf(Scalar, Place), Align(1));
   };
   auto Restore = [&](const Array &Scalar, Value *Place, Type *Ty) {
     return B.CreateTruncOrBitCast(
-        B.CreateAlignedLoad(Ty->getWithNewType(Stored(Scalar)), CellOf(Scalar, Place), Align(1)), Ty);
+        B.CreateAlignedLoad(Ty->getWithNewType(Stored(Scalar)),
+                            CellOf(Scalar, Place), Align(1)),
+        Ty);
   };
   auto PlaceOf = [&](Slot Of) -> Value * {
-    Value *Row = T.hasRows() ? B.CreateSub(At.Rows[Of.Row].Index, At.RowRange.First) : B.getInt64(0);
-    return B.plus(B.CreateMul(Row, B.getInt64(In.width())), int64_t(Of.Vector) * In.Lanes);
+    Value *Row = T.hasRows()
+                     ? B.CreateSub(At.Rows[Of.Row].Index, At.RowRange.First)
+                     : B.getInt64(0);
+    return B.plus(B.CreateMul(Row, B.getInt64(In.width())),
+                  int64_t(Of.Vector) * In.Lanes);
   };
 
   for (const Array *Scalar : make_first_range(Offsets))
@@ -254,7 +277,8 @@ void Kernel::emitOneByOne(const Statement &S) {
   });
   if (To.isScalar())
     for (Slot Of : Slots)
-      registerOf(To, Of) = Restore(To, PlaceOf(Of), Memory.typeOf(To.ScalarType));
+      registerOf(To, Of) =
+          Restore(To, PlaceOf(Of), Memory.typeOf(To.ScalarType));
 }
 
 /// If the lanes walk along rows of their own, the loop takes several steps at a
@@ -264,8 +288,9 @@ void Kernel::emitLoop(Code Loop, const Level &L) {
   int64_t Steps = 1;
   for (const Statement &S : Loop)
     for (const Reference &Ref : S.Refs)
-      if (In.Lanes > 1 && !In.Masked && isInnermost(Loop, L.Depth) && !writes(Loop, Ref.Of) &&
-          isTransposable(M, T, S, Ref, L.Depth) && runsInStep(M, T, In, S)) {
+      if (In.Lanes > 1 && !In.Masked && isInnermost(Loop, L.Depth) &&
+          !writes(Loop, Ref.Of) && isTransposable(M, T, S, Ref, L.Depth) &&
+          runsInStep(M, T, In, S)) {
         Ahead.push_back(&Ref);
         Steps = std::max<int64_t>(Steps, transposeDepth(M, Ref, In.Lanes));
       }
@@ -295,7 +320,8 @@ void Kernel::emitLoop(Code Loop, const Level &L) {
 
   Value *First = E.index(L.First), *Last = E.index(L.Last);
   if (Steps > 1) {
-    E.markFinal(B.loop(First, B.plus(Last, 1 - Steps), B.getInt64(Steps), "transposing", SeveralIterations));
+    E.markFinal(B.loop(First, B.plus(Last, 1 - Steps), B.getInt64(Steps),
+                       "transposing", SeveralIterations));
     Value *Count = B.max(B.plus(B.CreateSub(Last, First), 1), B.getInt64(0));
     First = B.CreateAdd(First, B.CreateAnd(Count, B.getInt64(-Steps)));
   }
@@ -315,7 +341,8 @@ void Kernel::emitBody(Code Body, unsigned Depth) {
   }
 }
 
-void emitKernel(Emitter &E, Code Body, const Tile &T, const Shape &In, const Placement &At) {
+void emitKernel(Emitter &E, Code Body, const Tile &T, const Shape &In,
+                const Placement &At) {
   Kernel(E, Body, T, In, At).emitBody(Body, T.LaneDepth + 1);
 }
 

@@ -7,24 +7,30 @@ using namespace llvm;
 namespace nestfold {
 
 Lanes::Lanes(Emitter &E, const Tile &T, const Shape &In, const Placement &At)
-    : E(E), B(E.B), T(T), In(In), At(At), RowMasks(In.Rows) {
+    : E(E), B(E.B), T(T), In(In), At(At), Masks((In.Rows + 1) * In.Vectors) {
   if (!In.Masked)
     return;
   // Each row has a lane here, so its ends are near once they are clamped.
-  Value *Numbers = B.CreateStepVector(typeOf(B.getInt32Ty()));
+  Value *Steps = B.CreateStepVector(typeOf(B.getInt32Ty()));
   auto NumberOf = [&](Value *Lane) {
     return splat(B.CreateTrunc(B.CreateSub(Lane, At.Column), B.getInt32Ty()));
   };
-  for (auto [Row, Mask] : zip(At.Rows, RowMasks)) {
-    if (AnyMask && At.isRectangle()) {
-      Mask = AnyMask;
-      continue;
+  for (unsigned Vector = 0; Vector < In.Vectors; ++Vector) {
+    Value *Numbers = B.CreateAdd(Steps, splat(B.getInt32(Vector * In.Lanes)));
+    Value *&Any = Masks[In.Rows * In.Vectors + Vector];
+    for (auto [Index, Row] : enumerate(At.Rows)) {
+      Value *&Mask = Masks[Index * In.Vectors + Vector];
+      if (Any && At.isRectangle()) {
+        Mask = Any;
+        continue;
+      }
+      Value *First = NumberOf(B.max(Row.Lanes.First, At.Column));
+      Value *Last =
+          NumberOf(B.min(Row.Lanes.Last, B.plus(At.Column, In.width())));
+      Value *FromFirst = B.CreateICmpSGE(Numbers, First);
+      Mask = B.CreateAnd(FromFirst, B.CreateICmpSLE(Numbers, Last));
+      Any = Any ? B.CreateOr(Any, Mask) : Mask;
     }
-    Value *First = NumberOf(B.max(Row.Lanes.First, At.Column));
-    Value *Last = NumberOf(B.min(Row.Lanes.Last, B.plus(At.Column, In.Lanes)));
-    Value *FromFirst = B.CreateICmpSGE(Numbers, First);
-    Mask = B.CreateAnd(FromFirst, B.CreateICmpSLE(Numbers, Last));
-    AnyMask = AnyMask ? B.CreateOr(AnyMask, Mask) : Mask;
   }
 }
 
@@ -49,10 +55,12 @@ Value *Lanes::startOf(const Reference &Ref, Slot Of, Motion How) {
   int64_t Lane = int64_t(Of.Vector) * In.Lanes;
   Value *Start = nullptr;
   if (Ref.Packed) {
-    Value *Row = B.CreatePtrAdd(At.Panel, E.index(*Ref.Packed * T.Wide.width()));
-    Start = At.Column == At.PanelColumn
-                ? Row
-                : B.CreateGEP(Ref.Ty, Row, B.CreateSub(At.Column, At.PanelColumn));
+    Value *Row =
+        B.CreatePtrAdd(At.Panel, E.index(*Ref.Packed * T.Wide.width()));
+    Start =
+        At.Column == At.PanelColumn
+            ? Row
+            : B.CreateGEP(Ref.Ty, Row, B.CreateSub(At.Column, At.PanelColumn));
   } else {
     Start = E.addressOf(Ref);
   }
@@ -103,7 +111,8 @@ void Lanes::store(const Reference &Ref, Slot Of, Value *Mask, Value *V) {
     for (unsigned Lane = 0; Lane < In.Lanes; ++Lane) {
       moveTo(Of, Lane);
       Value *Element = In.Lanes == 1 ? V : B.CreateExtractElement(V, Lane);
-      E.annotate(B.CreateAlignedStore(Element, E.addressOf(Ref), Ref.Alignment), Ref);
+      E.annotate(B.CreateAlignedStore(Element, E.addressOf(Ref), Ref.Alignment),
+                 Ref);
     }
     return;
   }
@@ -127,26 +136,28 @@ SmallVector<Value *> Lanes::loadTransposed(const Reference &Ref, Slot Of) {
     SmallVector<Value *> Runs;
     for (unsigned Lane = Register; Lane < In.Lanes; Lane += Side) {
       moveTo(Of, Lane);
-      Runs.push_back(E.annotate(
-          B.CreateAlignedLoad(FixedVectorType::get(Ref.Ty, Side), E.addressOf(Ref),
-                              Ref.Alignment),
-          Ref));
+      Runs.push_back(
+          E.annotate(B.CreateAlignedLoad(FixedVectorType::get(Ref.Ty, Side),
+                                         E.addressOf(Ref), Ref.Alignment),
+                     Ref));
     }
-    Registers.push_back(Runs.size() == 1 ? Runs[0] : concatenateVectors(B, Runs));
+    Registers.push_back(Runs.size() == 1 ? Runs[0]
+                                         : concatenateVectors(B, Runs));
   }
 
   // Each round interleaves the first half of the registers with the second.
   auto Interleave = [&](Value *A, Value *Other, unsigned Half) {
     SmallVector<int> From;
     for (unsigned Lane = 0; Lane < In.Lanes; ++Lane)
-      From.push_back(int(Lane / Side * Side + Half * Side / 2 + Lane % Side / 2 +
-                         Lane % 2 * In.Lanes));
+      From.push_back(int(Lane / Side * Side + Half * Side / 2 +
+                         Lane % Side / 2 + Lane % 2 * In.Lanes));
     return B.CreateShuffleVector(A, Other, From);
   };
   for (unsigned Round = 1; Round < Side; Round *= 2) {
     SmallVector<Value *> Next;
     for (unsigned Index = 0; Index < Side; ++Index)
-      Next.push_back(Interleave(Registers[Index / 2], Registers[(Index + Side) / 2], Index % 2));
+      Next.push_back(Interleave(Registers[Index / 2],
+                                Registers[(Index + Side) / 2], Index % 2));
     Registers = Next;
   }
   return Registers;

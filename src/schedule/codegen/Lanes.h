@@ -22,10 +22,10 @@ public:
   /// Makes polynomials stand for one lane of \p Of.
   void moveTo(Slot Of, unsigned Lane = 0);
 
-  /// The lanes that are iterations of the loop: of \p Row, or of any row. Null
-  /// if all are.
-  llvm::Value *mask(std::optional<unsigned> Row) const {
-    return Row ? RowMasks[*Row] : AnyMask;
+  /// The lanes that are iterations of the loop: of that row, or else of any.
+  /// Null if all are.
+  llvm::Value *mask(Slot Of, bool ByRow) const {
+    return Masks[(ByRow ? Of.Row : In.Rows) * In.Vectors + Of.Vector];
   }
 
   /// \p Mask may be null.
@@ -34,7 +34,8 @@ public:
 
   /// Loads `transposeDepth` consecutive elements for each lane, and returns the
   /// first of each, the second of each, and so on.
-  llvm::SmallVector<llvm::Value *> loadTransposed(const Reference &Ref, Slot Of);
+  llvm::SmallVector<llvm::Value *> loadTransposed(const Reference &Ref,
+                                                  Slot Of);
 
 private:
   llvm::Value *startOf(const Reference &Ref, Slot Of, Motion How);
@@ -44,8 +45,8 @@ private:
   const Tile &T;
   const Shape &In;
   const Placement &At;
-  llvm::SmallVector<llvm::Value *> RowMasks;
-  llvm::Value *AnyMask = nullptr;
+  /// By slot, and then one row for any.
+  llvm::SmallVector<llvm::Value *> Masks;
 };
 
 } // namespace nestfold

@@ -49,7 +49,8 @@ Value *TileLoops::panelOf(Value *Column) {
   if (!T.Panels)
     return nullptr;
   Value *Lanes = B.CreateSub(Column, Block->First);
-  return B.CreatePtrAdd(E.buffer(*T.Panels), B.CreateMul(Lanes, E.index(T.ColumnBytes)));
+  return B.CreatePtrAdd(E.buffer(*T.Panels),
+                        B.CreateMul(Lanes, E.index(T.ColumnBytes)));
 }
 
 void TileLoops::pack(const Statement &S, const Reference &Ref, unsigned Depth,
@@ -70,18 +71,21 @@ void TileLoops::pack(const Statement &S, const Reference &Ref, unsigned Depth,
     E.markFinal(B.loop(Column, Last, B.getInt64(1), "pack", [&](Value *Lane) {
       E.bind(T.LaneDepth, Lane);
       B.CreateAlignedStore(E.read(Ref),
-                           B.CreateGEP(Ref.Ty, To, B.CreateSub(Lane, Column)), Element);
+                           B.CreateGEP(Ref.Ty, To, B.CreateSub(Lane, Column)),
+                           Element);
     }));
   };
   auto AtOnce = [&] {
     E.bind(T.LaneDepth, Column);
     Type *Row = FixedVectorType::get(Ref.Ty, Width);
     B.CreateAlignedStore(
-        E.annotate(B.CreateAlignedLoad(Row, E.addressOf(Ref), Ref.Alignment), Ref), To,
-        Element);
+        E.annotate(B.CreateAlignedLoad(Row, E.addressOf(Ref), Ref.Alignment),
+                   Ref),
+        To, Element);
   };
   if (motionOf(E.M, Ref, T.LaneDepth) == Motion::Forward)
-    B.when(B.CreateICmpSLE(B.plus(Column, Width - 1), Block->Last), AtOnce, OneByOne);
+    B.when(B.CreateICmpSLE(B.plus(Column, Width - 1), Block->Last), AtOnce,
+           OneByOne);
   else
     OneByOne();
 }
@@ -102,7 +106,8 @@ void TileLoops::emitBlocks() {
         };
         if (Ref.Packed)
           B.when(E.holds(S.Where), [&] {
-            E.markFinal(B.loop(Start, Block->Last, B.getInt64(Width), "panel", PackTile));
+            E.markFinal(B.loop(Start, Block->Last, B.getInt64(Width), "panel",
+                               PackTile));
           });
       }
     emitBand(*T.BlockDepth);
@@ -132,22 +137,27 @@ void TileLoops::emitBand(unsigned Depth) {
 Value *TileLoops::covers(const Placement &At, unsigned Lanes) {
   Range Shared = At.Rows.front().Lanes;
   for (const Placement::Row &Row : At.Rows)
-    Shared = {B.max(Shared.First, Row.Lanes.First), B.min(Shared.Last, Row.Lanes.Last)};
-  return B.CreateAnd(B.CreateICmpSGE(At.Column, Shared.First),
-                     B.CreateICmpSLE(B.plus(At.Column, Lanes - 1), Shared.Last));
+    Shared = {B.max(Shared.First, Row.Lanes.First),
+              B.min(Shared.Last, Row.Lanes.Last)};
+  return B.CreateAnd(
+      B.CreateICmpSGE(At.Column, Shared.First),
+      B.CreateICmpSLE(B.plus(At.Column, Lanes - 1), Shared.Last));
 }
 
 /// A row with no lane here stands in for one that has, so that the kernel loads
 /// nothing that the program did not.
 void TileLoops::emitEdge(const Placement &At, Shape In) {
-  Value *Last = B.plus(At.Column, In.Lanes - 1);
-  SmallVector<Value *> HasLanes = map_to_vector(At.Rows, [&](const Placement::Row &Row) {
-    return B.CreateICmpSLE(B.max(Row.Lanes.First, At.Column), B.min(Row.Lanes.Last, Last));
-  });
+  Value *Last = B.plus(At.Column, In.width() - 1);
+  SmallVector<Value *> HasLanes =
+      map_to_vector(At.Rows, [&](const Placement::Row &Row) {
+        return B.CreateICmpSLE(B.max(Row.Lanes.First, At.Column),
+                               B.min(Row.Lanes.Last, Last));
+      });
   auto Either = [&](Value *Test, Placement::Row A, Placement::Row Else) {
-    return Placement::Row{B.CreateSelect(Test, A.Index, Else.Index),
-                          {B.CreateSelect(Test, A.Lanes.First, Else.Lanes.First),
-                           B.CreateSelect(Test, A.Lanes.Last, Else.Lanes.Last)}};
+    return Placement::Row{
+        B.CreateSelect(Test, A.Index, Else.Index),
+        {B.CreateSelect(Test, A.Lanes.First, Else.Lanes.First),
+         B.CreateSelect(Test, A.Lanes.Last, Else.Lanes.Last)}};
   };
   Placement Edge = At;
   if (!At.isRectangle()) {
@@ -162,8 +172,9 @@ void TileLoops::emitEdge(const Placement &At, Shape In) {
 
 void TileLoops::emitRows(Placement At) {
   const Level &Lanes = *Path[T.LaneDepth];
-  bool IsRectangle = !T.hasRows() || (!Lanes.First.mentions(E.M.dim(T.depth())) &&
-                                      !Lanes.Last.mentions(E.M.dim(T.depth())));
+  bool IsRectangle =
+      !T.hasRows() || (!Lanes.First.mentions(E.M.dim(T.depth())) &&
+                       !Lanes.Last.mentions(E.M.dim(T.depth())));
   At.Block = Block;
   for (Placement::Row &Row : At.Rows)
     Row.Lanes = IsRectangle && &Row != At.Rows.begin()
@@ -174,17 +185,19 @@ void TileLoops::emitRows(Placement At) {
     Any = {B.min(Any.First, Row.Lanes.First), B.max(Any.Last, Row.Lanes.Last)};
   Value *Start = Any.First;
   if (T.Panels)
-    Start = B.CreateSub(Start, B.CreateURem(B.CreateSub(Start, Block->First), B.getInt64(Width)));
+    Start = B.CreateSub(Start, B.CreateURem(B.CreateSub(Start, Block->First),
+                                            B.getInt64(Width)));
 
   // Runs Each for the columns of At's tile, or vector, in steps of Step.
   auto Across = [&](const Placement &Of, unsigned Count, unsigned Step,
                     function_ref<void(const Placement &)> Each) {
     Value *Last = B.min(B.plus(Of.Column, Count - 1), Any.Last);
-    E.markFinal(B.loop(Of.Column, Last, B.getInt64(Step), "edge", [&](Value *Column) {
-      Placement Part = Of;
-      Part.Column = Column;
-      Each(Part);
-    }));
+    E.markFinal(
+        B.loop(Of.Column, Last, B.getInt64(Step), "edge", [&](Value *Column) {
+          Placement Part = Of;
+          Part.Column = Column;
+          Each(Part);
+        }));
   };
   Shape Single{T.Wide.Rows}, Narrow{T.Wide.Rows, 1, T.Wide.Lanes, T.Masks};
   auto Scalars = [&](const Placement &Of, unsigned Count) {
@@ -193,27 +206,39 @@ void TileLoops::emitRows(Placement At) {
   auto Vector = [&](const Placement &One) {
     if (T.Masks)
       return emitEdge(One, Narrow);
-    B.when(covers(One, Narrow.Lanes), [&] { emitKernel(E, Body, T, Narrow, One); },
-           [&] { Scalars(One, Narrow.Lanes); });
+    B.when(
+        covers(One, Narrow.Lanes), [&] { emitKernel(E, Body, T, Narrow, One); },
+        [&] { Scalars(One, Narrow.Lanes); });
+  };
+  // One vector alone would wait for each of its own results.
+  Shape Half{1, T.Wide.Vectors / 2, T.Wide.Lanes, /*Masked=*/true};
+  auto Vectors = [&](const Placement &Some) {
+    B.when(
+        B.CreateICmpSLE(B.plus(Some.Column, Narrow.Lanes), Any.Last),
+        [&] { emitEdge(Some, Half); }, [&] { emitEdge(Some, Narrow); });
   };
   auto Edge = [&] {
     if (T.Wide.Transposes)
       forEachIteration(E, Body, T, At, Width,
                        [&](Value *) { E.emitBody(Body, T.LaneDepth + 1); });
+    else if (T.Masks && !T.hasRows() && T.Wide.Vectors >= 8)
+      Across(At, Width, Half.width(), Vectors);
     else if (T.Masks || (T.Wide.Lanes > 1 && T.Wide.Vectors > 1))
       Across(At, Width, Narrow.Lanes, Vector);
     else
       Scalars(At, Width);
   };
-  E.markFinal(B.loop(Start, Any.Last, B.getInt64(Width), "tiles", [&](Value *Column) {
-    At.Column = At.PanelColumn = Column;
-    At.Panel = panelOf(Column);
-    Value *Whole = covers(At, Width);
-    if (T.Wide.Transposes)
-      Whole = B.CreateAnd(Whole, B.CreateICmpEQ(B.plus(At.RowRange.First, T.Wide.Rows - 1),
-                                                At.RowRange.Last));
-    B.when(Whole, [&] { emitKernel(E, Body, T, T.Wide, At); }, Edge);
-  }));
+  E.markFinal(
+      B.loop(Start, Any.Last, B.getInt64(Width), "tiles", [&](Value *Column) {
+        At.Column = At.PanelColumn = Column;
+        At.Panel = panelOf(Column);
+        Value *Whole = covers(At, Width);
+        if (T.Wide.Transposes)
+          Whole = B.CreateAnd(
+              Whole, B.CreateICmpEQ(B.plus(At.RowRange.First, T.Wide.Rows - 1),
+                                    At.RowRange.Last));
+        B.when(Whole, [&] { emitKernel(E, Body, T, T.Wide, At); }, Edge);
+      }));
 }
 
 void emitTileLoops(Emitter &E, Code Loop, const Level &L) {

@@ -49,7 +49,8 @@ static void rewriteInside(Model &M, const Level &L,
 }
 
 static void replaceCounters(Model &M) {
-  unsigned Outside = M.Values.facts().LI.getLoopDepth(&M.Values.scope().before());
+  unsigned Outside =
+      M.Values.facts().LI.getLoopDepth(&M.Values.scope().before());
   auto Replace = [&](const Polynomial &P) {
     return M.symbols().substitute(
         P, [&](const Symbol &S) -> std::optional<Polynomial> {
@@ -94,9 +95,8 @@ static void chooseOrigin(Model &M, Level &L) {
   erase_if(Origins, [&](const Polynomial &Origin) {
     return !Origin.isZero() && L.Last.isInvariant();
   });
-  Polynomial Origin = *min_element(Origins, [&](auto &A, auto &B) {
-    return TermsWith(A) < TermsWith(B);
-  });
+  Polynomial Origin = *min_element(
+      Origins, [&](auto &A, auto &B) { return TermsWith(A) < TermsWith(B); });
   if (Origin.isZero())
     return;
   L.First += Origin;
@@ -174,9 +174,40 @@ static void assumeSmall(Model &M, const Polynomial &P) {
   }
 }
 
+/// In `out[x] += in[x + k] * w[k]`, k goes over the taps of a filter, and those
+/// tend to be few.
+static bool isWindow(const Model &M, const Level &L) {
+  const Symbol &Tap = M.dim(L.Depth);
+  auto Slides = [&](const Polynomial &Index) {
+    std::optional<Polynomial> Stride = strideOf(Index, Tap);
+    return Stride && !Stride->isZero() &&
+           any_of(seq(L.Depth), [&](unsigned Outer) {
+             std::optional<Polynomial> Other = strideOf(Index, M.dim(Outer));
+             return Other && !Other->isZero() &&
+                    (Other == Stride || Other == -*Stride);
+           });
+  };
+  bool Found = false;
+  for (const Statement &S : M.Statements) {
+    if (!S.isInside(L))
+      continue;
+    if (S.target().Address.mentions(Tap))
+      return false;
+    for (const Reference &Ref : S.Refs)
+      Found |=
+          Slides(Ref.Address) || Ref.Address.mentions([&](const Symbol &Clamp) {
+            return Clamp.selects() && any_of(Clamp.Operands, Slides);
+          });
+  }
+  return Found && L.count().isInvariant();
+}
+
 static void boundValues(Model &M) {
+  constexpr double UsualTaps = 12;
   for (Level &L : M.Levels) {
     assumeSmall(M, L.Last);
+    if (!L.count().asConstant() && isWindow(M, L))
+      L.Trips = UsualTaps;
     L.Trips = std::clamp(double(rangeOf(L.count()).High), 1.0, L.Trips);
   }
   for (const auto &[First, Second] : M.DisjointRows)
@@ -230,7 +261,8 @@ Result<std::unique_ptr<Model>> extractModel(const Accesses &Memory) {
     });
   }
   if (!Valid)
-    return overBudget("the number of terms in an address", Polynomial::MaxTerms);
+    return overBudget("the number of terms in an address",
+                      Polynomial::MaxTerms);
   boundValues(*M);
   tightenLoops(*M, M->Statements, 0);
   recordTimes(*M, M->Statements, 0);

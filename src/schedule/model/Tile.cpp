@@ -103,6 +103,15 @@ bool canMask(const Model &M, const Reference &Ref, unsigned Lanes) {
          TTI.isLegalMaskedStore(Ty, Ref.Alignment, 0);
 }
 
+bool masksAreFree(const Model &M, const Reference &Ref, unsigned Lanes) {
+  MemIntrinsicCostAttributes Store(Intrinsic::masked_store,
+                                   FixedVectorType::get(Ref.Ty, Lanes),
+                                   Ref.Alignment, 0);
+  return canMask(M, Ref, Lanes) &&
+         M.Values.facts().TTI.getMemIntrinsicInstrCost(
+             Store, TargetTransformInfo::TCK_RecipThroughput) <= 1;
+}
+
 unsigned transposeDepth(const Model &M, const Reference &Ref, unsigned Lanes) {
   // Shuffles within 16 bytes are the cheap ones.
   return std::min<unsigned>(Lanes, 16 / sizeOf(M, Ref));

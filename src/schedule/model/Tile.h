@@ -73,6 +73,9 @@ bool hasVectorForm(const Model &M, const Node &N);
 /// Whether the target loads and stores \p Ref under a mask.
 bool canMask(const Model &M, const Reference &Ref, unsigned Lanes);
 
+/// Whether that costs no more than it does without one.
+bool masksAreFree(const Model &M, const Reference &Ref, unsigned Lanes);
+
 /// How many consecutive elements of \p Ref each lane loads for a transpose.
 unsigned transposeDepth(const Model &M, const Reference &Ref, unsigned Lanes);
 /// Whether \p Ref is scattered over the lanes but contiguous in the loop at

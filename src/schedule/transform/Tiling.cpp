@@ -103,7 +103,9 @@ std::optional<Shape> Tiler::shapeFor(const Choice &C) const {
   unsigned Scattered = 0;
   for (const Statement &S : Hot)
     for (const Reference &Ref : drop_begin(S.Refs)) {
-      if (any_of(Hot, [&](auto &W) { return feedsAfter(M, W.target(), Ref, Inner); }))
+      if (any_of(Hot, [&](auto &W) {
+            return feedsAfter(M, W.target(), Ref, Inner);
+          }))
         Carried.insert(Ref.Of);
       Scattered += motionOf(M, Ref, C.Lane) >= Motion::Near && !C.Packs;
     }
@@ -111,20 +113,23 @@ std::optional<Shape> Tiler::shapeFor(const Choice &C) const {
 
   Shape Best;
   double LaneTrips = Path[C.Lane]->Trips;
-  Best.Lanes = C.Scalar ? 1
-                        : std::min(lanesFor(M, Hot), bit_floor(unsigned(LaneTrips)));
+  Best.Lanes =
+      C.Scalar ? 1 : std::min(lanesFor(M, Hot), bit_floor(unsigned(LaneTrips)));
   const TargetTransformInfo &TTI = M.Values.facts().TTI;
-  unsigned Registers = std::min(
-      TTI.getNumberOfRegisters(TTI.getRegisterClassForType(
-          Best.Lanes > 1, Hot.front().target().Ty)),
-      32U);
+  unsigned Registers =
+      std::min(TTI.getNumberOfRegisters(TTI.getRegisterClassForType(
+                   Best.Lanes > 1, Hot.front().target().Ty)),
+               32U);
   unsigned MostVectors = unsigned(LaneTrips) / Best.Lanes;
   // One register for what a row contributes, and one for a product.
   constexpr unsigned Spare = 2;
   if (!C.Row) {
     // Eight chains hide the latency of an addition. Scattered operands take an
     // address register for each lane.
-    unsigned Wanted = !Scattered ? 8 : Best.Lanes > 1 ? 2 : Scattered > 1 ? 4 : 8;
+    unsigned Wanted = !Scattered       ? 8
+                      : Best.Lanes > 1 ? 2
+                      : Scattered > 1  ? 4
+                                       : 8;
     Best.Vectors = std::min({Wanted, MostVectors, Registers / (Held + 1)});
     return Best.width() > 1 ? std::optional(Best) : std::nullopt;
   }
@@ -171,9 +176,11 @@ bool Tiler::planBlocks(Tile &T, StatementList &Tiled, bool Packs) {
           continue;
         auto Outer = ArrayRef(S.Path).take_front(L->Depth);
         Offset += (M.var(L->Depth) - L->First) * Stride;
-        Stride = Stride * M.symbols().max(
-                              Packs ? L->count()
-                                    : M.upperBound(L->count(), Outer, *T.BlockDepth), 0);
+        Stride =
+            Stride * M.symbols().max(
+                         Packs ? L->count()
+                               : M.upperBound(L->count(), Outer, *T.BlockDepth),
+                         0);
         Most = Most * M.symbols().max(M.upperBound(L->count(), Outer), 0);
       }
       if (!(Offset + Stride + Most).isValid())
@@ -208,31 +215,43 @@ static bool canMaskEdges(const Model &M, const Tile &T, Code Tiled) {
 void Tiler::describe(const Choice &C, const Tile &T, Proposal &P) const {
   const Shape &In = T.Wide;
   P.Description =
-      C.Row ? formatv("tiled loops {0} and {1} in registers, {2} by {3}",
-                      labelOf(*Path[*C.Row]), labelOf(*Path[C.Lane]), In.Rows,
-                      In.width()).str()
-            : formatv("tiled loop {0} in registers, {1} iterations side by side",
-                      labelOf(*Path[C.Lane]), In.width()).str();
+      C.Row
+          ? formatv("tiled loops {0} and {1} in registers, {2} by {3}",
+                    labelOf(*Path[*C.Row]), labelOf(*Path[C.Lane]), In.Rows,
+                    In.width())
+                .str()
+          : formatv("tiled loop {0} in registers, {1} iterations side by side",
+                    labelOf(*Path[C.Lane]), In.width())
+                .str();
   if (T.Panels)
     P.Description += ", with packed operands";
 
   // Packing has to be paid for by reuse, and moving single elements by the
   // loops inside.
   constexpr int64_t MinReuse = 12, MinInnerTrips = 8;
-  bool EdgeIsScalar = In.Transposes || In.Lanes == 1;
-  requireTrips(M, Path, C.Lane, EdgeIsScalar ? In.width() : In.Lanes, P.Gains);
-  if (C.Row)
-    requireTrips(M, Path, *C.Row, std::max<int64_t>(In.Rows, MinReuse), P.Gains);
+
   bool Scatters = any_of(P.Chosen, [&](const Statement &S) {
     return !runsInStep(M, T, In, S) || any_of(S.Refs, [&](auto &Ref) {
       return !Ref.Packed && motionOf(M, Ref, T.LaneDepth) >= Motion::Near;
     });
   });
+  bool LosesLittle = !isVectorizable(M, Hot, Hot.front().depth() - 1);
+  // A vector with three lanes in use still beats scalars.
+  constexpr unsigned FewLanes = 3;
+  unsigned Least = In.Transposes || In.Lanes == 1 ? In.width() : In.Lanes;
+  if (T.Masks && HasInnerLoop && !Scatters && !T.Panels && LosesLittle &&
+      masksAreFree(M, Hot.front().target(), In.Lanes))
+    Least = FewLanes;
+  requireTrips(M, Path, C.Lane, Least, P.Gains);
+  if (C.Row)
+    requireTrips(M, Path, *C.Row, std::max<int64_t>(In.Rows, MinReuse),
+                 P.Gains);
   if (Scatters && HasInnerLoop) {
     Polynomial Trips = 1;
     for (const Level *L : drop_begin(Hot.front().Path, Last + 1))
-      Trips = Trips * M.upperBound(L->count(),
-                                   ArrayRef(Hot.front().Path).take_front(L->Depth));
+      Trips =
+          Trips * M.upperBound(L->count(),
+                               ArrayRef(Hot.front().Path).take_front(L->Depth));
     if (Trips.isValid())
       addConstraint(Trips - MinInnerTrips, P.Gains);
   }
@@ -247,7 +266,8 @@ std::optional<Proposal> Tiler::build(const Choice &C) {
   // The loops that change the reused operands go outside the blocks.
   SmallVector<unsigned> Order, Inside;
   for (unsigned Depth : seq(At.Depth, Last + 1)) {
-    bool Changes = any_of(Reused, [&](auto *Ref) { return varies(M, *Ref, Depth); });
+    bool Changes =
+        any_of(Reused, [&](auto *Ref) { return varies(M, *Ref, Depth); });
     if (Depth != C.Lane && Depth != C.Row)
       (Changes || Reused.empty() ? Order : Inside).push_back(Depth);
   }
@@ -255,7 +275,8 @@ std::optional<Proposal> Tiler::build(const Choice &C) {
     Inside.push_back(*C.Row);
   Tile &T = At.Tiles.emplace_back(Tile{Last, *Wide});
   if (!Inside.empty()) {
-    auto LanesFirst = to_vector(concat<const unsigned>(Order, ArrayRef(C.Lane), Inside));
+    auto LanesFirst =
+        to_vector(concat<const unsigned>(Order, ArrayRef(C.Lane), Inside));
     std::optional<Band> Projected = reorder(M, Path, At.Depth, LanesFirst);
     if (!Projected || (C.Packs && !Projected->Exact))
       return std::nullopt;
@@ -272,7 +293,8 @@ std::optional<Proposal> Tiler::build(const Choice &C) {
     return std::nullopt;
   for (Level &L : Loops->Loops)
     L.Tiling = &T;
-  Proposal P{permute(M, Group, At.Depth, Order, *Loops), Selected.Others, "", Selected.Gains};
+  Proposal P{permute(M, Group, At.Depth, Order, *Loops), Selected.Others, "",
+             Selected.Gains};
   if (T.BlockDepth && !planBlocks(T, P.Chosen, C.Packs))
     return std::nullopt;
   T.Masks = canMaskEdges(M, T, P.Chosen);
@@ -332,7 +354,8 @@ void proposeTiles(const Site &At, Proposals &Into) {
     for (unsigned Last = At.Depth; Last <= Innermost; ++Last) {
       // Reordering a loop in which the results stay put only adds traffic.
       bool Varies = any_of(Hot, [&](const Statement &S) {
-        return !S.target().isPrivateTo(Innermost) && varies(At.M, S.target(), Last);
+        return !S.target().isPrivateTo(Innermost) &&
+               varies(At.M, S.target(), Last);
       });
       if (!Varies || Innermost == At.Depth)
         continue;
@@ -342,7 +365,8 @@ void proposeTiles(const Site &At, Proposals &Into) {
           continue;
         if (Last - At.Depth < MaxLoops)
           Tiler(At, *Selected, Last).proposeAll(Into);
-        auto Sunk = Last == Innermost ? sinkReductions(At, *Selected) : std::nullopt;
+        auto Sunk =
+            Last == Innermost ? sinkReductions(At, *Selected) : std::nullopt;
         if (Sunk && *Sunk - At.Depth < MaxLoops)
           Tiler(At, *Selected, *Sunk).proposeAll(Into);
       }
