@@ -2,11 +2,11 @@
 
 #include "reuse/Cost.h"
 
+#include "reuse/Pressure.h"
 #include "reuse/WriteBack.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
-#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Instructions.h"
 
 #include <cmath>
@@ -32,80 +32,6 @@ static constexpr double SubloopTrips = 16;
 /// The least share of an iteration to save; more if it takes a second copy.
 static constexpr double MinShare = 0.04;
 static constexpr double MinShareIfGuarded = 0.1;
-
-namespace {
-
-/// The registers that the loop leaves free, for each class.
-class Registers {
-public:
-  Registers(const Body &Graph, const Facts &Known);
-
-  /// Takes \p Count registers for values of type \p Ty, if there are enough.
-  bool take(Type &Ty, unsigned Count);
-
-private:
-  int &freeFor(Type &Ty);
-  int partsOf(Type &Ty) const {
-    return std::max<int>(Known.TTI.getRegUsageForType(&Ty), 1);
-  }
-
-  const Facts &Known;
-  bool AcrossCalls = false;
-  SmallDenseMap<unsigned, int> Free;
-};
-
-} // namespace
-
-Registers::Registers(const Body &Graph, const Facts &Known) : Known(Known) {
-  SmallSetVector<const Value *, 16> Held;
-  for (const PHINode &Phi : Graph.L->getHeader()->phis())
-    Held.insert(&Phi);
-  for (const Body::Node &Node : Graph.Nodes) {
-    if (Node.Frequency <= Rarely)
-      continue;
-    for (const Instruction &I : *Node.Block) {
-      AcrossCalls |= isRealCall(I, Known);
-      if (isa<PHINode>(I))
-        continue;
-      // The fields of one struct are reached through one register.
-      for (const Value *V : I.operands())
-        if (isa<Instruction, Argument, ConstantFP>(V) &&
-            Graph.L->isLoopInvariant(V))
-          Held.insert(V->stripInBoundsConstantOffsets());
-    }
-  }
-  for (const Value *V : Held)
-    if (Type *Ty = V->getType();
-        Ty->isIntOrPtrTy() || Ty->isVectorTy() || Ty->isFloatingPointTy())
-      freeFor(*Ty) -= partsOf(*Ty);
-}
-
-int &Registers::freeFor(Type &Ty) {
-  const TargetTransformInfo &TTI = Known.TTI;
-  unsigned General = TTI.getRegisterClassForType(/*Vector=*/false);
-  unsigned Class = TTI.getRegisterClassForType(Ty.isVectorTy(), &Ty);
-  // Many targets keep floating point in vector registers without saying so.
-  if (unsigned Vector = TTI.getRegisterClassForType(/*Vector=*/true, &Ty);
-      Class == General && Ty.isFloatingPointTy() &&
-      TTI.getNumberOfRegisters(Vector))
-    Class = Vector;
-
-  // The stack pointer, and the values that an iteration is working on.
-  constexpr int Reserved = 3;
-  int Count = int(TTI.getNumberOfRegisters(Class));
-  // A call preserves about a third of the general registers.
-  int Usable = Class == General ? Count / 3 : 0;
-  return Free.try_emplace(Class, AcrossCalls ? Usable : Count - Reserved)
-      .first->second;
-}
-
-bool Registers::take(Type &Ty, unsigned Count) {
-  int Needed = partsOf(Ty) * int(Count), &Left = freeFor(Ty);
-  if (Needed > 0 && Needed > Left)
-    return false;
-  Left -= Needed;
-  return true;
-}
 
 static double costOfIteration(const Body &Graph, const Facts &Known) {
   double Cost = 0;
@@ -192,7 +118,11 @@ chooseWindows(SmallVector<WindowPlan, 0> Candidates, const Body &Graph,
       Order.emplace_back(-Gain / std::max(popcount(Plan.Carried), 1), Index);
   sort(Order);
 
-  Registers Free(Graph, Known);
+  SmallPtrSet<const Value *, 16> Replaced;
+  for (const WindowPlan &Plan : Candidates)
+    for (const Window::Member &Load : Plan.Removed)
+      Replaced.insert(Load.A->I);
+  FreeRegisters Free(Graph, Replaced, Known);
   SmallVector<WindowPlan, 0> Chosen, Untested;
   for (unsigned Index : make_second_range(Order))
     if (WindowPlan &Plan = Candidates[Index];

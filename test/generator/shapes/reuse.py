@@ -115,8 +115,36 @@ def _rarely_changed(nest: Nest, miss: str) -> None:
             nest.line(f"if ({nest.test(values[1], rare=True)}) break;")
 
 
+def _state(nest: Nest, miss: str) -> None:
+    """Cells that every iteration updates, and that other code reads or writes now and then."""
+    size, data, state = nest.size(), nest.array(), nest.array()
+    cells = [f"{state}[{index}]" for index in range(nest.pick(1, 1, 2, 3))]
+    places, table = nest.array(U8), nest.pick(state, data, nest.array())
+    with nest.loop(size) as i:
+        here, anywhere = f"{data}[{i}]", f"{table}[{places}[{i}] & 3]"
+
+        def intrude() -> None:
+            cell, rarely = nest.pick(*cells), f"if ({nest.test(here, rare=True)})"
+            nest.line(nest.pick(
+                f"{anywhere} = {nest.mix(here)};", f"{anywhere} = {nest.mix(cell)};",
+                f"{here} = {nest.mix(cell)};", f"{rarely} {here} = {anywhere};",
+                f"{rarely} watch(&{cell});", f"{rarely} poke(&{cell});",
+                f"{rarely} {cell} = 1;", f"{rarely} leave_if({nest.test(cell)});",
+                f"{rarely} break;"))
+
+        for _ in range(nest.pick(0, 1)):
+            intrude()
+        values = _load(nest, miss, [*cells, here], lambda _: nest.pick(*cells), 0)
+        for cell in cells:
+            nest.line(f"{cell} = {nest.mix(values.pop(0), values[0])};")
+        for _ in range(nest.pick(0, 1, 1, 2)):
+            intrude()
+
+
 def write(nest: Nest) -> None:
-    if nest.chance(0.7):
+    if nest.chance(0.55):
         _window(nest, nest.near_miss("a sliding window", MISSES))
+    elif nest.chance(0.5):
+        _state(nest, nest.near_miss("state kept in memory", MISSES))
     else:
         _rarely_changed(nest, nest.near_miss("a value that rarely changes", MISSES))
