@@ -4,6 +4,7 @@
 #include "report/Describe.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -100,6 +101,11 @@ bool Accesses::mayAlias(const Access &A, const Access &B) const {
 }
 
 bool Accesses::mayWrite(const Instruction &Effect, const Access &A) const {
+  // What is larger than an int is not errno, wherever it lies.
+  const auto *Call = dyn_cast<CallBase>(&Effect);
+  if (Call && Call->getMemoryEffects().onlyAccessesErrnoMem() &&
+      rangeOf(A.Size).Low * 8 > Values.facts().TLI.getIntSize())
+    return false;
   BatchAAResults AA(Values.facts().AA);
   AA.enableCrossIterationMode();
   return isModSet(AA.getModRefInfo(&Effect, locationOf(A)));

@@ -20,6 +20,7 @@ enum class Purpose {
   NoWrap,
   TripCount,
   Stride,
+  NoGaps,
   InsideRow,
   Distance,
   Gain,

@@ -48,8 +48,9 @@ private:
   void dropImpliedChecks();
   MaybeRefusal findPrerequisites(const Symbol &S, PendingLoad &Load) const;
   void takeReadyLoads(GuardPlan::Stage &Stage);
-  void takeReadyChecks(GuardPlan::Stage &Stage, bool OnlyGain);
+  void takeReadyChecks(GuardPlan::Stage &Stage);
   bool isReady(const Polynomial &P) const;
+  bool leavesEarly(const Inequality &Check) const;
   Result<GuardPlan> arrangeStages();
   std::string describeChecks() const;
 
@@ -80,6 +81,8 @@ static StringRef phraseFor(Purpose Why) {
     return "the loops running";
   case Purpose::Stride:
     return "the strides";
+  case Purpose::NoGaps:
+    return "rows without gaps";
   case Purpose::InsideRow:
     return "subscripts staying inside their rows";
   case Purpose::Distance:
@@ -316,17 +319,25 @@ void Planner::takeReadyLoads(GuardPlan::Stage &Stage) {
   Loaded.insert_range(Stage.Loads);
 }
 
-void Planner::takeReadyChecks(GuardPlan::Stage &Stage, bool OnlyGain) {
+/// Inputs that will not gain leave first, at the least cost.
+bool Planner::leavesEarly(const Inequality &Check) const {
+  return (Check.Why == Purpose::Gain || Check.Why == Purpose::NoGaps) &&
+         isReady(Check.Value);
+}
+
+void Planner::takeReadyChecks(GuardPlan::Stage &Stage) {
+  Stage.OftenFails =
+      any_of(Checks, [&](auto &Check) { return leavesEarly(Check); });
   erase_if(Checks, [&](const Inequality &Check) {
-    if (!isReady(Check.Value) || (OnlyGain && Check.Why != Purpose::Gain))
+    if (!(Stage.OftenFails ? leavesEarly(Check) : isReady(Check.Value)))
       return false;
     Stage.Inequalities.push_back(Check.Value);
     return true;
   });
   Ranges.remove_if([&](const auto &Entry) {
     const auto &[A, B] = Entry.second;
-    if (OnlyGain || !isReady(A.Begin) || !isReady(A.End) || !isReady(B.Begin) ||
-        !isReady(B.End))
+    if (Stage.OftenFails || !isReady(A.Begin) || !isReady(A.End) ||
+        !isReady(B.Begin) || !isReady(B.End))
       return false;
     Stage.Disjoint.push_back(Entry.second);
     return true;
@@ -339,12 +350,11 @@ Result<GuardPlan> Planner::arrangeStages() {
       return *Failure;
 
   GuardPlan Plan;
-  // Small problems leave first, at the least cost.
-  takeReadyChecks(Plan.Stages.emplace_back(), /*OnlyGain=*/true);
   while (!Loads.empty() || !Checks.empty() || !Ranges.empty()) {
     GuardPlan::Stage &Stage = Plan.Stages.emplace_back();
-    takeReadyLoads(Stage);
-    takeReadyChecks(Stage, /*OnlyGain=*/false);
+    if (none_of(Checks, [&](auto &Check) { return leavesEarly(Check); }))
+      takeReadyLoads(Stage);
+    takeReadyChecks(Stage);
     if (Stage.Loads.empty() && Stage.Inequalities.empty() &&
         Stage.Disjoint.empty())
       return refuse(Reason::Uncheckable, "a field that the loop reloads");

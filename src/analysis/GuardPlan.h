@@ -17,6 +17,8 @@ struct GuardPlan {
     /// Invariants that must be `>= 0`.
     llvm::SmallVector<Polynomial, 0> Inequalities;
     llvm::SmallVector<std::pair<Footprint, Footprint>, 0> Disjoint;
+    /// Whether it turns ordinary inputs away, such as small or padded ones.
+    bool OftenFails = false;
   };
 
   llvm::SmallVector<Stage, 0> Stages;

@@ -192,8 +192,9 @@ MaybeLifted Lifter::operation(Operator &Op, Block &Where) {
   case Instruction::LShr:
   case Instruction::SDiv:
   case Instruction::UDiv:
-  case Instruction::And:
     return division(Op, Where);
+  case Instruction::And:
+    return mask(Op, Where);
   case Instruction::SExt:
   case Instruction::ZExt:
   case Instruction::Trunc:
@@ -241,8 +242,9 @@ MaybeLifted Lifter::arithmetic(Operator &Op, Block &Where) {
     Value = A->Value * B->Value;
     break;
   case Instruction::Shl:
-    if (!Constant || *Constant < 0 || *Constant > 62 ||
-        *Constant >= bitsOf(Op.getType()))
+    if (!Constant)
+      return shiftByParameter(std::move(*A), *Op.getOperand(1));
+    if (*Constant < 0 || *Constant > 62 || *Constant >= bitsOf(Op.getType()))
       return std::nullopt;
     Value = A->Value * (int64_t(1) << *Constant);
     break;
@@ -255,6 +257,26 @@ MaybeLifted Lifter::arithmetic(Operator &Op, Block &Where) {
   A->Needs.add(B->Needs);
   return Lifted{Value, NoSignedWrap && A->IsSigned && B->IsSigned,
                 NoUnsignedWrap && A->IsUnsigned && B->IsUnsigned, A->Needs};
+}
+
+/// `i << k` is `i * (1 << k)`, if the program has that power at hand.
+MaybeLifted Lifter::shiftByParameter(Lifted L, Value &Amount) {
+  using namespace PatternMatch;
+  constexpr unsigned MaxUsers = 32;
+  if (L.Value.asConstant() || !isa<Argument, Instruction>(Amount) ||
+      Amount.hasNUsesOrMore(MaxUsers))
+    return std::nullopt;
+  Instruction *Power = nullptr;
+  for (User *U : Amount.users())
+    if (auto *Shift = cast<Instruction>(U);
+        match(Shift, m_Shl(m_One(), m_Value())) &&
+        Known.DT.dominates(Shift,
+                           Power ? Power : Here.before().getTerminator()))
+      Power = Shift;
+  if (!Power)
+    return std::nullopt;
+  return Lifted{L.Value * parameter(*Power, /*Unsigned=*/false).Value, false,
+                false, L.Needs};
 }
 
 /// Whether \p Mask more likely widens a value than makes it wrap on purpose.
@@ -271,7 +293,33 @@ static bool widens(const APInt &Mask, const Operator &And, const LoopInfo &LI) {
   return Mask.isMask() && Mask.countr_one() >= FullWidth - 1;
 }
 
-/// Divisions by constants, and masks that stand for an extension.
+/// The low \p Bits of \p L, extended again.
+MaybeLifted Lifter::narrowed(MaybeLifted L, unsigned Bits, Reading As,
+                             Block &Where) {
+  if (L) {
+    L->IsSigned = L->IsUnsigned = false;
+    makeExact(*L, Bits, As, Where);
+  }
+  return L;
+}
+
+/// A mask that stands for an extension. It may leave out low bits that are zero
+/// anyway.
+MaybeLifted Lifter::mask(Operator &Op, Block &Where) {
+  auto *Constant = dyn_cast<ConstantInt>(Op.getOperand(1));
+  if (!Here.defines(&Op) || !Constant || Constant->isZero())
+    return std::nullopt;
+  APInt Mask = Constant->getValue();
+  unsigned Zeros = Mask.countr_zero();
+  Mask.setLowBits(Zeros);
+  if (Zeros >= FullWidth || !widens(Mask, Op, Known.LI))
+    return std::nullopt;
+  MaybeLifted L = read(*Op.getOperand(0), Where, Reading::Bits);
+  if (!L || !L->Value.dividedBy(int64_t(1) << Zeros))
+    return std::nullopt;
+  return narrowed(L, Mask.countr_one(), Reading::Unsigned, Where);
+}
+
 MaybeLifted Lifter::division(Operator &Op, Block &Where) {
   using namespace PatternMatch;
   const APInt *Constant = nullptr;
@@ -280,29 +328,18 @@ MaybeLifted Lifter::division(Operator &Op, Block &Where) {
   if (!match(Op.getOperand(1), m_APInt(Constant)))
     return ratio(Op, Where);
   unsigned Opcode = Op.getOpcode(), Bits = Constant->getBitWidth();
+  bool IsShift = Opcode == Instruction::AShr || Opcode == Instruction::LShr;
+  if (IsShift ? Constant->uge(std::min(Bits, 62U))
+              : !Constant->isStrictlyPositive())
+    return std::nullopt;
 
   Value *Narrow = nullptr;
-  if (Opcode == Instruction::And && widens(*Constant, Op, Known.LI))
-    Narrow = Op.getOperand(0);
-  if (Narrow || (Opcode == Instruction::AShr && Constant->ule(Bits - 8) &&
-                 match(Op.getOperand(0),
-                       m_Shl(m_Value(Narrow), m_Specific(Op.getOperand(1)))))) {
-    MaybeLifted L = read(*Narrow, Where, Reading::Bits);
-    if (!L)
-      return L;
-    L->IsSigned = L->IsUnsigned = false;
-    if (Opcode == Instruction::And)
-      makeExact(*L, Constant->countr_one(), Reading::Unsigned, Where);
-    else
-      makeExact(*L, Bits - Constant->getZExtValue(), Reading::Signed, Where);
-    return L;
-  }
+  if (Opcode == Instruction::AShr && Constant->getZExtValue() + 8 <= Bits &&
+      match(Op.getOperand(0),
+            m_Shl(m_Value(Narrow), m_Specific(Op.getOperand(1)))))
+    return narrowed(read(*Narrow, Where, Reading::Bits),
+                    Bits - Constant->getZExtValue(), Reading::Signed, Where);
 
-  bool IsShift = Opcode == Instruction::AShr || Opcode == Instruction::LShr;
-  if (Opcode == Instruction::And ||
-      (IsShift ? Constant->uge(std::min(Bits, 62U))
-               : !Constant->isStrictlyPositive()))
-    return std::nullopt;
   int64_t Divisor = IsShift ? int64_t(1) << Constant->getZExtValue()
                             : Constant->getSExtValue();
   bool Signed = Opcode == Instruction::AShr || Opcode == Instruction::SDiv;
@@ -383,6 +420,7 @@ MaybeLifted Lifter::address(GEPOperator &GEP, Block &Where) {
   APInt Offset(Bits, 0);
   if (!L || !GEP.collectOffset(Known.DL, Bits, Indices, Offset))
     return std::nullopt;
+  const Symbol *Base = baseOf(L->Value);
   L->Value += Offset.getSExtValue();
   L->IsSigned = false;
   L->IsUnsigned &= GEP.hasNoUnsignedSignedWrap();
@@ -396,6 +434,9 @@ MaybeLifted Lifter::address(GEPOperator &GEP, Block &Where) {
     L->IsUnsigned &= Part->IsSigned && IndexBits <= Bits;
     L->Needs.add(Part->Needs);
   }
+  // `p + (q - p)` has the bits of q, but only the rights of p.
+  if (const Symbol *Now = baseOf(L->Value); Now && Now != Base)
+    return std::nullopt;
   return L;
 }
 

@@ -45,6 +45,9 @@ private:
   Lifted parameter(llvm::Value &V, bool Unsigned);
   MaybeLifted operation(llvm::Operator &Op, Block &Where);
   MaybeLifted arithmetic(llvm::Operator &Op, Block &Where);
+  MaybeLifted shiftByParameter(Lifted L, llvm::Value &Amount);
+  MaybeLifted mask(llvm::Operator &Op, Block &Where);
+  MaybeLifted narrowed(MaybeLifted L, unsigned Bits, Reading As, Block &Where);
   MaybeLifted division(llvm::Operator &Op, Block &Where);
   MaybeLifted ratio(llvm::Operator &Op, Block &Where);
   MaybeLifted conversion(llvm::Operator &Op, Block &Where);

@@ -128,7 +128,13 @@ PathToLoad::Path PathToLoad::explore(BasicBlock &Block) {
     for (const Loop *Inner : L->getLoopsInPreorder())
       if (!isMustProgress(Inner) && !Values.backedgeCount(*Inner, Way->Needs))
         return std::nullopt;
-    bool Passes = all_of(L->blocks(), [&](auto *B) { return pass(*B, *Way); });
+    // Waiting on a volatile or atomic location counts as progress.
+    auto MayWait = [](Instruction &I) {
+      return I.isVolatile() || I.isAtomic();
+    };
+    bool Passes = all_of(L->blocks(), [&](BasicBlock *Inside) {
+      return none_of(*Inside, MayWait) && pass(*Inside, *Way);
+    });
     return Passes ? Way : std::nullopt;
   }
 

@@ -46,9 +46,42 @@ bool FlatValues::continuesRow(const Polynomial &RowStep, const Polynomial &Step,
   if (Here.provesNonNegative(Gap - 1, Ignored) ||
       Here.provesNonNegative(-Gap - 1, Ignored))
     return false;
-  Flat.Needs.equal(Gap, 0, Purpose::Stride, Where);
+  Flat.Needs.equal(Gap, 0, Purpose::NoGaps, Where);
   Flat.GuessesOuterStride |= Depth == 1;
   return true;
+}
+
+/// How many bytes from \p Address on the loads and stores through it cover.
+static int64_t elementSize(const Value &Address, const DataLayout &DL) {
+  int64_t Size = 0;
+  for (const User *U : Address.users()) {
+    APInt Offset(DL.getIndexTypeSizeInBits(Address.getType()), 0);
+    const auto *Member = dyn_cast<GetElementPtrInst>(U);
+    if (getLoadStorePointerOperand(U) == &Address)
+      Size = std::max<int64_t>(
+          Size, DL.getTypeAllocSize(getLoadStoreType(U)).getKnownMinValue());
+    else if (Member && Member->accumulateConstantOffset(DL, Offset) &&
+             Offset.isIntN(16) && !Member->hasAllZeroIndices())
+      Size = std::max(Size, Offset.getSExtValue() + elementSize(*Member, DL));
+  }
+  return Size;
+}
+
+/// Where every stride comes from a descriptor, an array without gaps has the
+/// size of an element as its least. The vectoriser needs to know that.
+void FlatValues::guessDenseElements(MutableArrayRef<Polynomial> Steps,
+                                    FlatValue &Flat) {
+  Polynomial &Step = Steps.back();
+  if (!Flat.I->getType()->isPointerTy() || Step.terms().size() != 1 ||
+      Step.asConstant() || Steps[Steps.size() - 2].dividedBy(Step))
+    return;
+  int64_t Size = elementSize(*Flat.I, Values.facts().DL);
+  int64_t Scale = Step.terms()[0].Coefficient;
+  if (Size == 0 || Size % Scale != 0)
+    return;
+  Polynomial Dense = Scale > 0 ? Size : -Size;
+  Flat.Needs.equal(Step, Dense, Purpose::NoGaps, Flat.I->getParent());
+  Step = Dense;
 }
 
 /// `j < limit - i*m` compares two values that are not flat, but their
@@ -105,6 +138,8 @@ std::optional<FlatValue> FlatValues::of(Instruction &I) {
     }
   if (!Rest->isInvariant())
     return std::nullopt;
+  if (Steps.size() > 1)
+    guessDenseElements(Steps, Flat);
   for (size_t Depth = 1; Depth < Steps.size(); ++Depth)
     if (!continuesRow(Steps[Depth - 1], Steps[Depth], Depth, Flat))
       return std::nullopt;

@@ -45,6 +45,8 @@ public:
 private:
   std::optional<Polynomial> liftComparison(FlatValue &Flat);
   Polynomial inLastRow(const Polynomial &P, FlatValue &Flat);
+  void guessDenseElements(llvm::MutableArrayRef<Polynomial> Steps,
+                          FlatValue &Flat);
   bool continuesRow(const Polynomial &RowStep, const Polynomial &Step,
                     size_t Depth, FlatValue &Flat);
 

@@ -1,5 +1,6 @@
 #include "flatten/FlattenCost.h"
 
+#include "analysis/Vectorizer.h"
 #include "report/Describe.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -35,6 +36,19 @@ static const Access *writeThatFeedsLaterRows(const Accesses &Memory) {
   return nullptr;
 }
 
+static bool staysScalar(const Band &Loops, const FlattenPlan &Plan,
+                        const Accesses &Memory) {
+  const Facts &Known = Memory.counters().facts();
+  Loop &Inner = *Loops.inner().L;
+  auto IsSerial = [&](PHINode &Phi) {
+    return Loops.isCarried(Phi) && !is_contained(Plan.Dropped, &Phi) &&
+           classifyPhi(Phi, Inner, Known) != PhiKind::Vectorizable;
+  };
+  return any_of(Inner.getHeader()->phis(), IsSerial) ||
+         any_of(Memory.effects(),
+                [&](Instruction *I) { return hasNoVectorForm(*I, Known); });
+}
+
 /// A guard doubles the nest, which only short rows of cheap work repay.
 static std::optional<Refusal> whyNotWorthCopying(const Band &Loops,
                                                  const FlattenPlan &Plan,
@@ -46,6 +60,10 @@ static std::optional<Refusal> whyNotWorthCopying(const Band &Loops,
         Effect->mayHaveSideEffects() &&
         !cast<CallBase>(Effect)->onlyWritesMemory())
       return refuse(Reason::NoGain, describe(*Effect) + " takes the time");
+  // A nest inside a loop is often a small window, and pays for its guard anew
+  // at each position.
+  if (!Loops.outermost().isOutermost() && staysScalar(Loops, Plan, Memory))
+    return refuse(Reason::NoGain, "the flat loop could not be vectorised");
   size_t Size = 0;
   for (const BasicBlock *Block : Loops.inner().L->blocks())
     Size += Block->size();

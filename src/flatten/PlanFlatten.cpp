@@ -208,8 +208,8 @@ void FlattenPlanner::findLive() {
       const Band::Level *At = Loops.levelOfPhi(I);
       if (I.isTerminator() || (At && At != &Loops.inner()))
         continue;
-      if (isHint(I) ? any_of(I.operands(), IsGone) || Loops.followsLastTest(I)
-                    : IsGone(&I))
+      bool NowRunsMore = Loops.followsLastTest(I) && isa<AssumeInst>(I);
+      if (isHint(I) ? any_of(I.operands(), IsGone) || NowRunsMore : IsGone(&I))
         Plan.Dropped.push_back(&I);
     }
 }

@@ -198,11 +198,14 @@ static BranchInst *placeholderInto(BasicBlock &Fallback) {
              : nullptr;
 }
 
-void FormUpdater::leaveUnless(Value &Holds, Loop &Nest, Loop &Fallback) {
+void FormUpdater::leaveUnless(Value &Holds, Loop &Nest, Loop &Fallback,
+                              bool IsLikely) {
   BasicBlock &Stage = *Nest.getLoopPreheader();
   BasicBlock &Otherwise = *Fallback.getLoopPreheader();
   BranchInst *Placeholder = placeholderInto(Otherwise);
-  MDNode *Likely = MDBuilder(Known.F.getContext()).createLikelyBranchWeights();
+  MDBuilder Odds(Known.F.getContext());
+  MDNode *Weights = IsLikely ? Odds.createLikelyBranchWeights()
+                             : Odds.createBranchWeights(1, 1);
   Changed = true;
 
   // The first stage takes over the placeholder, and the CFG stays as it is.
@@ -215,7 +218,7 @@ void FormUpdater::leaveUnless(Value &Holds, Loop &Nest, Loop &Fallback) {
       noteAccess(I);
     }
     Placeholder->setCondition(&Holds);
-    Placeholder->setMetadata(LLVMContext::MD_prof, Likely);
+    Placeholder->setMetadata(LLVMContext::MD_prof, Weights);
     forgetDispositions();
     return;
   }
@@ -225,7 +228,7 @@ void FormUpdater::leaveUnless(Value &Holds, Loop &Nest, Loop &Fallback) {
   BasicBlock &Passed =
       splitBefore(*Stage.getTerminator(), Nest.getName() + ".guarded");
   BranchInst *Branch = BranchInst::Create(&Passed, &Otherwise, &Holds);
-  Branch->setMetadata(LLVMContext::MD_prof, Likely);
+  Branch->setMetadata(LLVMContext::MD_prof, Weights);
   ReplaceInstWithInst(Stage.getTerminator(), Branch);
   // The first stage dominates both ends of the new edge, so dominators stand.
   if (Memory)

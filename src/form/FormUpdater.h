@@ -59,8 +59,9 @@ public:
 
   /// Adds a stage to the guard: after the code now in the preheader of \p Nest,
   /// go to \p Fallback unless \p Holds. \p Nest is left with an empty
-  /// preheader.
-  void leaveUnless(llvm::Value &Holds, llvm::Loop &Nest, llvm::Loop &Fallback);
+  /// preheader. If \p IsLikely, the branch's weights say so.
+  void leaveUnless(llvm::Value &Holds, llvm::Loop &Nest, llvm::Loop &Fallback,
+                   bool IsLikely = true);
 
   /// Inside a batch: at the end of each iteration of \p Nest, unless \p Goes,
   /// carry on in \p Fallback from where \p Nest has got to. The latch must end

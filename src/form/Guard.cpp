@@ -52,16 +52,20 @@ static Value *emitChecks(const GuardPlan::Stage &Stage, Expander &Expand,
   return Holds;
 }
 
+static Value *emitStage(const GuardPlan::Stage &Stage, Expander &Expand,
+                        IRBuilderBase &B, FormUpdater &Form) {
+  for (const Symbol *S : Stage.Loads) {
+    Form.abandonMemorySSA();
+    emitLoad(*S, Expand, B);
+  }
+  return emitChecks(Stage, Expand, B);
+}
+
 void emitGuard(const GuardPlan &Plan, Expander &Expand, IRBuilderBase &B,
                FormUpdater &Form, function_ref<void(Value &)> LeaveUnless) {
-  for (const GuardPlan::Stage &Stage : Plan.Stages) {
-    for (const Symbol *S : Stage.Loads) {
-      Form.abandonMemorySSA();
-      emitLoad(*S, Expand, B);
-    }
-    if (Value *Holds = emitChecks(Stage, Expand, B))
+  for (const GuardPlan::Stage &Stage : Plan.Stages)
+    if (Value *Holds = emitStage(Stage, Expand, B, Form))
       LeaveUnless(*Holds);
-  }
 }
 
 Expander guardNest(Loop &Nest, const GuardPlan &Plan, Workspace &W,
@@ -74,15 +78,13 @@ Expander guardNest(Loop &Nest, const GuardPlan &Plan, Workspace &W,
   }
   if (Copy)
     *Copy = Fallback;
-  BasicBlock *Preheader = Nest.getLoopPreheader();
-  Expander Expand(*Preheader);
-  IRBuilder<> B(Preheader->getTerminator());
-  B.SetCurrentDebugLocation(Nest.getStartLoc());
-  emitGuard(Plan, Expand, B, W.Form, [&](Value &Holds) {
-    W.Form.leaveUnless(Holds, Nest, *Fallback);
-    B.SetInsertPoint(Nest.getLoopPreheader()->getTerminator());
+  Expander Expand(*Nest.getLoopPreheader());
+  for (const GuardPlan::Stage &Stage : Plan.Stages) {
+    IRBuilder<> B(Nest.getLoopPreheader()->getTerminator());
     B.SetCurrentDebugLocation(Nest.getStartLoc());
-  });
+    if (Value *Holds = emitStage(Stage, Expand, B, W.Form))
+      W.Form.leaveUnless(*Holds, Nest, *Fallback, !Stage.OftenFails);
+  }
   return Expand;
 }
 

@@ -1,12 +1,10 @@
 #include "reuse/Vectorizable.h"
 
+#include "analysis/Vectorizer.h"
 #include "form/FormQueries.h"
 #include "form/LoopMarks.h"
 
-#include "llvm/Analysis/IVDescriptors.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolution.h"
-#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -23,30 +21,6 @@ static bool waitsForLastIteration(const Window &W) {
       return true;
   }
   return false;
-}
-
-/// Whether a phi is neither a counter, a reduction nor a delayed value.
-static bool hasGeneralRecurrence(Loop &L, const Facts &Known) {
-  PredicatedScalarEvolution Evolution(Known.SE, L);
-  return any_of(L.getHeader()->phis(), [&](PHINode &Phi) {
-    InductionDescriptor Counter;
-    RecurrenceDescriptor Reduction;
-    return !InductionDescriptor::isInductionPHI(&Phi, &L, Evolution, Counter,
-                                                /*Assume=*/true) &&
-           !RecurrenceDescriptor::isReductionPHI(
-               &Phi, &L, Reduction, nullptr, &Known.AC, &Known.DT, &Known.SE) &&
-           !RecurrenceDescriptor::isFixedOrderRecurrence(&Phi, &L, &Known.DT);
-  });
-}
-
-static bool hasNoVectorForm(const Instruction &Effect, const Facts &Known) {
-  const auto *Call = dyn_cast<CallBase>(&Effect);
-  if (!Call)
-    return Effect.isAtomic() || Effect.isVolatile();
-  const Function *Callee = Call->getCalledFunction();
-  return !isa<IntrinsicInst>(Call) && Call->mayWriteToMemory() &&
-         !Call->hasFnAttr("vector-function-abi-variant") &&
-         !(Callee && Known.TLI.isFunctionVectorizable(Callee->getName()));
 }
 
 /// Stores side by side are where the SLP vectoriser starts. Those within one
@@ -85,7 +59,9 @@ bool mayBeVectorized(const Body &Graph, const Accesses &Memory,
   return none_of(Windows, waitsForLastIteration) &&
          none_of(Memory.effects(),
                  [&](Instruction *I) { return hasNoVectorForm(*I, Known); }) &&
-         !hasGeneralRecurrence(L, Known);
+         none_of(L.getHeader()->phis(), [&](PHINode &Phi) {
+           return classifyPhi(Phi, L, Known) == PhiKind::General;
+         });
 }
 
 } // namespace nestfold
