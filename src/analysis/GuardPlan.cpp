@@ -188,7 +188,7 @@ MaybeRefusal Planner::separate(const Access &A, const Access &B) {
         (Above.Low >= 0 && Below.Low >= -Reach.High))
       return std::nullopt;
     if ((Below.High < 0 && Above.High < 0) || First->Begin == Second->Begin)
-      return Overlap;
+      return refuse(Reason::SameArray, describe(*A.I), describe(*B.I));
     Key = {&A, &B};
   } else if (A.base()->Number > B.base()->Number) {
     std::swap(Key.first, Key.second);
@@ -199,8 +199,8 @@ MaybeRefusal Planner::separate(const Access &A, const Access &B) {
   RangePair &Hulls = Entry->second;
   widen(Hulls.first, *First);
   widen(Hulls.second, *Second);
-  if (!(Hulls.first.Begin + Hulls.first.End).isValid() ||
-      !(Hulls.second.Begin + Hulls.second.End).isValid())
+  if (!(Hulls.first.End - Hulls.first.Begin).isValid() ||
+      !(Hulls.second.End - Hulls.second.Begin).isValid())
     return Overlap;
   if (Ranges.size() > GuardPlan::MaxOverlapChecks)
     return overBudget("the number of overlap checks",

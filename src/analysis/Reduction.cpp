@@ -41,9 +41,8 @@ static constexpr Operation Operations[] = {
 };
 
 StringRef Reduction::operation() const {
-  return find_if(Operations, [&](const Operation &O) {
-           return O.Kind == Kind;
-         })->Name;
+  return find_if(Operations, [&](const Operation &O) { return O.Kind == Kind; })
+      ->Name;
 }
 
 static const Operation *operationOf(const Instruction &I) {

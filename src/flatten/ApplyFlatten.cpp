@@ -25,6 +25,7 @@ private:
   void countFlat();
   Value *recompute(const FlatValue &Flat);
   Value *walk(const FlatValue &Flat, Type *Ty, IRBuilderBase &B);
+  void merge(const MergedCall &Merged);
   void narrowAliasScopes();
   void keepAsGuard(const Band::Level &At, const Polynomial &Length);
   void runOnce(const Band::Level &At);
@@ -74,7 +75,7 @@ void Flattener::countFlat() {
 /// Emits `Start + Step * t`.
 Value *Flattener::walk(const FlatValue &Flat, Type *Ty, IRBuilderBase &B) {
   if (Flat.Step.isZero())
-    return Expand.value(Inner.contains(Flat.I) ? Ahead : B, Flat.Start, Ty);
+    return Expand.value(Loops.repeats(*Flat.I) ? Ahead : B, Flat.Start, Ty);
   for (auto [Earlier, V] : Walks)
     if (V->getType() == Ty && Earlier->Start == Flat.Start &&
         Earlier->Step == Flat.Step &&
@@ -106,9 +107,9 @@ Value *Flattener::walk(const FlatValue &Flat, Type *Ty, IRBuilderBase &B) {
 Value *Flattener::recompute(const FlatValue &Flat) {
   Instruction &I = *Flat.I;
   // From the top of the header, a walk can serve the whole body.
-  BasicBlock *Block = Inner.contains(&I) ? Inner.getHeader() : I.getParent();
+  BasicBlock *Block = Loops.repeats(I) ? Inner.getHeader() : I.getParent();
   IRBuilder<> B(Block, Block->getFirstInsertionPt());
-  if (!isa<PHINode>(I) && (Flat.Compared || !Inner.contains(&I)))
+  if (!isa<PHINode>(I) && (Flat.Compared || !Loops.repeats(I)))
     B.SetInsertPoint(&I);
   B.SetCurrentDebugLocation(I.getDebugLoc());
   if (!Flat.Compared)
@@ -126,18 +127,29 @@ Value *Flattener::recompute(const FlatValue &Flat) {
                       ConstantInt::getSigned(Sum->getType(), Limit));
 }
 
+void Flattener::merge(const MergedCall &Merged) {
+  MemIntrinsic &Call = *Merged.Call;
+  IRBuilder<> B(&Call);
+  for (auto [Index, Start] : enumerate(Merged.Starts))
+    Call.setArgOperand(Index, Expand.pointer(B, Start));
+  Call.setLength(Expand.integer(B, Merged.Bytes, Call.getLength()->getType()));
+  // What these say of one row need not hold of all.
+  Call.dropUnknownNonDebugMetadata();
+  Call.removeParamAttr(Call.getLengthUse().getOperandNo(), Attribute::Range);
+}
+
 /// A scope that was declared anew for each row must not come to span all rows.
 void Flattener::narrowAliasScopes() {
   SmallVector<Instruction *> Between;
   for (BasicBlock *Block : Loops.outermost().blocks())
-    if (!Inner.contains(Block))
+    if (!Loops.repeats(Block->front()))
       append_range(Between, make_pointer_range(*Block));
   if (none_of(Between, IsaPred<NoAliasScopeDeclInst>))
     return;
   for (Instruction *I : Between) {
     I->setMetadata(LLVMContext::MD_alias_scope, nullptr);
     I->setMetadata(LLVMContext::MD_noalias, nullptr);
-    if (isa<NoAliasScopeDeclInst>(I))
+    if (isa<NoAliasScopeDeclInst>(I) && !Loops.isHollow())
       I->moveBefore(Inner.getHeader()->getFirstInsertionPt());
   }
 }
@@ -192,7 +204,13 @@ void Flattener::run() {
   W.Form.abandonMemorySSA();
   traceRewrite(W, *Inner.getLoopPreheader(), "flatten");
   narrowAliasScopes();
-  countFlat();
+  if (!Loops.isHollow())
+    countFlat();
+  for (const MergedCall &Merged : Plan.Merged)
+    merge(Merged);
+  for (Instruction *I : Loops.regrouped())
+    if (!isa<FPMathOperator>(I))
+      I->dropPoisonGeneratingFlags();
   for (auto [At, Length] : zip(Loops.outerLevels(), Plan.Lengths))
     if (At.TestsFirst)
       keepAsGuard(At, Length);
@@ -205,8 +223,7 @@ void Flattener::run() {
     if (isa<Instruction>(V) && !V->hasName())
       V->takeName(Flat.I);
     W.Form.replaceUses(*Flat.I, *V);
-    if (const Band::Level *At = Loops.levelOfPhi(*Flat.I);
-        !At || At == &Loops.inner())
+    if (!Loops.isOuterPhi(*Flat.I))
       W.Form.erase(*Flat.I);
   }
   for (Instruction *I : reverse(Plan.Dropped)) {
@@ -216,6 +233,8 @@ void Flattener::run() {
   }
   for (const Band::Level &At : reverse(Loops.outerLevels()))
     runOnce(At);
+  if (Loops.isHollow())
+    return;
 
   if (Expected)
     setLoopEstimatedTripCount(&Inner, *Expected, 1);

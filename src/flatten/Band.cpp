@@ -6,7 +6,7 @@
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -77,9 +77,49 @@ std::optional<Refusal> Band::orderBlocks(const Scope &Blocks) {
   return std::nullopt;
 }
 
+static bool mayBeRowCall(const Instruction &I) {
+  return isa<MemSetInst, MemTransferInst>(I) && !I.isVolatile() &&
+         !cast<MemIntrinsic>(I).isForceInlined();
+}
+
+bool Band::onlyCallsRows(const Loop &L) {
+  bool Calls = false;
+  for (const BasicBlock *Block : L.blocks())
+    for (const Instruction &I : *Block) {
+      if (mayBeRowCall(I))
+        Calls = true;
+      else if (I.mayHaveSideEffects() && !isHint(I))
+        return false;
+    }
+  return Calls;
+}
+
+/// Takes those that run once in each iteration of their loop, or never.
+void Band::findRowCalls(const Scope &Blocks) {
+  constexpr size_t MaxRowCalls = 16;
+  for (const Level &At : outerLevels())
+    for (BasicBlock *Block : Blocks.blocks()) {
+      if (Known->LI.getLoopFor(Block) != At.L || followsRow(*Block) ||
+          Known->DT.properlyDominates(At.Test->getParent(), Block) !=
+              At.TestsFirst)
+        continue;
+      for (Instruction &I : *Block)
+        if (mayBeRowCall(I) && RowCalls.size() < MaxRowCalls)
+          RowCalls.push_back(cast<MemIntrinsic>(&I));
+    }
+}
+
+bool Band::isRowCall(const Instruction &I) const {
+  return is_contained(RowCalls, &I);
+}
+
+bool Band::repeats(const Instruction &I) const {
+  return !Hollow && inner().L->contains(&I);
+}
+
 std::optional<Refusal> Band::checkEffects(const Scope &Blocks) const {
   for (BasicBlock *Block : Blocks.blocks()) {
-    bool Between = !inner().L->contains(Block);
+    bool Between = !repeats(Block->front());
     bool Follows =
         Known->DT.properlyDominates(inner().Test->getParent(), Block);
     bool InBody = !Between && Follows == inner().TestsFirst;
@@ -89,7 +129,7 @@ std::optional<Refusal> Band::checkEffects(const Scope &Blocks) const {
     for (Instruction &I : *Block) {
       if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->isConvergent())
         return refuseEffect(I);
-      if (InBody || isHint(I) || (Between && belongsToCell(I)))
+      if (InBody || isHint(I) || isRowCall(I) || (Between && belongsToCell(I)))
         continue;
       auto *Load = dyn_cast<LoadInst>(&I);
       if (!I.mayHaveSideEffects() && !isa<AllocaInst>(I) &&
@@ -100,113 +140,6 @@ std::optional<Refusal> Band::checkEffects(const Scope &Blocks) const {
     }
   }
   return std::nullopt;
-}
-
-/// What a value at the end of an outer loop's iteration is made from.
-struct Band::Inputs {
-  /// On the paths through the loop inside, and on those that skip it.
-  SmallPtrSet<const Value *, 2> Through;
-  SmallVector<const Use *, 2> Skipping;
-  SmallPtrSet<const PHINode *, 4> Merges;
-};
-
-static const Value *withoutCopies(const Value *V) {
-  for (const auto *Phi = dyn_cast<PHINode>(V);
-       Phi && Phi->getNumIncomingValues() == 1; Phi = dyn_cast<PHINode>(V))
-    V = Phi->getIncomingValue(0);
-  return V;
-}
-
-/// Looks through the phis behind the loop inside. \p U is live at the end of
-/// \p From.
-bool Band::collectInputs(const Use &U, const BasicBlock &From, size_t Depth,
-                         Inputs &Found) const {
-  constexpr size_t MaxMerges = 64;
-  const auto *Merge = dyn_cast<PHINode>(U.get());
-  if (Merge && After.contains(Merge->getParent()) &&
-      Known->LI.getLoopFor(Merge->getParent()) == Levels[Depth].L) {
-    if (!Found.Merges.insert(Merge).second)
-      return true;
-    return Found.Merges.size() <= MaxMerges &&
-           all_of(Merge->incoming_values(), [&](const Use &Input) {
-             return collectInputs(Input, *Merge->getIncomingBlock(Input), Depth,
-                                  Found);
-           });
-  }
-  if (Known->DT.dominates(Levels[Depth + 1].L->getHeader(), &From))
-    Found.Through.insert(withoutCopies(U.get()));
-  else if (!After.contains(&From))
-    Found.Skipping.push_back(&U);
-  else
-    return false;
-  return true;
-}
-
-/// The value with which the loop of \p Phi would go on after its last test.
-static const Value *resumption(const PHINode &Phi, const Band::Level &At) {
-  if (At.TestsFirst)
-    return &Phi;
-  return withoutCopies(Phi.getIncomingValueForBlock(At.L->getLoopLatch()));
-}
-
-void Band::followCarried(PHINode &Phi, size_t Depth) {
-  Carried.insert(&Phi);
-  if (Depth + 1 == Levels.size())
-    return;
-  const Level &Own = Levels[Depth], &Next = Levels[Depth + 1];
-  if (Own.TestsFirst)
-    for (const Use &U : Phi.uses())
-      if (isa<PHINode>(U.getUser()) &&
-          cast<PHINode>(U.getUser())->getParent() == &Own.exit())
-        HandOvers.insert(&U);
-
-  BasicBlock *Latch = Own.L->getLoopLatch();
-  Inputs Found;
-  if (!collectInputs(Phi.getOperandUse(Phi.getBasicBlockIndex(Latch)), *Latch,
-                     Depth, Found))
-    return;
-  // A guard decides alike in every iteration, so one kind of path is taken.
-  if (all_of(Found.Skipping, [&](const Use *U) { return U->get() == &Phi; }))
-    HandOvers.insert_range(Found.Skipping);
-  if (Found.Through.size() != 1)
-    return;
-  for (PHINode &Inside : Next.L->getHeader()->phis()) {
-    const Use &Start = Inside.getOperandUse(
-        Inside.getBasicBlockIndex(Next.L->getLoopPreheader()));
-    if (Start == &Phi && Found.Through.contains(resumption(Inside, Next))) {
-      HandOvers.insert(&Start);
-      followCarried(Inside, Depth + 1);
-    }
-  }
-}
-
-void Band::findCells() {
-  constexpr size_t MaxCells = 32;
-  const Level &Row = inner();
-  auto Consider = [&](Instruction &I, bool BehindRow) {
-    auto *Store = dyn_cast<StoreInst>(&I);
-    if (!Store || !Store->isSimple() || Cells.size() == MaxCells ||
-        !outermost().isLoopInvariant(Store->getPointerOperand()))
-      return;
-    for (PHINode &Phi : Row.L->getHeader()->phis()) {
-      BasicBlock *Preheader = Row.L->getLoopPreheader();
-      auto *Load = dyn_cast<LoadInst>(Phi.getIncomingValueForBlock(Preheader));
-      if (Load && Load->isSimple() && Load->hasOneUse() &&
-          Load->getParent() == Preheader &&
-          Load->getPointerOperand() == Store->getPointerOperand() &&
-          withoutCopies(Store->getValueOperand()) == resumption(Phi, Row)) {
-        Carried.insert(&Phi);
-        return Cells.push_back({Store, Load});
-      }
-    }
-    if (BehindRow)
-      Cells.push_back({Store, nullptr});
-  };
-  for (Instruction &I : Row.exit())
-    Consider(I, /*BehindRow=*/true);
-  if (!Row.TestsFirst)
-    for (Instruction &I : *Row.Test->getParent())
-      Consider(I, /*BehindRow=*/false);
 }
 
 bool Band::belongsToCell(const Instruction &I) const {
@@ -225,18 +158,23 @@ std::optional<Refusal> Band::whyNotAChain(const Loop &Outer) {
   return std::nullopt;
 }
 
-Result<Band> Band::from(Loop &Outer, const Scope &Blocks, const Facts &Known) {
+Result<Band> Band::from(Loop &Outer, const Scope &Blocks, const Facts &Known,
+                        bool Hollow) {
   Band Loops(Known);
+  Loops.Hollow = Hollow;
   for (Loop *L = &Outer; L; L = L->isInnermost() ? nullptr : *L->begin())
     if (std::optional<Refusal> Why = Loops.addLevel(*L))
       return *Why;
   if (std::optional<Refusal> Why = Loops.orderBlocks(Blocks))
     return *Why;
-  Loops.findCells();
+  Loops.findRowCalls(Blocks);
+  if (!Hollow)
+    Loops.findCells();
   if (std::optional<Refusal> Why = Loops.checkEffects(Blocks))
     return *Why;
-  for (PHINode &Phi : Outer.getHeader()->phis())
-    Loops.followCarried(Phi, 0);
+  if (!Hollow)
+    for (PHINode &Phi : Outer.getHeader()->phis())
+      Loops.followCarried(Phi, 0);
   return Loops;
 }
 
@@ -245,6 +183,10 @@ const Band::Level *Band::levelOfPhi(const Instruction &I) const {
     return isa<PHINode>(I) && At.L->getHeader() == I.getParent();
   });
   return Found == Levels.end() ? nullptr : Found;
+}
+
+bool Band::isOuterPhi(const Instruction &I) const {
+  return levelOfPhi(I) && !repeats(I);
 }
 
 bool Band::isTest(const Instruction &I) const {
@@ -256,7 +198,7 @@ bool Band::followsRow(const BasicBlock &Block) const {
 }
 
 bool Band::followsLastTest(const Instruction &I) const {
-  return !inner().TestsFirst && inner().L->contains(&I) &&
+  return !inner().TestsFirst && repeats(I) &&
          Known->DT.properlyDominates(inner().Test->getParent(), I.getParent());
 }
 

@@ -11,6 +11,7 @@ namespace llvm {
 class BranchInst;
 class Instruction;
 class LoadInst;
+class MemIntrinsic;
 class PHINode;
 class StoreInst;
 class Use;
@@ -19,7 +20,8 @@ class Use;
 namespace nestfold {
 
 /// Loops that each hold just the next, down to an innermost one. Each has one
-/// exit test, and only the innermost has effects, apart from cells.
+/// exit test, and only the innermost has effects, apart from cells and row
+/// calls.
 class Band {
 public:
   struct Level {
@@ -45,21 +47,38 @@ public:
 
   /// A quick test, which \p Outer must pass before `from`.
   static std::optional<Refusal> whyNotAChain(const llvm::Loop &Outer);
-  /// \p Blocks is the scope of \p Outer.
+  /// Whether the innermost loop \p L has row calls and no other effects.
+  static bool onlyCallsRows(const llvm::Loop &L);
+  /// \p Blocks is the scope of \p Outer. With \p Hollow, the innermost loop
+  /// must pass `onlyCallsRows`.
   static Result<Band> from(llvm::Loop &Outer, const Scope &Blocks,
-                           const Facts &Known);
+                           const Facts &Known, bool Hollow);
 
   /// Outermost first.
   llvm::ArrayRef<Level> levels() const { return Levels; }
-  llvm::ArrayRef<Level> outerLevels() const { return levels().drop_back(); }
+  /// Those that will run once.
+  llvm::ArrayRef<Level> outerLevels() const {
+    return levels().drop_back(!Hollow);
+  }
   const Level &inner() const { return Levels.back(); }
   llvm::Loop &outermost() const { return *Levels.front().L; }
+
+  /// Calls to memset, memcpy and memmove that each stand for a row. One call
+  /// will do for all rows.
+  llvm::ArrayRef<llvm::MemIntrinsic *> rowCalls() const { return RowCalls; }
+  bool isRowCall(const llvm::Instruction &I) const;
+  /// Whether the rows are calls alone, so that no loop will be left.
+  bool isHollow() const { return Hollow; }
+  /// Whether \p I will be in the flat loop.
+  bool repeats(const llvm::Instruction &I) const;
 
   llvm::ArrayRef<Cell> cells() const { return Cells; }
   bool belongsToCell(const llvm::Instruction &I) const;
 
   /// The level whose header holds \p I, if that is a phi.
   const Level *levelOfPhi(const llvm::Instruction &I) const;
+  /// Whether \p I is in the header of a loop that will run once.
+  bool isOuterPhi(const llvm::Instruction &I) const;
   bool isTest(const llvm::Instruction &I) const;
   /// Whether the innermost loop runs \p I once less than its body.
   bool followsLastTest(const llvm::Instruction &I) const;
@@ -72,8 +91,11 @@ public:
     return Carried.contains(&Phi);
   }
   /// Whether \p U only passes a carried phi of an outer loop on: into the next
-  /// loop, round that loop where a guard skips it, or out of its own.
+  /// loop, round that loop where a guard skips it, into the operation that adds
+  /// that loop's subtotal, or out of its own.
   bool handsOver(const llvm::Use &U) const { return HandOvers.contains(&U); }
+  /// The operations of sums whose terms the flat loop groups differently.
+  llvm::ArrayRef<llvm::Instruction *> regrouped() const { return Regrouped; }
 
 private:
   struct Inputs;
@@ -83,18 +105,26 @@ private:
   std::optional<Refusal> addLevel(llvm::Loop &L);
   std::optional<Refusal> orderBlocks(const Scope &Blocks);
   std::optional<Refusal> checkEffects(const Scope &Blocks) const;
+  void findRowCalls(const Scope &Blocks);
+
+  // Carrying.cpp
   bool collectInputs(const llvm::Use &U, const llvm::BasicBlock &From,
                      size_t Depth, Inputs &Found) const;
   void followCarried(llvm::PHINode &Phi, size_t Depth);
+  void followSubtotal(llvm::PHINode &Total, const llvm::Value &Folded,
+                      size_t Depth);
   void findCells();
 
   const Facts *Known;
   llvm::SmallVector<Level, 3> Levels;
   llvm::SmallVector<Cell, 1> Cells;
+  llvm::SmallVector<llvm::MemIntrinsic *, 1> RowCalls;
+  bool Hollow = false;
   /// The blocks of the outer loops that can run after the loop inside.
   llvm::SmallPtrSet<const llvm::BasicBlock *, 8> After;
   llvm::SmallPtrSet<const llvm::PHINode *, 8> Carried;
   llvm::SmallPtrSet<const llvm::Use *, 8> HandOvers;
+  llvm::SmallVector<llvm::Instruction *, 0> Regrouped;
 };
 
 } // namespace nestfold

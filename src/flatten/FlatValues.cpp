@@ -3,7 +3,7 @@
 #include "analysis/Bounds.h"
 
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -23,8 +23,8 @@ static bool mayBeWholeRow(const Polynomial &RowStep, const Polynomial &Step,
 }
 
 bool FlatValues::continuesRow(const Polynomial &RowStep, const Polynomial &Step,
-                              size_t Depth, FlatValue &Flat) {
-  const Polynomial &Length = Lengths[Depth];
+                              const Polynomial &Length, bool IsAddress,
+                              FlatValue &Flat) {
   if (RowStep == Step * Length)
     return true;
   const BasicBlock *Where = Flat.I->getParent();
@@ -35,8 +35,7 @@ bool FlatValues::continuesRow(const Polynomial &RowStep, const Polynomial &Step,
   Polynomial Gap = Outer - Inner * Count;
   if (Gap.isZero())
     return true;
-  if (!Gap.isValid() ||
-      !mayBeWholeRow(Outer, Inner, Flat.I->getType()->isPointerTy()))
+  if (!Gap.isValid() || !mayBeWholeRow(Outer, Inner, IsAddress))
     return false;
   if (std::optional<Polynomial> Elements = Gap.dividedBy(Inner))
     Gap = *Elements;
@@ -47,8 +46,37 @@ bool FlatValues::continuesRow(const Polynomial &RowStep, const Polynomial &Step,
       Here.provesNonNegative(-Gap - 1, Ignored))
     return false;
   Flat.Needs.equal(Gap, 0, Purpose::NoGaps, Where);
-  Flat.GuessesOuterStride |= Depth == 1;
   return true;
+}
+
+/// \p Steps has one entry for each loop, outermost first.
+bool FlatValues::continuesRows(ArrayRef<Polynomial> Steps, bool IsAddress,
+                               FlatValue &Flat) {
+  for (size_t Depth = 1; Depth < Steps.size(); ++Depth) {
+    size_t Guesses = Flat.Needs.Inequalities.size();
+    if (!continuesRow(Steps[Depth - 1], Steps[Depth], Lengths[Depth], IsAddress,
+                      Flat))
+      return false;
+    Flat.GuessesOuterStride |=
+        Depth == 1 && Flat.Needs.Inequalities.size() > Guesses;
+  }
+  return true;
+}
+
+/// How \p P moves with each loop round \p I. What is left of it is its start.
+std::optional<SmallVector<Polynomial, 4>>
+FlatValues::takeSteps(Polynomial &P, const Instruction &I) {
+  SmallVector<Polynomial, 4> Steps;
+  for (const Band::Level &At : Loops.levels()) {
+    if (!At.L->contains(&I))
+      break;
+    std::optional<Polynomial::Line> Line = P.along(Values.counter(*At.L));
+    if (!Line || !Line->Slope.isInvariant())
+      return std::nullopt;
+    Steps.push_back(Line->Slope);
+    P = Line->Rest;
+  }
+  return P.isInvariant() ? std::optional(Steps) : std::nullopt;
 }
 
 /// How many bytes from \p Address on the loads and stores through it cover.
@@ -127,27 +155,47 @@ std::optional<FlatValue> FlatValues::of(Instruction &I) {
 
   if (Loops.followsRow(*I.getParent()))
     Rest = inLastRow(*Rest, Flat);
-  SmallVector<Polynomial, 4> Steps;
-  if (!Rest->isInvariant() && Loops.inner().L->contains(&I))
-    for (const Band::Level &At : Loops.levels()) {
-      std::optional<Polynomial::Line> Line = Rest->along(Values.counter(*At.L));
-      if (!Line || !Line->Slope.isInvariant())
-        return std::nullopt;
-      Steps.push_back(Line->Slope);
-      Rest = Line->Rest;
-    }
-  if (!Rest->isInvariant())
-    return std::nullopt;
-  if (Steps.size() > 1)
-    guessDenseElements(Steps, Flat);
-  for (size_t Depth = 1; Depth < Steps.size(); ++Depth)
-    if (!continuesRow(Steps[Depth - 1], Steps[Depth], Depth, Flat))
-      return std::nullopt;
-
   Flat.Start = *Rest;
-  if (!Steps.empty())
-    Flat.Step = Steps.back();
+  if (Flat.Start.isInvariant())
+    return Flat;
+  auto Steps = Loops.repeats(I) ? takeSteps(Flat.Start, I) : std::nullopt;
+  if (!Steps)
+    return std::nullopt;
+  guessDenseElements(*Steps, Flat);
+  if (!continuesRows(*Steps, I.getType()->isPointerTy(), Flat))
+    return std::nullopt;
+  Flat.Step = Steps->back();
   return Flat;
+}
+
+std::optional<MergedCall> FlatValues::ofRowCall(MemIntrinsic &Call) {
+  const BasicBlock &Where = *Call.getParent();
+  FlatValue Flat{&Call, {}, {}};
+  Value &Length = *Call.getLength();
+  std::optional<Polynomial> Row =
+      Values.valueOf(Length, Where, Reading::Unsigned, Flat.Needs);
+  // All rows lie in one object, so a type as wide as an index holds their size.
+  if (!Row || !Row->isInvariant() ||
+      Length.getType() !=
+          Values.facts().DL.getIndexType(Call.getRawDest()->getType()))
+    return std::nullopt;
+
+  MergedCall Merged{&Call};
+  for (Value *Pointer : drop_end(Call.args(), isa<MemSetInst>(Call) ? 3 : 2)) {
+    std::optional<Polynomial> Start =
+        Values.valueOf(*Pointer, Where, Reading::Bits, Flat.Needs);
+    auto Steps =
+        Start && baseOf(*Start) ? takeSteps(*Start, Call) : std::nullopt;
+    if (!Steps || !continuesRow(Steps->back(), 1, *Row, true, Flat) ||
+        !continuesRows(*Steps, true, Flat))
+      return std::nullopt;
+    Merged.Starts.push_back(*Start);
+    Merged.Bytes = *Row;
+    for (const Polynomial &Count : Lengths.take_front(Steps->size()))
+      Merged.Bytes = Merged.Bytes * Count;
+  }
+  Merged.Needs = std::move(Flat.Needs);
+  return Merged.Bytes.isValid() ? std::optional(Merged) : std::nullopt;
 }
 
 } // namespace nestfold

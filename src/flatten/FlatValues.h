@@ -29,6 +29,15 @@ struct FlatValue {
   Assumptions Needs = {};
 };
 
+/// A row call that covers all rows at once.
+struct MergedCall {
+  llvm::MemIntrinsic *Call;
+  /// Where the first row starts: the destination, then any source.
+  llvm::SmallVector<Polynomial, 2> Starts = {};
+  Polynomial Bytes = {};
+  Assumptions Needs = {};
+};
+
 /// Finds the values of a band that move in even steps through all of it.
 ///
 /// With counters i and j, and m iterations in a row, `Start + S*i + Step*j` is
@@ -41,6 +50,7 @@ public:
       : Loops(Loops), Values(Values), Lengths(Lengths) {}
 
   std::optional<FlatValue> of(llvm::Instruction &I);
+  std::optional<MergedCall> ofRowCall(llvm::MemIntrinsic &Call);
 
 private:
   std::optional<Polynomial> liftComparison(FlatValue &Flat);
@@ -48,7 +58,11 @@ private:
   void guessDenseElements(llvm::MutableArrayRef<Polynomial> Steps,
                           FlatValue &Flat);
   bool continuesRow(const Polynomial &RowStep, const Polynomial &Step,
-                    size_t Depth, FlatValue &Flat);
+                    const Polynomial &Length, bool IsAddress, FlatValue &Flat);
+  bool continuesRows(llvm::ArrayRef<Polynomial> Steps, bool IsAddress,
+                     FlatValue &Flat);
+  std::optional<llvm::SmallVector<Polynomial, 4>>
+  takeSteps(Polynomial &P, const llvm::Instruction &I);
 
   const Band &Loops;
   Counters &Values;

@@ -5,6 +5,7 @@
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
@@ -43,13 +44,11 @@ static Result<GuardPlan> guardOf(const Band &Loops, const FlattenPlan &Plan,
   return Guard;
 }
 
-static Result<Decision> decide(Loop &Outer, const Workspace &W) {
-  if (std::optional<Refusal> Why = Band::whyNotAChain(Outer))
-    return *Why;
+static Result<Decision> decideAs(Loop &Outer, bool Hollow, const Workspace &W) {
   if (!hasCanonicalForm(Outer))
     return refuse(Reason::NoCanonicalForm);
   Scope Blocks(Outer, W.Known.LI);
-  Result<Band> Loops = Band::from(Outer, Blocks, W.Known);
+  Result<Band> Loops = Band::from(Outer, Blocks, W.Known, Hollow);
   if (!Loops)
     return Loops.refusal();
   if (any_of(Loops->levels(), staysAsWritten))
@@ -62,7 +61,7 @@ static Result<Decision> decide(Loop &Outer, const Workspace &W) {
     return Plan.refusal();
   Accesses Memory(*Values);
   Result<GuardPlan> Guard = guardOf(*Loops, *Plan, Memory, W.Force);
-  if (!Guard) {
+  if (!Guard && !Hollow) {
     Plan = planFlatten(*Loops, *Values, Addresses::Keep);
     if (!Plan)
       return Plan.refusal();
@@ -74,13 +73,32 @@ static Result<Decision> decide(Loop &Outer, const Workspace &W) {
                   std::move(*Guard)};
 }
 
+static Result<Decision> decide(Loop &Outer, const Workspace &W) {
+  if (std::optional<Refusal> Why = Band::whyNotAChain(Outer))
+    return *Why;
+  if (Band::onlyCallsRows(*Outer.getLoopsInPreorder().back()))
+    if (Result<Decision> Calls = decideAs(Outer, /*Hollow=*/true, W);
+        Calls || Outer.isInnermost())
+      return Calls;
+  return decideAs(Outer, /*Hollow=*/false, W);
+}
+
+static std::string describeRewrite(const Band &Loops) {
+  if (Loops.isHollow())
+    return "merged all rows into one " +
+           std::string(isa<MemSetInst>(Loops.rowCalls().front()) ? "fill"
+                                                                 : "copy");
+  return formatv("flattened {0} loops into one", Loops.levels().size());
+}
+
 /// Takes the largest band in each of \p Nests.
 static std::vector<Decision> decideAll(SmallVector<Loop *> Nests, Workspace &W,
                                        bool InFallbacks) {
   std::vector<Decision> Decisions;
   while (!Nests.empty()) {
     Loop &Outer = *Nests.pop_back_val();
-    if (Outer.isInnermost() || (!InFallbacks && isDone(Outer, FlattenPass)))
+    if ((Outer.isInnermost() && !Band::onlyCallsRows(Outer)) ||
+        (!InFallbacks && isDone(Outer, FlattenPass)))
       continue;
     Result<Decision> Found = decide(Outer, W);
     if (!Found) {
@@ -90,9 +108,8 @@ static std::vector<Decision> decideAll(SmallVector<Loop *> Nests, Workspace &W,
     } else if (W.MayRewrite(Outer)) {
       W.Report.applied(
           Outer, "Flattened",
-          formatv("flattened {0} loops into one{1}",
-                  Found->Loops.levels().size(),
-                  InFallbacks ? ", for when the outer loop leaves gaps" : ""),
+          describeRewrite(Found->Loops) +
+              (InFallbacks ? ", for when the outer loop leaves gaps" : ""),
           Found->Guard.Description);
       Decisions.push_back(std::move(*Found));
     }

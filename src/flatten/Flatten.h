@@ -18,6 +18,9 @@ namespace nestfold {
 ///    that do not change;
 ///  - whatever the body takes from the counters moves in even steps through
 ///    the whole nest, and other values are carried through it unchanged.
+///
+/// Two things do change their order: sums of row sums that may be regrouped,
+/// and rows that are calls to memset or memcpy, which become one call.
 void flattenNests(Workspace &W);
 
 } // namespace nestfold

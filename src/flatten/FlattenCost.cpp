@@ -53,7 +53,10 @@ static bool staysScalar(const Band &Loops, const FlattenPlan &Plan,
 static std::optional<Refusal> whyNotWorthCopying(const Band &Loops,
                                                  const FlattenPlan &Plan,
                                                  const Accesses &Memory) {
-  if (Plan.Lengths.back().asConstant().value_or(0) >= LongRow)
+  const Polynomial &Row = Loops.isHollow()
+                              ? Memory.of(*Loops.rowCalls().front())->Size
+                              : Plan.Lengths.back();
+  if (Row.asConstant().value_or(0) >= LongRow)
     return refuse(Reason::NoGain, "the rows are long already");
   for (const Instruction *Effect : Memory.effects())
     if (isa<CallBase>(Effect) && !isa<IntrinsicInst>(Effect) &&

@@ -18,6 +18,7 @@ struct FlattenPlan {
   Polynomial Iterations;
   /// What is computed anew, in the band or in its exit block.
   llvm::SmallVector<FlatValue, 0> Recomputed = {};
+  llvm::SmallVector<MergedCall, 0> Merged = {};
   /// What nothing needs afterwards, or would be wrong.
   llvm::SmallVector<llvm::Instruction *, 0> Dropped = {};
   Assumptions Needs = {};
@@ -34,7 +35,8 @@ enum class Addresses {
 Result<FlattenPlan> planFlatten(const Band &Loops, Counters &Values,
                                 Addresses Policy);
 
-/// Covers what \p Plan needs, and that nothing else touches the band's cells.
+/// Covers what \p Plan needs, and that nothing else touches the band's cells
+/// or gets in the way of its row calls.
 Result<GuardPlan> planFlattenGuard(const Band &Loops, const FlattenPlan &Plan,
                                    const Accesses &Memory);
 

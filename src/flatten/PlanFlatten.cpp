@@ -14,7 +14,7 @@
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -30,6 +30,8 @@ public:
 
 private:
   std::optional<Refusal> countIterations();
+  std::optional<Refusal> mergeRowCalls();
+  bool isReplacedOperand(const Use &U) const;
   std::optional<Refusal> spreadStaleness();
   bool isStaleFromStart(const Instruction &I) const;
   SmallVector<Instruction *> dependantsOf(Instruction &I) const;
@@ -71,6 +73,27 @@ std::optional<Refusal> FlattenPlanner::countIterations() {
   return std::nullopt;
 }
 
+std::optional<Refusal> FlattenPlanner::mergeRowCalls() {
+  for (MemIntrinsic *Call : Loops.rowCalls()) {
+    std::optional<MergedCall> Merged =
+        FlatValues(Loops, Values, Plan.Lengths).ofRowCall(*Call);
+    if (!Merged)
+      return refuse(Loops.isHollow() ? Reason::RowsNotContiguous
+                                     : Reason::WorkBetweenLoops,
+                    describe(*Call));
+    Plan.Needs.add(Merged->Needs);
+    Plan.Merged.push_back(std::move(*Merged));
+  }
+  return std::nullopt;
+}
+
+/// Whether \p U is an address or the length of a row call.
+bool FlattenPlanner::isReplacedOperand(const Use &U) const {
+  const auto *Call = dyn_cast<MemIntrinsic>(U.getUser());
+  return Call && Loops.isRowCall(*Call) &&
+         (U->getType()->isPointerTy() || &U == &Call->getLengthUse());
+}
+
 /// Whether the program's behaviour depends on \p I directly.
 bool FlattenPlanner::isOutcome(const Instruction &I) const {
   if (!Values.scope().defines(&I))
@@ -80,8 +103,8 @@ bool FlattenPlanner::isOutcome(const Instruction &I) const {
 }
 
 bool FlattenPlanner::isStaleFromStart(const Instruction &I) const {
-  if (const Band::Level *At = Loops.levelOfPhi(I))
-    return At != &Loops.inner() || !Loops.isCarried(cast<PHINode>(I));
+  if (Loops.levelOfPhi(I))
+    return Loops.isOuterPhi(I) || !Loops.isCarried(cast<PHINode>(I));
   return !I.isTerminator() && !isHint(I) && Loops.followsLastTest(I);
 }
 
@@ -90,12 +113,13 @@ SmallVector<Instruction *> FlattenPlanner::dependantsOf(Instruction &I) const {
   SmallVector<Instruction *> Found;
   for (const Use &U : I.uses()) {
     auto *User = cast<Instruction>(U.getUser());
-    if (Loops.handsOver(U) || Loops.isTest(*User) || isHint(*User))
+    if (Loops.handsOver(U) || Loops.isTest(*User) || isHint(*User) ||
+        isReplacedOperand(U))
       continue;
     Found.push_back(User);
     // A loop that tests first leaves with the next value of its phis.
     const Band::Level *At = Loops.levelOfPhi(*User);
-    if (At && At != &Loops.inner())
+    if (Loops.isOuterPhi(*User))
       for (const Use &Onward : User->uses())
         if (auto *Exit = cast<Instruction>(Onward.getUser());
             Loops.handsOver(Onward) && Exit->getParent() == &At->exit())
@@ -160,7 +184,7 @@ static bool isAddress(const Use &U) {
 }
 
 void FlattenPlanner::visitLive(Instruction &I) {
-  bool InBody = Loops.inner().L->contains(&I);
+  bool InBody = Loops.repeats(I);
   if (Policy == Addresses::Straighten && InBody && !Stale.contains(&I) &&
       any_of(I.uses(), isAddress))
     if (auto Walk = FlatValues(Loops, Values, Plan.Lengths).of(I);
@@ -179,6 +203,8 @@ void FlattenPlanner::visitLive(Instruction &I) {
                                            !Loops.belongsToCell(I))
     Plan.Needs.unchanged(*Load);
   for (const Use &U : I.operands()) {
+    if (isReplacedOperand(U))
+      continue;
     if (!Loops.handsOver(U)) {
       need(U);
       continue;
@@ -205,8 +231,7 @@ void FlattenPlanner::findLive() {
   };
   for (BasicBlock *Block : Values.scope().blocks())
     for (Instruction &I : *Block) {
-      const Band::Level *At = Loops.levelOfPhi(I);
-      if (I.isTerminator() || (At && At != &Loops.inner()))
+      if (I.isTerminator() || Loops.isOuterPhi(I))
         continue;
       bool NowRunsMore = Loops.followsLastTest(I) && isa<AssumeInst>(I);
       if (isHint(I) ? any_of(I.operands(), IsGone) || NowRunsMore : IsGone(&I))
@@ -268,9 +293,13 @@ Instruction *FlattenPlanner::accessThatWraps() const {
 Result<FlattenPlan> FlattenPlanner::plan() {
   if (std::optional<Refusal> Why = countIterations())
     return *Why;
+  if (std::optional<Refusal> Why = mergeRowCalls())
+    return *Why;
   if (std::optional<Refusal> Why = spreadStaleness())
     return *Why;
   findLive();
+  if (Loops.isHollow())
+    return std::move(Plan);
   if (Instruction *Access = accessThatWraps())
     return refuse(Reason::CounterWraps,
                   "the subscript of " + describe(*Access));
@@ -282,9 +311,26 @@ Result<FlattenPlan> FlattenPlanner::plan() {
   return std::move(Plan);
 }
 
+/// A merged call goes ahead of all that the rows before it did, and of itself.
+static std::optional<Refusal>
+isolateRowCalls(const Band &Loops, const Accesses &Memory, Assumptions &Into) {
+  for (const Access &Row : Memory.all()) {
+    if (!Loops.isRowCall(*Row.I))
+      continue;
+    if (!Memory.effects().empty())
+      return refuse(Reason::WorkBetweenLoops, describe(*Row.I));
+    for (const Access &Other : Memory.all())
+      if (&Other != &Row && (Row.Writes || Other.Writes))
+        Into.disjoint(Row, Other);
+  }
+  return std::nullopt;
+}
+
 Result<GuardPlan> planFlattenGuard(const Band &Loops, const FlattenPlan &Plan,
                                    const Accesses &Memory) {
   Assumptions Needs = Plan.Needs;
+  if (std::optional<Refusal> Why = isolateRowCalls(Loops, Memory, Needs))
+    return *Why;
   for (const Band::Cell &Cell : Loops.cells()) {
     const Access *Write = Memory.of(*Cell.Store);
     // A store behind the row comes later than it did, which a read could see.

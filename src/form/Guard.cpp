@@ -36,16 +36,22 @@ static Value *emitChecks(const GuardPlan::Stage &Stage, Expander &Expand,
     Require(B.CreateICmpSGE(Left, Compute(-Smaller)));
   }
 
-  unsigned Bits = B.GetInsertBlock()->getDataLayout().getPointerSizeInBits();
+  // Addresses lie on a circle, so their distances may wrap; sizes may not.
+  Type *Index = B.GetInsertBlock()->getDataLayout().getIndexType(B.getPtrTy());
+  auto AddressOf = [&](const Footprint &Range) {
+    for (const Polynomial::Term &T : Range.Begin.terms())
+      for (const Symbol *S : T.Factors)
+        if (S->Operands.size() > 1)
+          Compute(Polynomial(*S));
+    return Expand.integer(B, Range.Begin, Index);
+  };
   for (const auto &[First, Second] : Stage.Disjoint) {
-    Value *Ends[] = {Compute(First.Begin), Compute(First.End),
-                     Compute(Second.Begin), Compute(Second.End)};
-    Value *Below = B.CreateICmpSLE(Ends[1], Ends[2]);
-    Require(B.CreateOr(Below, B.CreateICmpSLE(Ends[3], Ends[0])));
-    // A range that leaves a small address space comes round again.
-    if (Bits < 64)
-      for (Value *End : Ends)
-        Require(B.CreateICmpULE(End, B.getInt64(uint64_t(1) << Bits)));
+    Value *From = AddressOf(First), *To = AddressOf(Second);
+    for (const Footprint *Range : {&First, &Second}) {
+      Value *Room = B.CreateZExt(B.CreateSub(To, From), B.getInt64Ty());
+      Require(B.CreateICmpUGE(Room, Compute(Range->End - Range->Begin)));
+      std::swap(From, To);
+    }
   }
   if (Wrapped)
     Require(B.CreateNot(Wrapped));

@@ -13,20 +13,25 @@ MISSES = (
     "a transposed array", "a row used again", "counters that leave", "mixed directions",
     "a narrow subscript", "a volatile array", "a bound that changes", "a call that leaves",
 )
-WALKS = ("index", "index", "stride", "stride", "bump", "running", "row", "vla", "scaled")
+WALKS = ("index", "index", "stride", "stride", "bump", "running", "row", "vla", "scaled",
+         "descriptor")
 
 
 class Walk:
     """One way to visit the elements of an array in order."""
 
-    def __init__(self, nest: Nest, sizes: list[str], down: bool, miss: str) -> None:
+    def __init__(self, nest: Nest, sizes: list[str], down: bool, miss: str,
+                 kinds: tuple[str, ...] = WALKS) -> None:
         self.nest, self.sizes, self.miss = nest, sizes, miss
         self.array = nest.array()
         self.step = "--" if down else "++"
-        self.kind = "bump" if miss == "a gap" else nest.pick(*WALKS)
+        self.kind = "bump" if miss == "a gap" else nest.pick(*kinds)
         self.strides = [" * ".join(sizes[level + 1:]) for level in range(len(sizes) - 1)]
-        if self.kind in ("stride", "vla") or (self.kind == "row" and nest.chance(0.5)):
+        has_strides = self.kind in ("stride", "vla", "descriptor")
+        if has_strides or (self.kind == "row" and nest.chance(0.5)):
             self.strides = [self._stride(sizes[level + 1:]) for level in range(len(sizes) - 1)]
+        if self.kind == "descriptor":
+            self.unit = nest.stride(lambda given: 1, padded=0.05)
         self.offset = nest.pick(0, 0, 0, 1, 5)
         self.cursor = ""
         if self.kind == "running":
@@ -67,6 +72,8 @@ class Walk:
             return f"{self.array}[({self.nest.pick('u8', 'i8', 'u16')})({flat})]"
         if self.miss == "a volatile array":
             return f"((volatile {name} *){self.array})[{flat}]"
+        if self.kind == "descriptor":
+            return f"{self.array}[{self._row(counters)} + {j} * {self.unit} + {distance}]"
         if self.kind == "vla" and len(counters) == 2 and not distance:
             return f"(({name} (*)[{self.strides[0]}]){self.array})[{counters[0]}][{j}]"
         return {
@@ -106,7 +113,72 @@ def _body(nest: Nest, walks: list[Walk], counters: list[str], total: str, miss: 
         walk.after_element()
 
 
+def _row_calls(nest: Nest) -> None:
+    """Rows that are filled or copied whole, by a call or by a loop that LLVM turns into one."""
+    miss = nest.near_miss("rows as calls", (
+        "one array", "a short row", "a condition", "a row used again", "a call",
+        "a load of the row before"))
+    sizes = [nest.size() for _ in range(nest.pick(2, 2, 3))]
+    target, source, other = (Walk(nest, sizes, False, "", ("index", "stride")) for _ in range(3))
+    if miss == "one array":
+        source.array = target.array
+    with ExitStack() as outer:
+        rows = [outer.enter_context(nest.loop(size)) for size in sizes[:-1]]
+        width = f"MAX({sizes[-1]}, 1) - 1" if miss == "a short row" else sizes[-1]
+        to = f"&{target.element([*rows, '0'])}"
+        start = source.array if miss == "a row used again" else f"&{source.element([*rows, '0'])}"
+        size = f"({width}) * sizeof({nest.element.name})"
+        if miss == "a condition":
+            outer.enter_context(nest.block(f"if ({nest.test(f'*{to}')})"))
+        calls = [f"copy({to}, {start}, {size});", f"clear({to}, {size});"]
+        for call in nest.pick(calls[:1], calls[:1], calls[1:], calls, []):
+            nest.line(f"if ({sizes[-1]} > 0) {call}")
+        if miss == "a call":
+            nest.line(f"watch({target.array});")
+        if miss == "a load of the row before":
+            nest.line(f"{nest.result('last')} = {target.array}[0];")
+        if nest.chance(0.5):
+            with nest.loop(sizes[-1]) as j:
+                read = nest.pick(source, target).element([*rows, j])
+                nest.line(f"{other.element([*rows, j])} = {nest.pick('0', read, nest.mix(read))};")
+    if nest.chance(0.2):
+        nest.keep(rows[-1])
+
+
+def _row_sums(nest: Nest) -> None:
+    """A sum for each row, and a sum of those."""
+    miss = nest.near_miss("sums of sums", (
+        "a start of one", "two operations", "a subtotal that leaves", "a condition",
+        "a subtotal used twice"))
+    sizes = [nest.size() for _ in range(nest.pick(2, 2, 3))]
+    walk = Walk(nest, sizes, False, "", ("index", "stride"))
+    sums = [nest.result("sum")] + [nest.variable("s", nest.element.name) for _ in sizes[1:]]
+    fold = reduction(nest.rng, nest.element)
+
+    def level(counters: list[str]) -> None:
+        depth = len(counters)
+        with nest.loop(sizes[depth]) as i:
+            if depth + 1 == len(sizes):
+                inner = reduction(nest.rng, nest.element) if miss == "two operations" else fold
+                nest.line(inner.format(sums[depth], walk.element([*counters, i])))
+                return
+            part = sums[depth + 1]
+            nest.line(f"{part} = {int(miss == 'a start of one')};")
+            level([*counters, i])
+            test = f"if ({nest.test(part)}) " if miss == "a condition" else ""
+            for _ in range(1 + (miss == "a subtotal used twice")):
+                nest.line(test + fold.format(sums[depth], part))
+
+    level([])
+    if miss == "a subtotal that leaves":
+        nest.keep(sums[-1], nest.element.real)
+
+
 def write(nest: Nest) -> None:
+    nest.pick(*[_elements] * 6, _row_calls, _row_sums)(nest)
+
+
+def _elements(nest: Nest) -> None:
     miss = nest.near_miss("a contiguous nest", MISSES)
     sizes = [nest.size() for _ in range(nest.pick(2, 2, 2, 2, 3, 3, 4))]
     if nest.chance(0.15) and miss != "a bound that changes":
