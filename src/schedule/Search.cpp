@@ -141,7 +141,7 @@ std::optional<Version> Search::carryOut(Proposal &P, unsigned Depth) {
     Main.Steps.insert(Main.Steps.begin(),
                       "distributed loop " + labelOf(*loopOf(P.Others, Depth)));
   double Cycles = costOf(M, Main.Statements, Depth) * repetitionsOf(All, Depth);
-  SaveAndRestore Raised(Floor, std::max(Floor, Cycles / 8));
+  SaveAndRestore Relative(Floor, Cycles / 8);
   Version Whole = planBody(Before, Depth), Rest = planBody(After, Depth);
   // A small size of some minor loop is no reason to give up the main one.
   for (Version *Minor : {&Whole, &Rest})
@@ -213,7 +213,7 @@ void Search::trySplits(const Site &At, Version &Best) {
     // The borders take what time they take: improving them is not worth code.
     double Cycles =
         costOf(M, At.Loop, At.Depth) * repetitionsOf(At.Loop, At.Depth);
-    SaveAndRestore Raised(Floor, std::max(Floor, Cycles / 64));
+    SaveAndRestore Relative(Floor, Cycles / 64);
     Version Pieces{{}, {P->Description}, P->Gains};
     append(Pieces, planBody(P->Chosen, At.Depth));
     if (countTiles(Pieces.Statements) <= MaxTiles &&
@@ -231,8 +231,8 @@ Version Search::planLoop(Code Loop, unsigned Depth) {
     return Best;
   Site At{M, Loop, Depth, Options.ForLargeSizes, Tiles};
   Proposals All;
-  for (auto *Propose :
-       {proposeTiles, proposeInterchanges, proposeWavefronts, proposeTimeSkews})
+  for (auto *Propose : {proposeTiles, proposeInterchanges, proposeWavefronts,
+                        proposeTimeSkews, proposeMirrors})
     Propose(At, All);
   tryProposals(At, All, Best);
   if (MaySplit)
@@ -294,7 +294,7 @@ void Search::findParallelLoops(Code Body, unsigned Depth, Version &Into) {
 
 Result<Version> Search::run() {
   if (!Options.Force)
-    Floor = costOf(M, M.Statements, 0) / 16;
+    Floor = costOf(M, M.Statements, 0) / 64;
   Version Best = planBody(M.Statements, 0);
   if (!Best.Steps.empty())
     findParallelLoops(Best.Statements, 0, Best);

@@ -16,7 +16,8 @@ struct Version {
   /// Invariants that are `>= 0` where it pays.
   Constraints Gains = {};
   /// The innermost loops whose iterations do not meet in memory.
-  llvm::SmallPtrSet<const Level *, 4> Parallel = llvm::SmallPtrSet<const Level *, 4>();
+  llvm::SmallPtrSet<const Level *, 4> Parallel =
+      llvm::SmallPtrSet<const Level *, 4>();
 
   bool hasTiles() const;
 };
@@ -25,14 +26,15 @@ struct SearchOptions {
   /// Take a legal rewrite even if it is not expected to gain.
   bool Force;
   bool MayAllocate;
-  /// Allow what only large sizes repay: rows in tiles, and packing.
+  /// Allow what only large sizes repay: tiles that fill the registers, packing
+  /// and strips.
   bool ForLargeSizes;
 };
 
 /// The cheapest legal version that the search finds, loop by loop from the
 /// inside out. It asks isl only about proposals that would gain.
-Result<Version> findVersion(Model &M, Dependences &Order, std::deque<Tile> &Tiles,
-                            SearchOptions Options);
+Result<Version> findVersion(Model &M, Dependences &Order,
+                            std::deque<Tile> &Tiles, SearchOptions Options);
 
 } // namespace nestfold
 

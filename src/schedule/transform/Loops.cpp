@@ -82,12 +82,16 @@ static SmallVector<Polynomial> variablesAfter(const Model &M, unsigned From,
   return Variables;
 }
 
+Polynomial reordered(Model &M, const Polynomial &P, unsigned From,
+                     ArrayRef<unsigned> Order) {
+  return renamed(M, P, From, variablesAfter(M, From, Order), 0);
+}
+
 std::optional<Band> reorder(Model &M, ArrayRef<const Level *> Path,
                             unsigned From, ArrayRef<unsigned> Order) {
-  SmallVector<Polynomial> Variables = variablesAfter(M, From, Order);
   Constraints All = M.boundsOf(Path.slice(From, Order.size()));
   for (Polynomial &P : All)
-    P = renamed(M, P, From, Variables, 0);
+    P = reordered(M, P, From, Order);
   return scan(M, std::move(All), From,
               map_to_vector(Order, [&](unsigned Old) { return Path[Old]; }));
 }
@@ -182,7 +186,9 @@ bool hasScalarBetween(Code Group, unsigned From, unsigned Last) {
 }
 
 bool isWellFormed(Code Body) {
-  auto AllAffine = [](ArrayRef<Polynomial> All) { return all_of(All, isAffine); };
+  auto AllAffine = [](ArrayRef<Polynomial> All) {
+    return all_of(All, isAffine);
+  };
   return all_of(Body, [&](const Statement &S) {
     return AllAffine(S.OriginalTime) && all_of(S.Where, AllAffine) &&
            all_of(S.Nodes, [](const Node &N) { return N.Index.isValid(); }) &&

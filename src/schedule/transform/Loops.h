@@ -23,6 +23,10 @@ std::optional<Band> scan(Model &M, Constraints All, unsigned From,
 std::optional<Band> reorder(Model &M, llvm::ArrayRef<const Level *> Path,
                             unsigned From, llvm::ArrayRef<unsigned> Order);
 
+/// \p P in the variables of those loops.
+Polynomial reordered(Model &M, const Polynomial &P, unsigned From,
+                     llvm::ArrayRef<unsigned> Order);
+
 /// Puts \p Loops in the place of those from depth \p From whose variables
 /// become \p OldVariables. The loops inside are copied.
 ///

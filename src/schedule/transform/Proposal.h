@@ -25,7 +25,7 @@ struct Site {
   Model &M;
   Code Loop;
   unsigned Depth;
-  /// Whether tiles may have rows and pack operands, which takes large sizes.
+  /// Whether to propose what only large sizes repay.
   bool ForLargeSizes;
   /// Owns the tiles that proposals point to.
   std::deque<Tile> &Tiles;
@@ -52,6 +52,10 @@ void proposeInterchanges(const Site &At, Proposals &Into);
 
 /// Tiling.cpp: outer loops run in the lanes of vector registers.
 void proposeTiles(const Site &At, Proposals &Into);
+
+/// Mirroring.cpp: a column that is read again and again comes from a transposed
+/// copy of its array.
+void proposeMirrors(const Site &At, Proposals &Into);
 
 /// Skewing.cpp: the rows of a recurrence run side by side, each a little behind
 /// the one before.

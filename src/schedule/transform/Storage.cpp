@@ -28,8 +28,9 @@ bool expandScalar(Model &M, const Array &Scalar, unsigned Depth,
     Polynomial Least = M.extreme(Index, Path, Depth, /*Greatest=*/false);
     Polynomial Most = M.extreme(Index, Path, Depth, /*Greatest=*/true);
     Address += (Index - Least) * Stride;
-    Stride = Stride * M.symbols().max(
-                          M.upperBound(Most - Least + 1, Path.take_front(Depth)), 0);
+    Stride =
+        Stride * M.symbols().max(
+                     M.upperBound(Most - Least + 1, Path.take_front(Depth)), 0);
   }
   if (!Address.isValid() || !Stride.isValid() ||
       DL.getABITypeAlign(Scalar.ScalarType) > CacheLine)
@@ -82,8 +83,9 @@ static std::optional<Constraints> whenPromotable(Model &M, Code Loop,
     return std::nullopt;
   for (const Statement &S : Loop)
     for (const Reference &Ref : S.Refs)
-      if (isSameCell(Ref, Cell) ? S.Path != Writer.Path || S.Where != Writer.Where
-                                : MayMeet(Writer, Cell, S, Ref, Depth))
+      if (isSameCell(Ref, Cell)
+              ? S.Path != Writer.Path || S.Where != Writer.Where
+              : MayMeet(Writer, Cell, S, Ref, Depth))
         return std::nullopt;
   return Runs;
 }
@@ -108,8 +110,9 @@ static void promoteAround(Model &M, StatementList &Loop, unsigned Depth,
     if (!Runs)
       continue;
     Reference Cell = Writer.target();
-    Reference Held{&M.Arrays.emplace_back(Array{Cell.Of->Name, Cell.Ty, Depth, true}),
-                   Cell.Ty};
+    Reference Held{
+        &M.Arrays.emplace_back(Array{Cell.Of->Name, Cell.Ty, Depth, true}),
+        Cell.Ty};
     for (unsigned Outer = 0; Outer < Depth; ++Outer)
       Held.Subscripts.push_back(M.var(Outer));
     bool IsRead = false;
@@ -131,12 +134,13 @@ StatementList promoteCells(Model &M, Code Body, unsigned Depth,
   for (Code Part : partsOf(Body, Depth)) {
     const Level *L = loopOf(Part, Depth);
     StatementList Inside(Part.begin(), Part.end()), After;
-    if (L && !L->Tiling &&
-        any_of(Part.front().Path, [](const Level *Any) { return Any->Tiling; }) &&
-        none_of(drop_begin(Part.front().Path, Depth),
-                [](const Level *Inner) { return Inner->Tiling; }))
+    auto IsTiled = [](const Level *Any) { return Any->Tiling; };
+    ArrayRef<const Level *> Path = Part.front().Path;
+    if (L && none_of(Path.drop_front(Depth), IsTiled) &&
+        (any_of(Path, IsTiled) || isInnermost(Part, Depth)))
       promoteAround(M, Inside, Depth, MayMeet, Result, After);
-    append_range(Result, L ? promoteCells(M, Inside, Depth + 1, MayMeet) : Inside);
+    append_range(Result,
+                 L ? promoteCells(M, Inside, Depth + 1, MayMeet) : Inside);
     append_range(Result, After);
   }
   return Result;

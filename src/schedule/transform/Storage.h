@@ -22,7 +22,8 @@ using MeetingTest =
     llvm::function_ref<bool(const Statement &, const Reference &,
                             const Statement &, const Reference &, unsigned)>;
 
-/// Keeps a cell that a loop inside a tile updates in a scalar.
+/// Keeps a cell that an innermost loop, or a loop inside a tile, updates in a
+/// scalar.
 ///
 ///   for k: c[i][j] += ...    =>    t = c[i][j]; for k: t += ...; c[i][j] = t
 StatementList promoteCells(Model &M, Code Body, unsigned Depth,

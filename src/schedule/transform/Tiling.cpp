@@ -38,7 +38,8 @@ private:
   std::optional<Shape> transposingShape(const Choice &C) const;
   std::optional<Proposal> build(const Choice &C);
   bool planBlocks(Tile &T, StatementList &Tiled, bool Packs);
-  void describe(const Choice &C, const Tile &T, Proposal &P) const;
+  std::string describe(const Choice &C, const Tile &T) const;
+  void requireSizes(const Choice &C, const Tile &T, Proposal &P) const;
 
   const Site &At;
   Model &M;
@@ -138,8 +139,12 @@ std::optional<Shape> Tiler::shapeFor(const Choice &C) const {
   auto WorkPerLoad = [](const Shape &S) {
     return double(S.Rows * S.Vectors) / (S.Rows + S.Vectors);
   };
-  for (unsigned Vectors = 1; Vectors <= std::min(4U, MostVectors); ++Vectors)
-    for (unsigned Rows = 2; Rows <= std::min(6.0, Path[*C.Row]->Trips); ++Rows)
+  // Small problems would leave most of a larger tile empty.
+  Shape Most = At.ForLargeSizes ? Shape{6, 4} : Shape{4, 2};
+  for (unsigned Vectors = 1; Vectors <= std::min(Most.Vectors, MostVectors);
+       ++Vectors)
+    for (unsigned Rows = 2; Rows <= Most.Rows && Rows <= Path[*C.Row]->Trips;
+         ++Rows)
       if (Shape Other{Rows, Vectors, Best.Lanes};
           (Held * Rows + Operands) * Vectors + Spare <= Registers &&
           Vectors != 3 && WorkPerLoad(Other) > WorkPerLoad(Best))
@@ -212,49 +217,58 @@ static bool canMaskEdges(const Model &M, const Tile &T, Code Tiled) {
          });
 }
 
-void Tiler::describe(const Choice &C, const Tile &T, Proposal &P) const {
+std::string Tiler::describe(const Choice &C, const Tile &T) const {
   const Shape &In = T.Wide;
-  P.Description =
-      C.Row
-          ? formatv("tiled loops {0} and {1} in registers, {2} by {3}",
-                    labelOf(*Path[*C.Row]), labelOf(*Path[C.Lane]), In.Rows,
-                    In.width())
-                .str()
-          : formatv("tiled loop {0} in registers, {1} iterations side by side",
-                    labelOf(*Path[C.Lane]), In.width())
-                .str();
-  if (T.Panels)
-    P.Description += ", with packed operands";
+  std::string Packs = T.Panels ? ", with packed operands" : "";
+  if (!C.Row)
+    return formatv("tiled loop {0} in registers, {1} iterations side by side",
+                   labelOf(*Path[C.Lane]), In.width());
+  return formatv("tiled loops {0} and {1} in registers, {2} by {3}{4}",
+                 labelOf(*Path[*C.Row]), labelOf(*Path[C.Lane]), In.Rows,
+                 In.width(), Packs);
+}
 
+/// Adds the trip counts from which the tile beats the original.
+void Tiler::requireSizes(const Choice &C, const Tile &T, Proposal &P) const {
   // Packing has to be paid for by reuse, and moving single elements by the
-  // loops inside.
-  constexpr int64_t MinReuse = 12, MinInnerTrips = 8;
-
-  bool Scatters = any_of(P.Chosen, [&](const Statement &S) {
-    return !runsInStep(M, T, In, S) || any_of(S.Refs, [&](auto &Ref) {
-      return !Ref.Packed && motionOf(M, Ref, T.LaneDepth) >= Motion::Near;
+  // loops inside. A vector with three lanes in use still beats scalars.
+  constexpr int64_t MinReuse = 12, MinInnerTrips = 8, FewLanes = 3;
+  const Shape &In = T.Wide;
+  auto HasStrided = [&](bool Packed) {
+    return any_of(P.Chosen, [&](const Statement &S) {
+      return (!Packed && !runsInStep(M, T, In, S)) ||
+             any_of(S.Refs, [&](const Reference &Ref) {
+               return Ref.Packed.has_value() == Packed &&
+                      motionOf(M, Ref, T.LaneDepth) >= Motion::Near;
+             });
     });
-  });
-  bool LosesLittle = !isVectorizable(M, Hot, Hot.front().depth() - 1);
-  // A vector with three lanes in use still beats scalars.
-  constexpr unsigned FewLanes = 3;
-  unsigned Least = In.Transposes || In.Lanes == 1 ? In.width() : In.Lanes;
-  if (T.Masks && HasInnerLoop && !Scatters && !T.Panels && LosesLittle &&
-      masksAreFree(M, Hot.front().target(), In.Lanes))
-    Least = FewLanes;
-  requireTrips(M, Path, C.Lane, Least, P.Gains);
-  if (C.Row)
+  };
+  bool Scatters = HasStrided(/*Packed=*/false),
+       IsLarge = C.Row && At.ForLargeSizes;
+  bool WasScalar = !isVectorizable(M, Hot, Hot.front().depth() - 1);
+
+  int64_t Lanes = In.Lanes;
+  if (In.Transposes || In.Lanes == 1 ||
+      (IsLarge && !HasStrided(/*Packed=*/true)))
+    Lanes = In.width();
+  else if (T.Masks && WasScalar && !Scatters && !IsLarge &&
+           masksAreFree(M, Hot.front().target(), In.Lanes))
+    Lanes = FewLanes;
+  requireTrips(M, Path, C.Lane, Lanes, P.Gains);
+  if (IsLarge || In.Transposes)
     requireTrips(M, Path, *C.Row, std::max<int64_t>(In.Rows, MinReuse),
                  P.Gains);
-  if (Scatters && HasInnerLoop) {
-    Polynomial Trips = 1;
-    for (const Level *L : drop_begin(Hot.front().Path, Last + 1))
-      Trips =
-          Trips * M.upperBound(L->count(),
-                               ArrayRef(Hot.front().Path).take_front(L->Depth));
-    if (Trips.isValid())
-      addConstraint(Trips - MinInnerTrips, P.Gains);
-  }
+  else if (C.Row && !WasScalar)
+    requireTrips(M, Path, *C.Row, In.Rows, P.Gains);
+
+  if (!HasInnerLoop || !Scatters)
+    return;
+  ArrayRef<const Level *> Inner = Hot.front().Path;
+  Polynomial Trips = 1;
+  for (const Level *L : drop_begin(Inner, Last + 1))
+    Trips = Trips * M.upperBound(L->count(), Inner.take_front(L->Depth));
+  if (Trips.isValid())
+    addConstraint(Trips - MinInnerTrips, P.Gains);
 }
 
 std::optional<Proposal> Tiler::build(const Choice &C) {
@@ -298,7 +312,8 @@ std::optional<Proposal> Tiler::build(const Choice &C) {
   if (T.BlockDepth && !planBlocks(T, P.Chosen, C.Packs))
     return std::nullopt;
   T.Masks = canMaskEdges(M, T, P.Chosen);
-  describe(C, T, P);
+  P.Description = describe(C, T);
+  requireSizes(C, T, P);
   return P;
 }
 
@@ -318,7 +333,7 @@ void Tiler::proposeAll(Proposals &Into) {
       Try({Lane, std::nullopt, /*Scalar=*/true, /*Packs=*/false});
     for (unsigned Row : Candidates)
       for (bool Packs : {true, false})
-        if (Row != Lane && At.ForLargeSizes)
+        if (Row != Lane && (At.ForLargeSizes || !Packs))
           Try({Lane, Row, /*Scalar=*/false, Packs});
   }
 }
