@@ -23,6 +23,12 @@ def cells(accesses: int) -> str:
     return function(loop([f"b[a[{k}]] = {k};" for k in range(accesses // 2)]))
 
 
+def strides(accesses: int) -> str:
+    """Only a check at run time keeps each store away from each slot."""
+    return function(loop([f"b[(i + {k}) * n] = b[(i + {k + 1}) * n] + 1;"
+                          for k in range(accesses // 2)]))
+
+
 def rare_paths(accesses: int) -> str:
     return function(loop([f"if (a[i + {k % 8}] == {k}) work();" for k in range(accesses // 2)]))
 
@@ -38,7 +44,8 @@ def case(title: str, sizes: tuple[int, int], source: Callable[[int], str]) -> Ca
 CASES = [
     case("accesses in windows", (200, 2000), taps),
     case("the same, past the budget", (1000, 10000), taps),
-    case("accesses to fixed cells", (200, 2000), cells),
+    case("accesses to fixed cells", (100, 1000), cells),
+    case("accesses a run-time step apart", (200, 2000), strides),
     case("accesses between rare calls", (50, 500), rare_paths),
     case("guarded loops in one function", (100, 1000), loops),
 ]

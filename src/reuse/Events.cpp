@@ -138,7 +138,8 @@ Event EventFinder::ofWrite(const Access &Write, Slots Stores) {
 
   // Reloading one cell now and then is cheaper than a second copy of the loop.
   const Body::Node &Place = Graph.nodeOf(*Write.I);
-  bool Guardable = !Hit && (W.moves() || Place.Frequency > Rarely);
+  bool Guardable =
+      !Hit && !Grants.isExhausted() && (W.moves() || Place.Frequency > Rarely);
   // Two arrays are best compared whole, and two parts of one by distance.
   bool SameArray = Offset && Write.base() == W.firstLoad().base();
   if (Guardable && ((!SameArray && keepDisjoint(Write)) ||

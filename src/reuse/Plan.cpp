@@ -102,6 +102,8 @@ Result<ReusePlan> planReuse(ArrayRef<Window> Windows, const Body &Graph,
       deferStores(*Placed, Graph, Memory, Grants);
     else if (Placed)
       Placed = chooseWindows(std::move(*Placed), Graph, Memory, Grants);
+    if (!Placed && !First && Grants.isExhausted())
+      return overBudget("the number of assumptions", Trust::MaxAsked);
     if (!Placed)
       return First.value_or(Placed.refusal());
     Result<GuardPlan> Guard = guardFor(*Placed, Graph, Memory, Force);

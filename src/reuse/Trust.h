@@ -18,19 +18,22 @@ public:
     Provable,
   };
 
-  /// Guards planned on trial; past it, nothing more is granted.
-  static constexpr unsigned MaxTrials = 128;
+  /// Guards planned on trial, and assumptions asked for. Past either, nothing
+  /// more is granted.
+  static constexpr size_t MaxTrials = 128;
+  static constexpr size_t MaxAsked = 8192;
 
   Trust(const Accesses &Memory, Level Extent)
       : Memory(Memory), Extent(Extent) {}
 
   /// Adds \p Wanted to \p Into, if it is granted.
   bool grant(const Assumptions &Wanted, Assumptions &Into);
+  bool isExhausted() const { return Trials > MaxTrials || Asked > MaxAsked; }
 
 private:
   const Accesses &Memory;
   Level Extent;
-  unsigned Trials = 0;
+  size_t Trials = 0, Asked = 0;
 };
 
 } // namespace nestfold

@@ -21,6 +21,18 @@ void accesses(unsigned *X, long N) {
   }
 }
 
+// Each store must be shown to miss each load.
+void assumptions(unsigned *X, unsigned *Y, long N) {
+  // CHECK: :[[@LINE+1]]:{{.*}} replaced 63 loads
+  for (long I = 0; I < N; I++) {
+    TIMES64(Y[I] = X[I + __COUNTER__ % 2];)
+  }
+  // CHECK: :[[@LINE+1]]:{{.*}} assumptions is past the budget of 8192
+  for (long I = 0; I < N; I++) {
+    TIMES4(TIMES64(Y[I] = X[I + __COUNTER__ % 2];))
+  }
+}
+
 void blocks(unsigned *X, long N) {
   // CHECK: :[[@LINE+1]]:{{.*}} replaced 63 loads
   for (long I = 0; I < N; I++) {
