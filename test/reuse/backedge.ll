@@ -17,8 +17,16 @@
 ; RUN: %same-output %s '-passes=nestfold-load-pre<split-backedge-load-pre>' -nestfold-force
 ; RUN: %same-output %s '-passes=nestfold-load-pre<no-split-backedge-load-pre>' -nestfold-force
 
+; LLVM can still peel the loop whose latch was kept.
+; RUN: %{run} '-passes=nestfold-load-pre<no-split-backedge-load-pre>' 2> /dev/null \
+; RUN:   | opt -passes=loop-unroll -unroll-force-peel-count=1 -pass-remarks=loop-unroll \
+; RUN:       -disable-output 2>&1 | FileCheck %s --check-prefix=PEELED
+; PEELED: peeled loop by 1 iterations
+
 ; SPLIT: remark: {{.*}} replaced 2 loads with values kept in registers, reloading on the paths
 ; KEPT: remark: {{.*}} replaced 1 load with values kept in registers{{$}}
+; SPLIT: remark: {{.*}} replaced 1 load with values kept in registers, reloading on the paths
+; KEPT: remark: {{.*}} would have to move onto a backedge, which may not be split
 
 @level = global i32 3
 @format = constant [4 x i8] c"%d\0A\00"
@@ -57,6 +65,22 @@ rare:
 
 exit:
   ret i32 %next
+}
+
+define i32 @nothing_else(ptr %level, i1 %quiet) {
+entry:
+  br label %header
+
+header:
+  %l = load i32, ptr %level
+  br i1 %quiet, label %header, label %rare
+
+rare:
+  %more = call i1 @adjust(ptr %level)
+  br i1 %more, label %header, label %exit
+
+exit:
+  ret i32 %l
 }
 
 define i1 @adjust(ptr %level) {

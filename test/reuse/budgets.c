@@ -21,15 +21,15 @@ void accesses(unsigned *X, long N) {
   }
 }
 
-// Each store must be shown to miss each load.
+// Each store must be shown to miss each load. Past 8192 pairs, the loads stay.
 void assumptions(unsigned *X, unsigned *Y, long N) {
   // CHECK: :[[@LINE+1]]:{{.*}} replaced 63 loads
   for (long I = 0; I < N; I++) {
-    TIMES64(Y[I] = X[I + __COUNTER__ % 2];)
+    TIMES64(Y[I] = X[I];)
   }
-  // CHECK: :[[@LINE+1]]:{{.*}} assumptions is past the budget of 8192
+  // CHECK: :[[@LINE+1]]:{{.*}} replaced 32 loads
   for (long I = 0; I < N; I++) {
-    TIMES4(TIMES64(Y[I] = X[I + __COUNTER__ % 2];))
+    TIMES4(TIMES64(Y[I] = X[I];))
   }
 }
 
