@@ -54,6 +54,13 @@ static const Operation *operationOf(const Instruction &I) {
   return Found == std::end(Operations) ? nullptr : Found;
 }
 
+std::optional<RecurKind> foldKindOf(const Instruction &I, unsigned Partial) {
+  const Operation *Step = operationOf(I);
+  if (!Step || Step->Partial.value_or(Partial) != Partial)
+    return std::nullopt;
+  return Step->Kind;
+}
+
 /// Checks one member of the chain, and notes what kind of operation it is.
 static bool accept(Instruction &I, const Loop &L, Reduction &Found) {
   auto IsPartial = [&](Value *V) {

@@ -27,6 +27,10 @@ struct Reduction {
   llvm::StringRef operation() const;
 };
 
+/// How \p I folds a term into a partial result that is its operand \p Partial.
+std::optional<llvm::RecurKind> foldKindOf(const llvm::Instruction &I,
+                                          unsigned Partial);
+
 /// \p Phi is in the header of \p L.
 std::optional<Reduction> reductionOf(llvm::PHINode &Phi, const llvm::Loop &L);
 

@@ -153,8 +153,8 @@ isl_pw_aff *Dependences::Pairs::valueOf(const Polynomial &P, Side Of) {
     if (Unknown == Invariants.size()) {
       assert(Term.Factors.size() == 1 && "only affine terms reach isl");
       if (Factor.Kind != Symbol::Variable) {
-        Pieces.push_back(
-            isl_pw_aff_scale_val(valueOf(Factor, Of), number(Term.Coefficient)));
+        Pieces.push_back(isl_pw_aff_scale_val(valueOf(Factor, Of),
+                                              number(Term.Coefficient)));
         continue;
       }
       unsigned Loop = Factor.Depth - 1;
@@ -204,8 +204,8 @@ Set Dependences::Pairs::equal(const Polynomial &A, const Polynomial &B) {
 
 bool Dependences::Pairs::exist(const Set &Points) {
   isl_bool Empty = Points.isEmpty();
-  Owner.Exhausted |= Empty == isl_bool_error ||
-                     isl_ctx_last_error(Context) != isl_error_none;
+  Owner.Exhausted |=
+      Empty == isl_bool_error || isl_ctx_last_error(Context) != isl_error_none;
   return Owner.Exhausted || Empty == isl_bool_false;
 }
 
@@ -262,7 +262,8 @@ std::optional<const Level *> Dependences::Pairs::overtakenIn(Set Ordered,
   return std::nullopt;
 }
 
-Dependences::Dependences(const Model &M) : M(M), Context(nullptr, isl_ctx_free) {}
+Dependences::Dependences(const Model &M)
+    : M(M), Context(nullptr, isl_ctx_free) {}
 
 isl_ctx *Dependences::context() {
   if (!Context) {
@@ -303,18 +304,29 @@ static std::string describe(const Statement &S, const Reference &Ref) {
 static Refusal refuseOrder(const Statement &S, const Statement &T,
                            Conflict Between, const Level *Carrier) {
   auto [A, B] = Between;
+  if (&S == &T && S.Folds == Fold::InOrder)
+    return refuse(Reason::FloatOrder,
+                  "the result of " +
+                      describe(*cast<Instruction>(S.Nodes.back().V)));
   bool Feeds = A == &S.target() && B != &T.target();
   return refuse(Reason::Dependence, describe(S, *A),
                 (Feeds ? "feeds " : "must come before ") + describe(T, *B),
-                Carrier ? "another iteration of loop " + labelOf(*Carrier->Source)
-                        : "a later iteration");
+                Carrier
+                    ? "another iteration of loop " + labelOf(*Carrier->Source)
+                    : "a later iteration");
+}
+
+/// In a tile, two instances could read their target before either writes it.
+static bool commutesWithItself(const Statement &S) {
+  return S.Folds == Fold::InAnyOrder &&
+         none_of(S.Path, [](const Level *L) { return L->Tiling; });
 }
 
 std::optional<Refusal> Dependences::whyIllegal(Code Order, unsigned Depth) {
   for (const Statement &S : Order)
     for (const Statement &T : Order) {
       SmallVector<Conflict> Conflicts = conflictsOf(S, T);
-      if (Conflicts.empty())
+      if (Conflicts.empty() || (&S == &T && commutesWithItself(S)))
         continue;
       Pairs Both(*this, S, T, Depth);
       for (auto [A, B] : Conflicts) {

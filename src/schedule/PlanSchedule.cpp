@@ -27,11 +27,7 @@ static bool mayAllocate(const Facts &Known) {
 static Polynomial workOf(const Model &M) {
   const Statement &Deepest = *max_element(
       M.Statements, [](auto &A, auto &B) { return A.depth() < B.depth(); });
-  Polynomial Work = 1;
-  for (const Level *L : Deepest.Path)
-    Work = Work * M.upperBound(L->count(),
-                               ArrayRef(Deepest.Path).take_front(L->Depth));
-  return Work;
+  return M.volume(Deepest.Path, 0);
 }
 
 /// The guard, and a call to malloc even more, takes a time of its own.

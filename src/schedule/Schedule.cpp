@@ -3,6 +3,8 @@
 #include "form/LoopMarks.h"
 #include "report/Describe.h"
 #include "schedule/SchedulePlan.h"
+#include "schedule/Siblings.h"
+#include "schedule/model/Errno.h"
 #include "schedule/model/Extract.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -12,13 +14,36 @@
 using namespace llvm;
 
 namespace nestfold {
+namespace {
 
-/// What rules a nest out at a glance.
-static std::optional<Refusal> screen(const Loop &Nest, const Facts &Known) {
+class Scheduler {
+public:
+  explicit Scheduler(Workspace &W) : W(W) {}
+
+  /// \p Siblings are in the order of the program.
+  void visit(SmallVector<Loop *> Siblings);
+
+private:
+  /// Nests in a row, none of which gains alone, each with the reason.
+  using Run = SmallVector<std::pair<Loop *, Refusal>, 0>;
+
+  std::optional<Refusal> schedule(Scope Where, Loop &First);
+  std::optional<Refusal> scheduleAlone(Loop &Nest);
+  void scheduleTogether(Run &Idle);
+
+  Workspace &W;
+  AllocaInst *Scratch = nullptr;
+};
+
+} // namespace
+
+/// What rules code out at a glance.
+static std::optional<Refusal> screen(ArrayRef<BasicBlock *> Blocks,
+                                     const Facts &Known) {
   unsigned Size = 0;
-  for (const BasicBlock *Block : Nest.blocks()) {
-    const Loop &L = *Known.LI.getLoopFor(Block);
-    if (L.getHeader() == Block) {
+  for (const BasicBlock *Block : Blocks) {
+    if (Known.LI.isLoopHeader(Block)) {
+      const Loop &L = *Known.LI.getLoopFor(Block);
       if (!hasCanonicalForm(L))
         return refuse(Reason::NoCanonicalForm);
       if (!L.getExitingBlock() || !L.getExitBlock())
@@ -28,82 +53,121 @@ static std::optional<Refusal> screen(const Loop &Nest, const Facts &Known) {
       if (++Size > Model::MaxInstructions)
         return overBudget("the size of the nest", Model::MaxInstructions);
       if (isa<CallBase>(I) && I.mayHaveSideEffects() && !isa<MemIntrinsic>(I) &&
-          !isHint(I) && !isSquareRoot(I, Known))
+          !isHint(I) && !onlyErrorOf(I, Known))
         return refuseEffect(I);
     }
   }
   return std::nullopt;
 }
 
-/// Calls \p Visit on each nest, and on the nests inside it while it fails.
-static void forEachNest(ArrayRef<Loop *> Loops, function_ref<bool(Loop &)> Visit) {
-  for (Loop *L : to_vector(Loops))
-    if (!L->isInnermost() && !Visit(*L))
-      forEachNest(L->getSubLoops(), Visit);
+std::optional<Refusal> Scheduler::schedule(Scope Where, Loop &First) {
+  Counters Values(std::move(Where), W.Known);
+  Accesses Memory(Values);
+  Result<std::unique_ptr<SchedulePlan>> Plan = planSchedule(Memory, W.Force);
+  if (!Plan)
+    return Plan.refusal();
+  if (W.Known.F.hasOptSize())
+    return refuse(Reason::WouldGrow);
+  if (W.MayRewrite(First)) {
+    const Version &Best = (*Plan)->Versions.front();
+    W.Report.applied(First, Best.hasTiles() ? "Tiled" : "Reordered",
+                     join(Best.Steps, ", "), (*Plan)->Guard.Description);
+    if (getenv("NF_DUMP"))
+      for (const Version &V : (*Plan)->Versions) {
+        (*Plan)->Of->print(errs(), V.Statements);
+        errs() << join(V.Steps, ", ") << "\n";
+        for (auto &G : V.Gains)
+          errs() << " gain " << G << "\n";
+      } // NF_DEBUG
+    applySchedule(**Plan, W, Scratch);
+  }
+  return std::nullopt;
 }
 
-/// Whether the search has seen all that the nests inside offer.
-static bool isFinal(const Refusal &Why) {
-  return Why.Why == Reason::NoGain || Why.Why == Reason::Dependence ||
-         Why.Why == Reason::NeedsHeap;
+std::optional<Refusal> Scheduler::scheduleAlone(Loop &Nest) {
+  if (std::optional<Refusal> Why = screen(Nest.getBlocks(), W.Known))
+    return Why;
+  return schedule(Scope(Nest, W.Known.LI), Nest);
+}
+
+/// Tries the longest runs first, and reports the nests that are left.
+void Scheduler::scheduleTogether(Run &Idle) {
+  for (size_t First = 0, Count = 1; First < Idle.size(); First += Count) {
+    Loop &Nest = *Idle[First].first;
+    for (Count = std::min(MaxFused, Idle.size() - First); Count > 1; --Count) {
+      auto Where =
+          scopeOfSiblings(Nest, *Idle[First + Count - 1].first, W.Known);
+      if (Where && !screen(Where->blocks(), W.Known) && !schedule(*Where, Nest))
+        break;
+    }
+    if (Count == 1)
+      W.Report.refused(Nest, Idle[First].second);
+  }
+  Idle.clear();
+}
+
+void Scheduler::visit(SmallVector<Loop *> Siblings) {
+  Run Idle;
+  for (Loop *Nest : Siblings) {
+    if (Nest->isInnermost() || isDone(*Nest, "nestfold-schedule"))
+      continue;
+    std::optional<Refusal> Why = scheduleAlone(*Nest);
+    if (Why && Why->Why == Reason::NoGain) {
+      Idle.push_back({Nest, *Why});
+      continue;
+    }
+    scheduleTogether(Idle);
+    if (!Why)
+      continue;
+    W.Report.refused(*Nest, *Why);
+    // After these, the search has seen all that the nests inside offer.
+    if (!is_contained({Reason::Dependence, Reason::FloatOrder,
+                       Reason::NeedsHeap, Reason::WouldGrow},
+                      Why->Why))
+      visit(to_vector(*Nest));
+  }
+  scheduleTogether(Idle);
 }
 
 void scheduleNests(Workspace &W) {
-  AllocaInst *Scratch = nullptr;
-  forEachNest(to_vector(reverse(W.Known.LI)), [&](Loop &Nest) {
-    auto Refuse = [&](const Refusal &Why) {
-      W.Report.refused(Nest, Why);
-      return isFinal(Why);
-    };
-    if (isDone(Nest, "nestfold-schedule"))
-      return true;
-    if (W.Known.F.hasOptSize())
-      return Refuse(refuse(Reason::WouldGrow)), true;
-    if (std::optional<Refusal> Why = screen(Nest, W.Known))
-      return Refuse(*Why);
-    Counters Values(Scope(Nest, W.Known.LI), W.Known);
-    Accesses Memory(Values);
-    Result<std::unique_ptr<SchedulePlan>> Plan = planSchedule(Memory, W.Force);
-    if (!Plan)
-      return Refuse(Plan.refusal());
-    if (W.MayRewrite(Nest)) {
-      const Version &Best = (*Plan)->Versions.front();
-      W.Report.applied(Nest, Best.hasTiles() ? "Tiled" : "Reordered", join(Best.Steps, ", "),
-                       (*Plan)->Guard.Description);
-      if (getenv("NF_DUMP"))
-        for (const Version &V : (*Plan)->Versions) {
-          (*Plan)->Of->print(errs(), V.Statements);
-          errs() << join(V.Steps, ", ") << "\n";
-          for (auto &G : V.Gains) errs() << " gain " << G << "\n";
-        }
-      applySchedule(**Plan, W, Scratch);
+  // For size nothing is rewritten; only the remarks are worth the work.
+  if (!W.Known.F.hasOptSize() || W.Report.areWanted())
+    Scheduler(W).visit(to_vector(reverse(W.Known.LI)));
+}
+
+static std::optional<Refusal> printModel(Loop &Nest, const Facts &Known,
+                                         raw_ostream &OS) {
+  if (std::optional<Refusal> Why = screen(Nest.getBlocks(), Known))
+    return Why;
+  Counters Values(Scope(Nest, Known.LI), Known);
+  Accesses Memory(Values);
+  Result<std::unique_ptr<Model>> M = extractModel(Memory);
+  if (!M)
+    return M.refusal();
+  Result<GuardPlan> Guard = planGuard(Memory, (*M)->Needs);
+  if (!Guard)
+    return Guard.refusal();
+  (*M)->print(OS << '\n', (*M)->Statements);
+  if (!Guard->Description.empty())
+    OS << "  given " << Guard->Description << '\n';
+  return std::nullopt;
+}
+
+static void printModels(ArrayRef<Loop *> Loops, const Facts &Known,
+                        raw_ostream &OS) {
+  for (Loop *Nest : Loops) {
+    if (Nest->isInnermost())
+      continue;
+    OS << "nest at " << placeOf(*Nest) << " in " << Known.F.getName() << ':';
+    if (std::optional<Refusal> Why = printModel(*Nest, Known, OS)) {
+      OS << " not modelled: " << Why->message() << '\n';
+      printModels(Nest->getSubLoops(), Known, OS);
     }
-    return true;
-  });
+  }
 }
 
 void printModels(const Facts &Known, raw_ostream &OS) {
-  forEachNest(to_vector(reverse(Known.LI)), [&](Loop &Nest) {
-    OS << "nest at " << placeOf(Nest) << " in " << Known.F.getName() << ':';
-    auto Refuse = [&](const Refusal &Why) {
-      OS << " not modelled: " << Why.message() << '\n';
-      return false;
-    };
-    if (std::optional<Refusal> Why = screen(Nest, Known))
-      return Refuse(*Why);
-    Counters Values(Scope(Nest, Known.LI), Known);
-    Accesses Memory(Values);
-    Result<std::unique_ptr<Model>> M = extractModel(Memory);
-    if (!M)
-      return Refuse(M.refusal());
-    Result<GuardPlan> Guard = planGuard(Memory, (*M)->Needs);
-    if (!Guard)
-      return Refuse(Guard.refusal());
-    (*M)->print(OS << '\n', (*M)->Statements);
-    if (!Guard->Description.empty())
-      OS << "  given " << Guard->Description << '\n';
-    return true;
-  });
+  printModels(to_vector(reverse(Known.LI)), Known, OS);
 }
 
 } // namespace nestfold

@@ -242,7 +242,7 @@ Version Search::planLoop(Code Loop, unsigned Depth) {
 
 /// Tries the longest runs of loops that are otherwise left alone.
 void Search::fuseSweeps(SmallVectorImpl<Version> &Parts, unsigned Depth) {
-  constexpr size_t MaxFused = 6;
+
   for (size_t First = 0; First < Parts.size(); ++First)
     for (size_t Count = std::min(MaxFused, Parts.size() - First); Count > 1;
          --Count) {

@@ -22,6 +22,9 @@ struct Version {
   bool hasTiles() const;
 };
 
+/// Sibling loops in one fusion.
+inline constexpr size_t MaxFused = 6;
+
 struct SearchOptions {
   /// Take a legal rewrite even if it is not expected to gain.
   bool Force;

@@ -107,6 +107,8 @@ Value *Emitter::compute(const Node &N, ArrayRef<Value *> Operands) {
     Copy->setOperand(Index, Operand);
   Copy->dropUnknownNonDebugMetadata(
       {LLVMContext::MD_fpmath, LLVMContext::MD_tbaa, LLVMContext::MD_prof});
+  if (N.MayWrap)
+    Copy->dropPoisonGeneratingAnnotations();
   Copy->insertInto(B.GetInsertBlock(), B.GetInsertPoint());
   Copy->setName(Original.getName());
   return Copy;

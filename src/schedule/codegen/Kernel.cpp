@@ -1,7 +1,6 @@
 #include "schedule/codegen/Kernel.h"
 
 #include "schedule/codegen/Lanes.h"
-#include "schedule/model/Extract.h"
 
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicInst.h"

@@ -1,34 +1,43 @@
 #include "schedule/model/Extract.h"
 
+#include "report/Describe.h"
+#include "schedule/model/Errno.h"
+#include "schedule/model/Scalars.h"
 #include "schedule/model/Statements.h"
 #include "schedule/model/Tighten.h"
 
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/Instructions.h"
 
 using namespace llvm;
 
 namespace nestfold {
 
-bool isSquareRoot(const Instruction &I, const Facts &Known) {
-  LibFunc Which = NotLibFunc;
-  const auto *Call = dyn_cast<CallInst>(&I);
-  return Call && !Call->isStrictFP() && Known.TLI.getLibFunc(*Call, Which) &&
-         Known.TLI.has(Which) &&
-         (Which == LibFunc_sqrt || Which == LibFunc_sqrtf);
-}
-
-/// The only effect that may move is that of a square root on errno, and only
-/// if the nest cannot see errno.
+/// The only effect that may move is that of a mathematical function on errno,
+/// and only if the nest cannot see errno.
 static std::optional<Refusal> checkEffects(Model &M, const Accesses &Memory) {
+  const Facts &Known = M.Values.facts();
   for (Instruction *Effect : Memory.effects()) {
-    if (!isSquareRoot(*Effect, M.Values.facts()) ||
+    std::optional<MathError> Error = onlyErrorOf(*Effect, Known);
+    if (!Error || Error != onlyErrorOf(*Memory.effects().front(), Known) ||
         any_of(Memory.all(),
                [&](const Access &A) { return Memory.mayWrite(*Effect, A); }))
       return refuseEffect(*Effect);
-    M.SetsErrno = cast<CallBase>(Effect);
+    if (isSquareRoot(*Effect, Known))
+      M.SetsErrno = cast<CallBase>(Effect);
   }
+  return std::nullopt;
+}
+
+/// Between two nests, a branch may leave the scope.
+static std::optional<Refusal> checkExits(const Model &M, const Control &Flow) {
+  const Scope &Here = M.Values.scope();
+  for (BasicBlock *Block : Flow.blocks())
+    for (BasicBlock *To : successors(Block))
+      if (!Here.contains(To) && Flow.reachOf(*Block, *To) &&
+          Block != Here.blocks().back())
+        return refuse(Reason::IrregularControl,
+                      describe(*Block->getTerminator()));
   return std::nullopt;
 }
 
@@ -102,47 +111,6 @@ static void chooseOrigin(Model &M, Level &L) {
   L.First += Origin;
   L.Last += Origin;
   rewriteInside(M, L, [&](const Polynomial &P) { return Shifted(P, Origin); });
-}
-
-static bool touches(const Statement &S, const Array *Of) {
-  return any_of(S.Refs, [&](const Reference &Ref) { return Ref.Of == Of; });
-}
-
-/// The scalar that \p S copies, if it does no more than that.
-static const Array *copiedBy(const Statement &S) {
-  bool IsCopy = S.Nodes.size() == 1 && S.Nodes[0].Kind == Node::Read &&
-                S.Refs.size() == 2 && S.target().Of->isScalar();
-  return IsCopy && S.Refs[1].Of->isScalar() ? S.Refs[1].Of : nullptr;
-}
-
-/// A sum over two loops has a phi in each. This makes them one variable again:
-///
-///   b = a; ... b += x ...; a = b    =>    ... a += x ...
-static bool mergeOneScalar(Model &M) {
-  auto &All = M.Statements;
-  for (auto In = All.begin(); In != All.end(); ++In) {
-    const Array *Outer = copiedBy(*In), *Inner = In->target().Of;
-    if (!Outer || Outer == Inner || Inner->PrivateDepth != In->depth())
-      continue;
-    auto UsesInner = [&](const Statement &S) { return touches(S, Inner); };
-    auto Out = std::find_if(In + 1, All.end(), [&](const Statement &S) {
-      return touches(S, Outer);
-    });
-    if (Out == All.end() || copiedBy(*Out) != Inner || Out->Path != In->Path ||
-        Out->Where != In->Where || In->Where != Condition{{}} ||
-        std::any_of(All.begin(), In, UsesInner) ||
-        std::any_of(Out + 1, All.end(), UsesInner) ||
-        is_contained(make_second_range(M.Results), Inner))
-      continue;
-    for (Statement &S : make_range(In, Out))
-      for (Reference &Ref : S.Refs)
-        if (Ref.Of == Inner)
-          Ref.Of = Outer;
-    All.erase(Out);
-    All.erase(In);
-    return true;
-  }
-  return false;
 }
 
 static void recordTimes(Model &M, MutableArrayRef<Statement> Body,
@@ -237,6 +205,8 @@ Result<std::unique_ptr<Model>> extractModel(const Accesses &Memory) {
   Result<Control> Flow = Control::analyze(*M);
   if (!Flow)
     return Flow.refusal();
+  if (std::optional<Refusal> Exit = checkExits(*M, *Flow))
+    return *Exit;
   Result<ArrayMap> Arrays = groupIntoArrays(*M, Memory, *Flow);
   if (!Arrays)
     return Arrays.refusal();
@@ -246,8 +216,7 @@ Result<std::unique_ptr<Model>> extractModel(const Accesses &Memory) {
   replaceCounters(*M);
   for (Level &L : M->Levels)
     chooseOrigin(*M, L);
-  while (mergeOneScalar(*M))
-    ;
+  recoverVariables(*M);
   if (M->Statements.size() > Model::MaxStatements)
     return overBudget("the number of statements", Model::MaxStatements);
   bool Valid = true;

@@ -10,9 +10,6 @@ namespace nestfold {
 /// Builds the model of a scope. It calls no isl.
 Result<std::unique_ptr<Model>> extractModel(const Accesses &Memory);
 
-/// Whether \p I is a call to the C library's square root.
-bool isSquareRoot(const llvm::Instruction &I, const Facts &Known);
-
 } // namespace nestfold
 
 #endif

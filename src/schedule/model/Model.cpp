@@ -61,7 +61,10 @@ bool Model::variesFrom(const Constraints &All, unsigned Depth) const {
 void addConstraint(const Polynomial &P, Constraints &Into) {
   for (const Polynomial::Term &T : P.terms()) {
     const Symbol *S = T.Factors.size() == 1 ? T.Factors[0] : nullptr;
-    if (!S || S->Kind != (T.Coefficient > 0 ? Symbol::Min : Symbol::Max))
+    // An invariant stays whole beside variables: isl would not know its parts
+    // where it meets the whole.
+    if (!S || S->Kind != (T.Coefficient > 0 ? Symbol::Min : Symbol::Max) ||
+        (!S->Depth && !P.isInvariant()))
       continue;
     for (const Polynomial &Arm : S->Operands)
       addConstraint(P - Polynomial(T) + Arm * T.Coefficient, Into);
@@ -142,6 +145,20 @@ Polynomial Model::upperBound(const Polynomial &P, ArrayRef<const Level *> Path,
       Best = Bound;
   }
   return Best;
+}
+
+Polynomial Model::mostTrips(ArrayRef<const Level *> Path,
+                            unsigned Depth) const {
+  Polynomial Count = Path[Depth]->count();
+  return Count.isInvariant() ? Count
+                             : upperBound(Count, Path.take_front(Depth));
+}
+
+Polynomial Model::volume(ArrayRef<const Level *> Path, unsigned From) const {
+  Polynomial Product = 1;
+  for (unsigned Depth = From; Depth < Path.size(); ++Depth)
+    Product = Product * mostTrips(Path, Depth);
+  return Product;
 }
 
 bool isAffine(const Polynomial &P) {

@@ -92,6 +92,8 @@ struct Node {
   unsigned Ref = 0;
   Polynomial Index = {};
   llvm::SmallVector<unsigned, 3> Operands = {};
+  /// Set on a partial sum, which may overflow once its terms are reordered.
+  bool MayWrap = false;
 };
 
 /// A condition on data: the scalar that reference `Ref` reads is `Wanted`.
@@ -99,6 +101,9 @@ struct Predicate {
   unsigned Ref;
   bool Wanted;
 };
+
+/// Whether a statement only folds a term into its target, as `t += x` does.
+enum class Fold { No, InOrder, InAnyOrder };
 
 /// One assignment, which reads all its operands before it writes.
 struct Statement {
@@ -115,6 +120,7 @@ struct Statement {
   /// Operands come before their users, and the value comes last.
   llvm::SmallVector<Node, 0> Nodes;
   const llvm::Instruction *Origin = nullptr;
+  Fold Folds = Fold::No;
 
   unsigned depth() const { return Path.size(); }
   const Reference &target() const { return Refs.front(); }
@@ -184,6 +190,12 @@ struct Model {
   /// A bound on \p P that mentions no loop of \p Path from \p From inwards.
   Polynomial upperBound(const Polynomial &P, llvm::ArrayRef<const Level *> Path,
                         unsigned From = 0) const;
+
+  /// About the most trips that the loop of \p Path at \p Depth takes.
+  Polynomial mostTrips(llvm::ArrayRef<const Level *> Path,
+                       unsigned Depth) const;
+  /// The product of those, from the loop at \p From inwards.
+  Polynomial volume(llvm::ArrayRef<const Level *> Path, unsigned From) const;
 
   void print(llvm::raw_ostream &OS, Code Body) const;
 

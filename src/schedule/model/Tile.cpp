@@ -1,6 +1,6 @@
 #include "schedule/model/Tile.h"
 
-#include "schedule/model/Extract.h"
+#include "schedule/model/Errno.h"
 
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"

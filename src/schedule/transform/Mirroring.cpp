@@ -133,6 +133,7 @@ static std::optional<Proposal> mirror(const Site &At, const Statement &Reader,
     P.Chosen.back().OriginalTime.push_back(0);
     Statement &Echo = P.Chosen.emplace_back(S);
     Echo.OriginalTime.push_back(1);
+    Echo.Folds = Fold::No;
     Echo.Refs.truncate(S.Predicates.size() + 1);
     Echo.Nodes = {{Node::Read, Read.Ty, nullptr, unsigned(Echo.Refs.size())}};
     Echo.Refs.push_back(S.target());

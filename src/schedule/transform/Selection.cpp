@@ -84,7 +84,7 @@ std::optional<Proposal> select(const Site &At, const BitVector &Group,
 
 void requireTrips(const Model &M, ArrayRef<const Level *> Path, unsigned Depth,
                   int64_t Trips, Constraints &Gains) {
-  Polynomial Most = M.upperBound(Path[Depth]->count(), Path.take_front(Depth));
+  Polynomial Most = M.mostTrips(Path, Depth);
   if (Most.isValid())
     addConstraint(Most - Trips, Gains);
 }

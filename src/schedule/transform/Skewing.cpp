@@ -30,54 +30,102 @@ void proposeWavefronts(const Site &At, Proposals &Into) {
   Row.StaysScalar = true;
   for (int64_t Lag : drop_begin(Lags)) {
     // One cell more, so that a row does not wait for the one just computed.
-    Polynomial Column = M.var(Depth + 1) - (M.var(Depth + 2) - Row.First) * (Lag + 1);
+    Polynomial Column =
+        M.var(Depth + 1) - (M.var(Depth + 2) - Row.First) * (Lag + 1);
     Constraints All = M.boundsOf(&Row);
     for (const Polynomial &P : M.boundsOf(Path[Depth + 1]))
-      addConstraint(
-          M.symbols().substitute(P, [&](const Symbol &S) -> std::optional<Polynomial> {
-            if (&S == &M.dim(Depth))
-              return M.var(Depth + 2);
-            return &S == &M.dim(Depth + 1) ? std::optional(Column) : std::nullopt;
-          }),
-          All);
-    std::optional<Band> Front = scan(M, All, Depth + 1, {Path[Depth + 1], &Row});
+      addConstraint(M.symbols().substitute(
+                        P,
+                        [&](const Symbol &S) -> std::optional<Polynomial> {
+                          if (&S == &M.dim(Depth))
+                            return M.var(Depth + 2);
+                          return &S == &M.dim(Depth + 1) ? std::optional(Column)
+                                                         : std::nullopt;
+                        }),
+                    All);
+    std::optional<Band> Front =
+        scan(M, All, Depth + 1, {Path[Depth + 1], &Row});
     if (!Front)
       return;
-    Proposal &P = Into.emplace_back(Proposal{rebuild(
-        M, At.Loop, Depth,
-        {M.add(Strips), M.add(Front->Loops[0]), M.add(Front->Loops[1])},
-        {M.var(Depth + 2), Column})});
-    P.Description = formatv("skewed loop {0}, so that {1} iterations of loop {2} "
-                            "run as a wavefront",
-                            labelOf(*Path[Depth + 1]), Rows, labelOf(*Path[Depth]));
+    Proposal &P = Into.emplace_back(Proposal{
+        rebuild(M, At.Loop, Depth,
+                {M.add(Strips), M.add(Front->Loops[0]), M.add(Front->Loops[1])},
+                {M.var(Depth + 2), Column})});
+    P.Description =
+        formatv("skewed loop {0}, so that {1} iterations of loop {2} "
+                "run as a wavefront",
+                labelOf(*Path[Depth + 1]), Rows, labelOf(*Path[Depth]));
     requireTrips(M, Path, Depth, Rows, P.Gains);
     requireTrips(M, Path, Depth + 1, 4 * Rows * (Lag + 1), P.Gains);
   }
 }
 
-/// Whether each of \p Sweeps is a nest that writes every cell once.
-static bool areSweeps(const Model &M, ArrayRef<Code> Sweeps, unsigned Depth) {
-  return all_of(Sweeps, [&](Code Sweep) {
-    const Statement &Front = Sweep.front();
-    return loopOf(Sweep, Depth) && Front.depth() == Sweeps[0].front().depth() &&
-           all_of(Sweep, [&](const Statement &S) {
-             return S.Path == Front.Path &&
-                    all_of(seq(Depth, S.depth()), [&](unsigned Inner) {
-                      return varies(M, S.target(), Inner);
-                    });
+/// Whether \p Part is a loop at \p Depth that writes each cell once.
+static bool isSweep(const Model &M, Code Part, unsigned Depth) {
+  return loopOf(Part, Depth) && all_of(Part, [&](const Statement &S) {
+           return all_of(seq(Depth, S.depth()), [&](unsigned Inner) {
+             return varies(M, S.target(), Inner);
            });
-  });
+         });
+}
+
+/// Loops count from 0 wherever they start, so two would not be in line.
+static StatementList countByRows(Model &M, Code Sweep, unsigned Depth) {
+  Level Rows = *loopOf(Sweep, Depth);
+  const Reference &Target = Sweep.back().target();
+  Polynomial Shift =
+      Target.Source ? Target.Subscripts.front() - M.var(Depth) : 0;
+  if (!Shift.isInvariant())
+    Shift = 0;
+  Rows.First += Shift;
+  Rows.Last += Shift;
+  return rebuild(M, Sweep, Depth, M.add(Rows), M.var(Depth) - Shift);
+}
+
+/// Code that sets a border, as a sweep over that one row.
+static std::optional<StatementList> asSweep(Model &M, Code Part, unsigned Depth,
+                                            const Level &Like) {
+  const Reference &Target = Part.back().target();
+  if (!Target.Source || !Target.Subscripts.front().isInvariant() ||
+      any_of(Part, [](const Statement &S) { return !S.Predicates.empty(); }))
+    return std::nullopt;
+  Level Row{Like.Source, Depth, Target.Subscripts.front(),
+            Target.Subscripts.front()};
+  Row.Trips = 1;
+  return rebuild(M, Part, Depth, M.add(Row), {});
+}
+
+/// \p Body as sweeps of one depth that count by the rows which they write.
+/// Empty if it is something else.
+static StatementList sweepsOf(Model &M, Code Body, unsigned Depth) {
+  const Statement &Deepest = *max_element(
+      Body, [](auto &A, auto &B) { return A.depth() < B.depth(); });
+  StatementList Sweeps;
+  if (Deepest.depth() == Depth)
+    return {};
+  for (Code Part : partsOf(Body, Depth)) {
+    bool IsBorder =
+        all_of(Part, [&](auto &S) { return S.depth() < Deepest.depth(); });
+    std::optional<StatementList> Sweep;
+    if (IsBorder)
+      Sweep = asSweep(M, Part, Depth, *Deepest.Path[Depth]);
+    else if (isSweep(M, Part, Depth))
+      Sweep = countByRows(M, Part, Depth);
+    if (!Sweep)
+      return {};
+    append_range(Sweeps, *Sweep);
+  }
+  return Sweeps;
 }
 
 /// Interleaving pays for data that the second-level cache does not hold, in
 /// rows long enough to vectorise.
-static void requireLargeSweep(const Model &M, const Statement &S, unsigned Depth,
+static void requireLargeSweep(const Model &M, Code Sweeps, unsigned Depth,
                               Constraints &Gains) {
   constexpr int64_t MinBytes = 1 << 20, MinRow = 64;
-  Polynomial Bytes = sizeOf(M, S.target());
-  for (const Level *L : drop_begin(S.Path, Depth))
-    Bytes = Bytes * M.upperBound(L->count(), ArrayRef(S.Path).take_front(L->Depth));
-  if (Bytes.isValid())
+  const Statement &S = hotLoopsOf(Sweeps, Depth).front().back();
+  if (Polynomial Bytes = M.volume(S.Path, Depth) * sizeOf(M, S.target());
+      Bytes.isValid())
     addConstraint(Bytes - MinBytes, Gains);
   requireTrips(M, S.Path, S.depth() - 1, MinRow, Gains);
 }
@@ -90,12 +138,16 @@ static StatementList interleave(Model &M, ArrayRef<Code> Sweeps, unsigned From,
   // A slice is a row, or as much of a lone loop as stays in the first cache.
   constexpr int64_t CellsPerSlice = 1024;
   unsigned Depth = From + (Time != nullptr);
-  int64_t Slice = isInnermost(Sweeps[0], Depth) ? CellsPerSlice : 1;
+  int64_t Slice =
+      all_of(Sweeps, [&](Code Sweep) { return isInnermost(Sweep, Depth); })
+          ? CellsPerSlice
+          : 1;
   int64_t PerStep = Lag * int64_t(Sweeps.size());
 
   Level Front = *loopOf(Sweeps[0], Depth);
   Polynomial Origin = Front.First, End = Front.Last;
   for (Code Sweep : Sweeps) {
+    Front.Trips = std::max(Front.Trips, loopOf(Sweep, Depth)->Trips);
     Origin = M.symbols().min(Origin, loopOf(Sweep, Depth)->First);
     End = M.symbols().max(End, loopOf(Sweep, Depth)->Last);
   }
@@ -117,13 +169,14 @@ static StatementList interleave(Model &M, ArrayRef<Code> Sweeps, unsigned From,
   OldVariables.push_back(M.var(From + Loops.size()));
 
   StatementList Result;
+  bool Warm = Time;
   for (Code Sweep : Sweeps) {
     Level Part = *loopOf(Sweep, Depth);
     Part.Depth = From + Loops.size();
     Part.First = M.symbols().max(Part.First, Start);
     Part.Last = M.symbols().min(Part.Last, Start + (Slice - 1));
-    Part.Trips = double(Slice);
-    Part.Warm = Time || !Result.empty();
+    Part.Warm = std::exchange(Warm, Warm || Part.Trips > 1);
+    Part.Trips /= Front.Trips;
     Loops.push_back(M.add(Part));
     append_range(Result, rebuild(M, Sweep, From, Loops, OldVariables));
     Loops.pop_back();
@@ -135,20 +188,22 @@ static StatementList interleave(Model &M, ArrayRef<Code> Sweeps, unsigned From,
 void proposeTimeSkews(const Site &At, Proposals &Into) {
   Model &M = At.M;
   unsigned Depth = At.Depth;
-  SmallVector<Code> Sweeps = partsOf(At.Loop, Depth + 1);
+  if (hasScalarBetween(At.Loop, Depth, Depth + 1))
+    return;
+  StatementList Body = sweepsOf(M, At.Loop, Depth + 1);
   auto IsTime = [&](const Statement &S) {
     const Level &L = *S.Path[Depth + 1];
     return !S.target().Address.mentions(M.dim(Depth)) &&
            !M.variesFrom(L.First, Depth) && !M.variesFrom(L.Last, Depth) &&
            !M.variesFrom(L.When, Depth);
   };
-  if (!areSweeps(M, Sweeps, Depth + 1) || !all_of(At.Loop, IsTime) ||
-      hasScalarBetween(At.Loop, Depth, Depth + 1))
+  if (Body.empty() || !all_of(Body, IsTime))
     return;
   // A loop that reads new data in each iteration is a reduction, not time.
   for (const Statement &S : At.Loop)
     for (const Reference &Ref : S.Refs)
-      if (Ref.Address.mentions(M.dim(Depth)) && M.variesFrom(Ref.Address, Depth + 1))
+      if (Ref.Address.mentions(M.dim(Depth)) &&
+          M.variesFrom(Ref.Address, Depth + 1))
         return;
 
   const Level &Time = *loopOf(At.Loop, Depth);
@@ -156,18 +211,21 @@ void proposeTimeSkews(const Site &At, Proposals &Into) {
   Step.Trips = StepsTogether;
   Strips.Trips = Time.Trips / StepsTogether;
   for (int64_t Lag : Lags) {
-    Proposal &P = Into.emplace_back(Proposal{
-        interleave(M, Sweeps, Depth, {M.add(Strips)}, M.add(Step), Lag)});
-    P.Description =
-        formatv("skewed in time, so that {0} iterations of loop {1} share the cache",
-                StepsTogether, labelOf(Time));
+    Proposal &P = Into.emplace_back(
+        Proposal{interleave(M, partsOf(Body, Depth + 1), Depth, {M.add(Strips)},
+                            M.add(Step), Lag)});
+    P.Description = formatv(
+        "skewed in time, so that {0} iterations of loop {1} share the cache",
+        StepsTogether, labelOf(Time));
     requireTrips(M, At.Loop.front().Path, Depth, 2, P.Gains);
-    requireLargeSweep(M, At.Loop.back(), Depth + 1, P.Gains);
+    requireLargeSweep(M, At.Loop, Depth + 1, P.Gains);
   }
 }
 
 static bool sharesArray(Code A, Code B) {
-  auto BaseOf = [](const Reference &Ref) { return Ref.Source ? Ref.Of : nullptr; };
+  auto BaseOf = [](const Reference &Ref) {
+    return Ref.Source ? Ref.Of : nullptr;
+  };
   for (const Statement &S : A)
     for (const Reference &Ref : S.Refs)
       for (const Statement &T : B)
@@ -177,22 +235,25 @@ static bool sharesArray(Code A, Code B) {
 }
 
 void proposeFusions(const Site &At, Proposals &Into) {
-  SmallVector<Code> Sweeps = partsOf(At.Loop, At.Depth);
-  if (Sweeps.size() < 2 || !areSweeps(At.M, Sweeps, At.Depth))
+  StatementList Body = sweepsOf(At.M, At.Loop, At.Depth);
+  SmallVector<Code> Sweeps = partsOf(Body, At.Depth);
+  if (Sweeps.size() < 2)
     return;
   std::string Labels = labelOf(*loopOf(Sweeps[0], At.Depth));
   for (Code Sweep : drop_begin(Sweeps)) {
-    if (!sharesArray(Sweep, Code(At.Loop.begin(), Sweep.begin())))
+    if (!sharesArray(Sweep, Code(Body.data(), Sweep.begin())))
       return;
-    Labels += (Sweep.end() == At.Loop.end() ? " and " : ", ") +
+    Labels += (Sweep.end() == Code(Body).end() ? " and " : ", ") +
               labelOf(*loopOf(Sweep, At.Depth));
   }
-  for (int64_t Lag : Lags) {
-    Proposal &P = Into.emplace_back(
-        Proposal{interleave(At.M, Sweeps, At.Depth, {}, nullptr, Lag)});
-    P.Description = "fused loops " + Labels;
-    requireLargeSweep(At.M, At.Loop.back(), At.Depth, P.Gains);
-  }
+  Constraints Gains;
+  requireLargeSweep(At.M, At.Loop, At.Depth, Gains);
+
+  for (int64_t Lag : Lags)
+    Into.push_back({interleave(At.M, Sweeps, At.Depth, {}, nullptr, Lag),
+                    {},
+                    "fused loops " + Labels,
+                    Gains});
 }
 
 } // namespace nestfold

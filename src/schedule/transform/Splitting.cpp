@@ -60,25 +60,28 @@ static Pieces cut(Model &M, Code Loop, const Level &Middle, double EdgeTrips) {
 }
 
 Polynomial Unclamper::resolve(const Polynomial &P, bool KeepsMoving) {
-  return M.symbols().substitute(P, [&](const Symbol &S) -> std::optional<Polynomial> {
-    bool IsClamp = S.Kind == Symbol::Min || S.Kind == Symbol::Max ||
-                   S.Kind == Symbol::Choice;
-    if (!IsClamp)
-      return std::nullopt;
-    const Polynomial &A = S.Operands[S.Operands.size() - 2], &B = S.Operands.back();
-    if (A.mentions(Dim) == B.mentions(Dim))
-      return std::nullopt;
-    bool TakesA = A.mentions(Dim) == KeepsMoving;
-    Polynomial Kept = resolve(TakesA ? A : B, KeepsMoving);
-    const Polynomial &Dropped = TakesA ? B : A;
-    if (S.Kind != Symbol::Choice)
-      addConstraint(S.Kind == Symbol::Min ? Dropped - Kept : Kept - Dropped, Needs);
-    else if (Polynomial Test = resolve(S.Operands[0], KeepsMoving); TakesA)
-      addConstraint(Test, Needs);
-    else
-      addConstraint(-Test - 1, Needs);
-    return Kept;
-  });
+  return M.symbols().substitute(
+      P, [&](const Symbol &S) -> std::optional<Polynomial> {
+        bool IsClamp = S.Kind == Symbol::Min || S.Kind == Symbol::Max ||
+                       S.Kind == Symbol::Choice;
+        if (!IsClamp)
+          return std::nullopt;
+        const Polynomial &A = S.Operands[S.Operands.size() - 2],
+                         &B = S.Operands.back();
+        if (A.mentions(Dim) == B.mentions(Dim))
+          return std::nullopt;
+        bool TakesA = A.mentions(Dim) == KeepsMoving;
+        Polynomial Kept = resolve(TakesA ? A : B, KeepsMoving);
+        const Polynomial &Dropped = TakesA ? B : A;
+        if (S.Kind != Symbol::Choice)
+          addConstraint(S.Kind == Symbol::Min ? Dropped - Kept : Kept - Dropped,
+                        Needs);
+        else if (Polynomial Test = resolve(S.Operands[0], KeepsMoving); TakesA)
+          addConstraint(Test, Needs);
+        else
+          addConstraint(-Test - 1, Needs);
+        return Kept;
+      });
 }
 
 /// The conditions on the loop's variable under which the busiest statement
@@ -93,7 +96,8 @@ static Constraints conditionsOfHotStatement(const Site &At) {
   if (Hot.Where.size() != 1)
     return {};
   Constraints Conditions = Hot.Where[0];
-  erase_if(Conditions, [&](auto &P) { return !P.mentions(At.M.dim(At.Depth)); });
+  erase_if(Conditions,
+           [&](auto &P) { return !P.mentions(At.M.dim(At.Depth)); });
   return Conditions;
 }
 
@@ -118,8 +122,12 @@ std::optional<Proposal> splitBorders(const Site &At) {
       L = Inner.try_emplace(L, M.add(Fixed)).first->second;
     }
     for (const Polynomial &P : Taken) {
-      auto Denies = [&](const Constraints &All) { return is_contained(All, -P - 1); };
-      if (any_of(S.Where, [&](auto &All) { return Denies(All) || is_contained(All, P); }))
+      auto Denies = [&](const Constraints &All) {
+        return is_contained(All, -P - 1);
+      };
+      if (any_of(S.Where, [&](auto &All) {
+            return Denies(All) || is_contained(All, P);
+          }))
         Clamps.Needs.push_back(P);
       erase_if(S.Where, Denies);
       for (Constraints &Alternative : S.Where)
@@ -138,34 +146,43 @@ std::optional<Proposal> splitBorders(const Site &At) {
 
   Pieces Cut = cut(M, At.Loop, Interior, BorderTrips);
   Cut.Middle = pieceOf(M, Simple, Interior);
-  return Proposal{Cut.joined(), {}, "split the borders off loop " + labelOf(Interior)};
+  return Proposal{
+      Cut.joined(), {}, "split the borders off loop " + labelOf(Interior)};
 }
 
 std::optional<Proposal> splitAtMeetingPoint(const Site &At) {
   Model &M = At.M;
-  auto Point = isInnermost(At.Loop, At.Depth) ? meetingPoint(M, At.Loop, At.Depth)
-                                              : std::nullopt;
+  auto Point = isInnermost(At.Loop, At.Depth)
+                   ? meetingPoint(M, At.Loop, At.Depth)
+                   : std::nullopt;
   if (!Point)
     return std::nullopt;
   const Level &Whole = *loopOf(At.Loop, At.Depth);
-  Proposal P{{}, {}, "split loop " + labelOf(Whole) + " where it overwrites its own operand"};
+  Proposal P{{},
+             {},
+             "split loop " + labelOf(Whole) +
+                 " where it overwrites its own operand"};
   Polynomial Ahead = M.var(At.Depth) - *Point;
-  for (const Constraints &Side : Condition{{-Ahead - 1}, {Ahead, -Ahead}, {Ahead - 1}}) {
+  for (const Constraints &Side :
+       Condition{{-Ahead - 1}, {Ahead, -Ahead}, {Ahead - 1}}) {
     Level Piece = Whole;
     Piece.StaysScalar = Side.size() == 2;
     Piece.Trips = Piece.StaysScalar ? 1 : Whole.Trips / 2;
-    if (!all_of(Side, [&](auto &Bound) { return restrictLoop(M, Piece, Bound); }))
+    if (!all_of(Side,
+                [&](auto &Bound) { return restrictLoop(M, Piece, Bound); }))
       return std::nullopt;
     append_range(P.Chosen, pieceOf(M, At.Loop, Piece));
   }
-  requireTrips(M, At.Loop.front().Path, At.Depth, 8 * lanesFor(M, At.Loop), P.Gains);
+  requireTrips(M, At.Loop.front().Path, At.Depth, 8 * lanesFor(M, At.Loop),
+               P.Gains);
   return P;
 }
 
 /// Cuts each loop around the statement \p Hot of \p Body, from \p Depth on,
 /// into the range that a whole \p Strip shares and what is left.
-static StatementList cutRectangle(Model &M, Code Body, size_t Hot, unsigned Depth,
-                                  const Level &Strip, int64_t Size) {
+static StatementList cutRectangle(Model &M, Code Body, size_t Hot,
+                                  unsigned Depth, const Level &Strip,
+                                  int64_t Size) {
   if (Depth == Body[Hot].depth())
     return {Body.begin(), Body.end()};
   const Level &Whole = *Body[Hot].Path[Depth];
@@ -176,10 +193,13 @@ static StatementList cutRectangle(Model &M, Code Body, size_t Hot, unsigned Dept
   Level Shared = Whole;
   const Symbol &Dim = M.dim(Strip.Depth);
   Polynomial End = Strip.First + (Size - 1);
-  Shared.First = M.extreme(Whole.First, Dim, Strip.First, End, /*Greatest=*/true);
-  Shared.Last = M.extreme(Whole.Last, Dim, Strip.First, End, /*Greatest=*/false);
+  Shared.First =
+      M.extreme(Whole.First, Dim, Strip.First, End, /*Greatest=*/true);
+  Shared.Last =
+      M.extreme(Whole.Last, Dim, Strip.First, End, /*Greatest=*/false);
   Pieces Cut = cut(M, Loop, Shared, double(Size) / 2);
-  Cut.Middle = cutRectangle(M, Cut.Middle, Hot - Before.size(), Depth + 1, Strip, Size);
+  Cut.Middle =
+      cutRectangle(M, Cut.Middle, Hot - Before.size(), Depth + 1, Strip, Size);
 
   StatementList Result(Before.begin(), Before.end());
   append_range(Result, Cut.joined());
@@ -192,18 +212,20 @@ std::optional<Proposal> splitTriangle(const Site &At) {
   constexpr int64_t Size = 48;
   Model &M = At.M;
   const Statement &Hot = hotLoopsOf(At.Loop, At.Depth).front().front();
-  if (!At.ForLargeSizes || Hot.depth() < At.Depth + 3)
+  if (!At.ForLargeSizes || Hot.depth() < At.Depth + 2)
     return std::nullopt;
-  const auto *Found = find_if(drop_begin(Hot.Path, At.Depth), [&](const Level *L) {
-    return any_of(Hot.Path, [&](const Level *Inner) {
-      return Inner->First.mentions(M.dim(L->Depth)) ||
-             Inner->Last.mentions(M.dim(L->Depth));
-    });
-  });
+  const auto *Found =
+      find_if(drop_begin(Hot.Path, At.Depth), [&](const Level *L) {
+        return any_of(Hot.Path, [&](const Level *Inner) {
+          return Inner->First.mentions(M.dim(L->Depth)) ||
+                 Inner->Last.mentions(M.dim(L->Depth));
+        });
+      });
   if (Found == Hot.Path.end())
     return std::nullopt;
   const Level &Slope = **Found;
-  if (M.variesFrom(Slope.First, At.Depth) || M.variesFrom(Slope.Last, At.Depth) ||
+  if (M.variesFrom(Slope.First, At.Depth) ||
+      M.variesFrom(Slope.Last, At.Depth) ||
       M.variesFrom(Slope.When, At.Depth) ||
       hasScalarBetween(At.Loop, At.Depth, Slope.Depth) ||
       !all_of(At.Loop, [&](const Statement &S) { return S.isInside(Slope); }))
@@ -215,9 +237,11 @@ std::optional<Proposal> splitTriangle(const Site &At) {
   const Level *Within = M.add(Strip);
   for (Statement &S : Nest)
     S.Path[Strip.Depth] = Within;
-  Proposal P{cutRectangle(M, Nest, &Hot - At.Loop.begin(), Strip.Depth + 1, Strip, Size),
+  Proposal P{cutRectangle(M, Nest, &Hot - At.Loop.begin(), Strip.Depth + 1,
+                          Strip, Size),
              {},
-             "cut loop " + labelOf(Slope) + " into strips, and those into rectangles"};
+             "cut loop " + labelOf(Slope) +
+                 " into strips, and those into rectangles"};
   requireTrips(M, Hot.Path, Slope.Depth, 3 * Size, P.Gains);
   return P;
 }

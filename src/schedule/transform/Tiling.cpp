@@ -263,11 +263,7 @@ void Tiler::requireSizes(const Choice &C, const Tile &T, Proposal &P) const {
 
   if (!HasInnerLoop || !Scatters)
     return;
-  ArrayRef<const Level *> Inner = Hot.front().Path;
-  Polynomial Trips = 1;
-  for (const Level *L : drop_begin(Inner, Last + 1))
-    Trips = Trips * M.upperBound(L->count(), Inner.take_front(L->Depth));
-  if (Trips.isValid())
+  if (Polynomial Trips = M.volume(Hot.front().Path, Last + 1); Trips.isValid())
     addConstraint(Trips - MinInnerTrips, P.Gains);
 }
 
