@@ -5,6 +5,7 @@
 #include "report/Describe.h"
 
 #include "llvm/Analysis/LoopIterator.h"
+#include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -15,24 +16,64 @@ namespace nestfold {
 Result<Body> Body::of(Loop &L, const Facts &Known) {
   if (!hasCanonicalForm(L))
     return refuse(Reason::NoCanonicalForm);
-  BasicBlock *Exiting = L.getExitingBlock(), *Latch = L.getLoopLatch();
-  if (!Exiting || !Known.DT.dominates(Exiting, Latch) ||
-      Exiting->getTerminator()->getNumSuccessors() != 2)
-    return refuse(Reason::EarlyExit, nestfold::placeOf(L));
-
   Body Code;
   Code.L = &L;
-  Code.ExitTest = Exiting->getTerminator();
+  if (!Code.findExits(Known))
+    return refuse(Reason::EarlyExit, nestfold::placeOf(L));
   LoopBlocksRPO Order(&L);
   Order.perform(&Known.LI);
   for (BasicBlock *Block : Order) {
-    Code.append(*Block, Known.DT.dominates(Block, Latch));
+    Code.append(*Block, Known.DT.dominates(Block, L.getLoopLatch()));
     if (Code.All.size() > MaxInstructions)
       return overBudget("the number of instructions", MaxInstructions);
   }
-  if (!isa<BranchInst>(Exiting->getTerminator()) || !Code.flowsForward())
+  if (!Code.flowsForward())
     return refuse(Reason::UnsupportedJumps);
   return Code;
+}
+
+static bool testsCounter(const BasicBlock &Exiting, const Loop &L,
+                         ScalarEvolution &SE) {
+  auto *Test = dyn_cast<ICmpInst>(Exiting.getTerminator()->getOperand(0));
+  return Test && all_of(Test->operand_values(), [&](Value *V) {
+           return SE.getLoopDisposition(SE.getSCEV(V), &L) !=
+                  ScalarEvolution::LoopVariant;
+         });
+}
+
+/// Fails unless every exit is a branch that each iteration reaches.
+bool Body::findExits(const Facts &Known) {
+  SmallVector<BasicBlock *> Exiting;
+  L->getExitingBlocks(Exiting);
+  const BasicBlock *Latch = L->getLoopLatch();
+  if (Exiting.empty() || Exiting.size() > MaxExits ||
+      !all_of(Exiting, [&](BasicBlock *Block) {
+        return isa<BranchInst>(Block->getTerminator()) &&
+               Known.DT.dominates(Block, Latch);
+      }))
+    return false;
+  auto Own = to_vector(make_filter_range(Exiting, [&](BasicBlock *Block) {
+    return Exiting.size() == 1 || testsCounter(*Block, *L, Known.SE);
+  }));
+  if (Own.size() == 1)
+    ExitTest = Own.front()->getTerminator();
+  for (BasicBlock *Block : Exiting)
+    if (Block->getTerminator() != ExitTest)
+      EarlyExits.insert(Block->getTerminator());
+  return true;
+}
+
+unsigned Body::exitSide(const Instruction &Exit) const {
+  return L->contains(Exit.getSuccessor(0));
+}
+
+SmallVector<Use *> Body::results() const {
+  SmallVector<Use *> Inputs;
+  if (ExitTest)
+    for (PHINode &Phi : ExitTest->getSuccessor(exitSide(*ExitTest))->phis())
+      Inputs.push_back(
+          &Phi.getOperandUse(Phi.getBasicBlockIndex(ExitTest->getParent())));
+  return Inputs;
 }
 
 Body::Body(BasicBlock &Block) { append(Block, /*OnSpine=*/true); }
@@ -48,7 +89,7 @@ void Body::append(BasicBlock &Block, bool OnSpine) {
     All.push_back(&I);
     Position[&I] = All.size();
     DeclaresAliasScopes |= isa<NoAliasScopeDeclInst>(I);
-    if (I.mayHaveSideEffects() && !isHint(I))
+    if ((I.mayHaveSideEffects() && !isHint(I)) || isEarlyExit(I))
       Effects.push_back(&I);
   }
 }

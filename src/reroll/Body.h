@@ -5,6 +5,7 @@
 #include "report/Refusal.h"
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Instructions.h"
 
 namespace llvm {
@@ -21,6 +22,7 @@ namespace nestfold {
 class Body {
 public:
   static constexpr unsigned MaxInstructions = 50000;
+  static constexpr unsigned MaxExits = 256;
 
   /// Where an instruction stands in a conditional.
   struct Place {
@@ -36,15 +38,28 @@ public:
   /// Null for a block.
   llvm::Loop *loop() const { return L; }
   llvm::ArrayRef<llvm::Instruction *> instructions() const { return All; }
-  /// The instructions that must run exactly as often as they do now.
+  /// The instructions that must run exactly as often as they do now. Early
+  /// exits are among them.
   llvm::ArrayRef<llvm::Instruction *> effects() const { return Effects; }
   bool declaresAliasScopes() const { return DeclaresAliasScopes; }
 
   bool contains(const llvm::Value *V) const { return Position.contains(V); }
   /// Counts from 1; 0 for what is defined outside.
   unsigned position(const llvm::Value *V) const { return Position.lookup(V); }
-  /// The branch that leaves the loop.
+  /// Of several exits, the loop's own is the only one that tests no data.
+  /// The others are early exits, and must belong to the copies.
+  bool hasExitTest() const { return ExitTest; }
   llvm::Instruction &exitTest() const { return *ExitTest; }
+  llvm::ArrayRef<llvm::Instruction *> earlyExits() const {
+    return EarlyExits.getArrayRef();
+  }
+  bool isEarlyExit(llvm::Instruction &I) const {
+    return EarlyExits.contains(&I);
+  }
+  /// Which successor of \p Exit lies outside the loop.
+  unsigned exitSide(const llvm::Instruction &Exit) const;
+  /// The values that leave through the exit test, as operands of phis.
+  llvm::SmallVector<llvm::Use *> results() const;
   bool alwaysRuns(const llvm::Instruction &I) const;
 
   /// Null unless \p V is a phi of the loop's header.
@@ -68,10 +83,12 @@ private:
 
   Body() = default;
   void append(llvm::BasicBlock &Block, bool OnSpine);
+  bool findExits(const Facts &Known);
   bool flowsForward() const;
 
   llvm::Loop *L = nullptr;
   llvm::Instruction *ExitTest = nullptr;
+  llvm::SmallSetVector<llvm::Instruction *, 4> EarlyExits;
   llvm::SmallVector<llvm::BasicBlock *, 4> Blocks;
   llvm::DenseMap<const llvm::BasicBlock *, BlockInfo> Info;
   llvm::SmallVector<llvm::Instruction *, 0> All, Effects;

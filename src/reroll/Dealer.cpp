@@ -103,9 +103,8 @@ Dealer::Deal Dealer::deal(ArrayRef<Term> Items, unsigned Copies,
                           Layout How) const {
   constexpr unsigned NoStream = -1;
   SmallVector<Term> InOrder(Items);
-  sort(InOrder, [&](Term A, Term B) {
-    return Code.position(A.V) < Code.position(B.V);
-  });
+  sort(InOrder,
+       [&](Term A, Term B) { return Code.position(A.V) < Code.position(B.V); });
   SmallMapVector<std::pair<Sort, unsigned>, SmallVector<Term, 4>, 4> Piles;
   for (Term T : InOrder) {
     bool Anchored = How == Layout::ByAddress && Anchors.contains(T.V);
@@ -141,7 +140,8 @@ unsigned Dealer::similarity(Value *A, Value *B, unsigned Depth) const {
     return 2 + Pair(0, 0);
   unsigned Straight = Pair(0, 0) + Pair(1, 1);
   bool Commutes = I->isCommutative() && J->isCommutative();
-  return 2 + (Commutes ? std::max(Straight, Pair(0, 1) + Pair(1, 0)) : Straight);
+  return 2 +
+         (Commutes ? std::max(Straight, Pair(0, 1) + Pair(1, 0)) : Straight);
 }
 
 unsigned Dealer::resemblance(Value *A, Value *B, Value *X, Value *Y) const {

@@ -24,9 +24,9 @@ static PHINode *phiBehind(const Stretch &Run, const Value *V) {
 static std::optional<Refusal> planResults(FlatPlan &Plan) {
   Stretch &Run = Plan.Unrolled;
   DenseMap<const Value *, const Node *> Sources;
-  if (!Run.TestsFirst)
+  if (!Run.mayBeEmpty())
     for (const Node *N : Plan.Found->Operations)
-      Sources[&N->model()] = N;
+      Sources[N->Values[Run.CopiesBeforeTest - 1]] = N;
   for (const Node &State : Plan.Found->states()) {
     Run.Leaving[&State] = Run.leaving(*cast<PHINode>(State.entering()));
     Sources[Run.Leaving[&State]] = &State;
@@ -35,8 +35,8 @@ static std::optional<Refusal> planResults(FlatPlan &Plan) {
     for (const Accumulator &A : drop_begin(Split->Members))
       Sources[Run.leaving(*A.Phi)] = nullptr;
 
-  for (PHINode &Phi : Run.Code->loop()->getExitBlock()->phis()) {
-    Value *V = Phi.getIncomingValue(0);
+  for (Use *Leaves : Run.Code->results()) {
+    Value *V = *Leaves;
     if (!Run.Code->contains(V) ||
         (Run.Index->isIndex(V) && Run.canCompute(Run.firstValue(*V)) &&
          Run.canCompute(Run.Index->stepOf(Run.Index->read(*V)))))
@@ -45,7 +45,7 @@ static std::optional<Refusal> planResults(FlatPlan &Plan) {
     if (Source == Sources.end() || Run.Index->isIndex(V))
       return refuse(Reason::PartialResult, describe(cast<Instruction>(*V)));
     if (Source->second)
-      Plan.Results[&Phi] = Source->second;
+      Plan.Results[V] = Source->second;
   }
   return std::nullopt;
 }
@@ -106,11 +106,21 @@ static std::optional<Refusal> planChecks(FlatPlan &Plan,
   return std::nullopt;
 }
 
+/// Whether every early exit leads to the code right around the loop.
+static bool leavesOneLoop(const Pattern &Found, const Body &Code,
+                          const LoopInfo &LI) {
+  return all_of(Found.Operations, [&](const Node *N) {
+    return !N->Destination ||
+           (LI.getLoopFor(N->Destination) == Code.loop()->getParentLoop() &&
+            !LI.isLoopHeader(N->Destination));
+  });
+}
+
 Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
                           Indices &Index, const Facts &Known, bool MayGuard) {
   FlatPlan Plan{&Found, {&Code, &Index, Found.Copies, Found.work()}};
   Stretch &Run = Plan.Unrolled;
-  if (!Run.locateExit(Found))
+  if (Code.hasExitTest() && !Run.locateExit(Found))
     return refuse(Reason::ExitAmidCopies);
   bool Presumes = false;
   for (const Node &N : Found.Nodes) {
@@ -129,7 +139,12 @@ Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
 
   if (Run.Backedges)
     Plan.CountType = countingType(Found, &Run);
-  if (!Plan.CountType || Presumes || !Doubts->empty())
+  bool IsProven =
+      (Plan.CountType || !Code.hasExitTest()) && !Presumes && Doubts->empty();
+  if (!Code.earlyExits().empty() &&
+      !(IsProven && leavesOneLoop(Found, Code, Known.LI)))
+    return refuse(Reason::EarlyExit, placeOf(*Code.loop()));
+  if (!IsProven)
     if (std::optional<Refusal> Why = planChecks(Plan, *Doubts, Known))
       return *Why;
   if (!Plan.needsFallback())
@@ -142,17 +157,17 @@ Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
 }
 
 void bypassLoop(const Stretch &Run, SCEVExpander &Expand) {
-  for (PHINode &Phi : Run.Code->loop()->getExitBlock()->phis()) {
-    Value *V = Phi.getIncomingValue(0);
+  for (Use *Leaves : Run.Code->results()) {
+    Value *V = *Leaves;
     if (!Run.Code->contains(V))
       continue;
-    Run.Index->evolution().forgetValue(&Phi);
+    Run.Index->evolution().forgetValue(Leaves->getUser());
     if (Run.Index->isIndex(V))
       V = Expand.expandCodeFor(Run.lastValue(Run.Index->read(*V)), V->getType(),
                                Run.entry().getTerminator());
     else if (PHINode *State = phiBehind(Run, V))
       V = Run.Code->initialValue(*State);
-    Phi.setIncomingValue(0, V);
+    Leaves->set(V);
   }
 }
 
@@ -170,13 +185,35 @@ static void emitChecks(FlatPlan &Plan, LoopInputs &Inputs, Workspace &W) {
       Inputs.Starts[&N] = Expand.pointer(B, Plan.Checked->Starts.at(&N));
 }
 
+/// The new loop's early exits must not lead into an exit block of the old one.
+static void shieldDestinations(const Pattern &Found, const Loop &L,
+                               FormUpdater &Form) {
+  for (const Node *N : Found.Operations) {
+    if (!N->Destination)
+      continue;
+    SmallSetVector<BasicBlock *, 8> Sources(from_range,
+                                            predecessors(N->Destination));
+    if (L.contains(Sources.front()))
+      Form.splitPredecessors(*N->Destination, Sources.getArrayRef(),
+                             "unrolled.exit");
+  }
+}
+
+static void eraseUnrolled(const Body &Code, FormUpdater &Form) {
+  for (Instruction *Exit : Code.earlyExits())
+    Form.removeEdge(*Exit->getParent(),
+                    *Exit->getSuccessor(Code.exitSide(*Exit)));
+  Form.eraseLoop(*Code.loop());
+}
+
 void applyFlat(FlatPlan &Plan, Workspace &W) {
-  const Stretch &Run = Plan.Unrolled;
+  Stretch &Run = Plan.Unrolled;
   ScalarEvolution &SE = W.Known.SE;
   for (const Family *Split : Plan.Found->Split)
     loosenGathering(*Split, SE);
+  shieldDestinations(*Plan.Found, *Run.Code->loop(), W.Form);
   LoopInputs Inputs;
-  Inputs.MayBeEmpty = Run.TestsFirst;
+  Inputs.MayBeEmpty = Run.mayBeEmpty();
   if (Plan.Checked)
     emitChecks(Plan, Inputs, W);
 
@@ -185,21 +222,33 @@ void applyFlat(FlatPlan &Plan, Workspace &W) {
   auto Compute = [&](const SCEV *S) {
     return Expand.expandCodeFor(S, S->getType(), Before);
   };
-  Inputs.Count = Compute(Run.count(Plan.CountType));
+  if (Run.countMayBePoison())
+    Run.Backedges = SE.getUnknown(
+        IRBuilder<>(Before).CreateFreeze(Compute(Run.Backedges), "rounds"));
+  if (Plan.CountType)
+    Inputs.Count = Compute(Run.count(Plan.CountType));
   for (const Node &N : Plan.Found->ofKind(Node::Progression)) {
     Inputs.Steps[&N] = Compute(N.Step);
-    if (!N.Presumed)
-      Inputs.Starts[&N] = Compute(Run.firstValue(*N.Values.front()));
+    if (N.Presumed)
+      continue;
+    Inputs.Origins[&N] = Run.firstValue(*N.Values.front());
+    Inputs.Starts[&N] = Compute(Inputs.Origins[&N]);
   }
   for (const Node &N : Plan.Found->states())
     Inputs.Starts[&N] = Run.Code->initialValue(*cast<PHINode>(N.entering()));
+  SmallVector<std::pair<Use *, const Node *>> Results;
+  for (Use *Leaves : Run.Code->results())
+    if (const Node *Source = Plan.Results.lookup(*Leaves))
+      Results.emplace_back(Leaves, Source);
   bypassLoop(Run, Expand);
   Expand.clear();
 
   RolledLoop Rolled(*Plan.Found, *Run.Code, Inputs, *Before, W);
-  for (auto [Phi, Source] : Plan.Results)
-    Phi->setIncomingValue(0, &Rolled.result(*Source));
-  W.Form.eraseLoop(*Run.Code->loop());
+  if (!Inputs.Count)
+    return Rolled.dropWhatFollows();
+  for (auto [Leaves, Source] : Results)
+    Leaves->set(&Rolled.result(*Source));
+  eraseUnrolled(*Run.Code, W.Form);
 }
 
 } // namespace nestfold

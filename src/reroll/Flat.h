@@ -5,8 +5,6 @@
 #include "form/Workspace.h"
 #include "reroll/Stretch.h"
 
-#include "llvm/ADT/MapVector.h"
-
 namespace llvm {
 class SCEVExpander;
 } // namespace llvm
@@ -34,9 +32,10 @@ struct Checks {
 struct FlatPlan {
   const Pattern *Found;
   Stretch Unrolled;
+  /// Null if the copies hold all exits, so that nothing is counted.
   llvm::IntegerType *CountType = nullptr;
-  /// The exit phis that take their value from the new loop.
-  llvm::MapVector<llvm::PHINode *, const Node *> Results = {};
+  /// The values leaving the loop that the new loop computes.
+  llvm::DenseMap<const llvm::Value *, const Node *> Results{};
   std::unique_ptr<Checks> Checked = nullptr;
 
   bool needsFallback() const {

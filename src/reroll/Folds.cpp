@@ -64,7 +64,8 @@ std::optional<Fold> Folds::foldAt(Value *Root) const {
   auto IsOperation = [&](Value *V) {
     return areAlike(V, Root) && Code.contains(V) &&
            Code.alwaysRuns(*cast<Instruction>(V)) &&
-           (V == Root || (V->hasOneUse() && !(Code.loop() && Index.isIndex(V))));
+           (V == Root ||
+            (V->hasOneUse() && !(Code.loop() && Index.isIndex(V))));
   };
   if (!IsOperation(Root))
     return std::nullopt;
@@ -175,7 +176,8 @@ private:
     if (!Phi)
       return !(maskOf(I.getOperand(0)) & maskOf(I.getOperand(1)));
     return all_of(Phi->incoming_values(), [&](const Use &Input) {
-      bool SkipsLoop = DT.dominates(Phi->getIncomingBlock(Input), L.getHeader());
+      bool SkipsLoop =
+          DT.dominates(Phi->getIncomingBlock(Input), L.getHeader());
       return maskOf(Input) == (SkipsLoop ? 0 : Part);
     });
   }
@@ -190,6 +192,9 @@ private:
 
 SmallVector<Family, 0> Folds::families(const DominatorTree &DT) const {
   SmallVector<Family, 0> All;
+  // An early exit may see a partial result.
+  if (!Code.earlyExits().empty())
+    return All;
   SmallVector<Accumulator, 0> Leaving;
   for (PHINode &Phi : Code.loop()->getHeader()->phis())
     if (std::optional<Accumulator> A = accumulatorOf(Phi)) {

@@ -34,7 +34,8 @@ struct Accumulator {
 };
 
 /// Accumulators of which only the total is ever used. Most have one member.
-/// Rerolled, the first takes every term and the others keep their initial value.
+/// Rerolled, the first takes every term and the others keep their initial
+/// value.
 struct Family {
   llvm::SmallVector<Accumulator, 1> Members;
   /// What passes the members' results on, up to where they are all combined.

@@ -62,7 +62,11 @@ const SCEV *IndexReader::compute(Instruction &I, View As) {
   if (auto *Phi = dyn_cast<PHINode>(&I)) {
     if (Value *Input = Taken ? Taken->lookup(Phi) : nullptr)
       return lookUp(*Input, As);
-    return L && L->getHeader() == Phi->getParent() ? counter(*Phi, As) : nullptr;
+    if (L && Phi->getNumIncomingValues() == 1 && !L->contains(Phi) &&
+        L->contains(Phi->getIncomingBlock(0)))
+      return lookUp(*Phi->getIncomingValue(0), As);
+    return L && L->getHeader() == Phi->getParent() ? counter(*Phi, As)
+                                                   : nullptr;
   }
   if (auto *GEP = dyn_cast<GetElementPtrInst>(&I)) {
     const SCEV *Offset = offsetOf(*GEP);
@@ -103,10 +107,9 @@ const SCEV *IndexReader::arithmetic(Instruction &I, View As) {
       Amount->uge(Amount->getBitWidth()))
     return nullptr;
   const SCEV *Shifted = Operand(0);
-  return SE.getMulExpr(
-      Shifted,
-      SE.getConstant(APInt::getOneBitSet(
-          Shifted->getType()->getIntegerBitWidth(), Amount->getZExtValue())));
+  return SE.getMulExpr(Shifted, SE.getConstant(APInt::getOneBitSet(
+                                    Shifted->getType()->getIntegerBitWidth(),
+                                    Amount->getZExtValue())));
 }
 
 const SCEV *IndexReader::conversion(CastInst &Cast, View As) {
@@ -193,14 +196,12 @@ const SCEV *IndexReader::counter(PHINode &Phi, View As) {
 }
 
 Indices::Indices(const Body &Code, ScalarEvolution &SE)
-    : IndexReader(SE, Code.loop()),
-      Code(Code) {
+    : IndexReader(SE, Code.loop()), Code(Code) {
   auto IsIndex = [&](const Value *V) { return isIndex(V); };
   // In this order no read goes deep, and data is never looked into.
   for (Instruction *I : Code.instructions()) {
-    bool Computed =
-        !isa<CallBase, CmpInst>(I) && !I->mayReadFromMemory() &&
-        all_of(I->operand_values(), IsIndex);
+    bool Computed = !isa<CallBase, CmpInst>(I) && !I->mayReadFromMemory() &&
+                    all_of(I->operand_values(), IsIndex);
     bool Entering = isa<PHINode>(I) && (!Code.loop() || Code.headerPhi(I));
     if (!SE.isSCEVable(I->getType()) || !(Computed || Entering))
       continue;
@@ -226,13 +227,17 @@ const SCEV *Indices::startOf(const SCEV *S) const {
   return stepOf(S)->isZero() ? S : cast<SCEVAddRecExpr>(S)->getStart();
 }
 
+StreamPosition splitOffset(const SCEV *S, ScalarEvolution &SE) {
+  const SCEV *Part = S;
+  while (isa<SCEVAddRecExpr, SCEVAddExpr>(Part))
+    Part = Part->operands().front();
+  if (std::optional<int64_t> Offset = smallConstant(Part))
+    return {SE.getAddExpr(S, SE.getNegativeSCEV(Part)), *Offset};
+  return {S, 0};
+}
+
 StreamPosition Indices::locate(Value &Pointer) {
-  const SCEV *Address = read(Pointer);
-  if (const auto *Sum = dyn_cast<SCEVAddExpr>(startOf(Address)))
-    if (std::optional<int64_t> Offset = smallConstant(Sum->getOperand(0)))
-      return {SE.getAddExpr(Address, SE.getNegativeSCEV(Sum->getOperand(0))),
-              *Offset};
-  return {Address, 0};
+  return splitOffset(read(Pointer), SE);
 }
 
 } // namespace nestfold

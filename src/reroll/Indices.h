@@ -73,6 +73,8 @@ struct StreamPosition {
   int64_t Offset;
 };
 
+StreamPosition splitOffset(const llvm::SCEV *S, llvm::ScalarEvolution &SE);
+
 /// Tells a body's indices, which depend on the iteration alone, from its data.
 class Indices : public IndexReader {
 public:

@@ -1,5 +1,7 @@
 #include "reroll/Matcher.h"
 
+#include "reroll/Departure.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -22,8 +24,9 @@ const Node &Matcher::require(ArrayRef<Value *> Values) {
 
 void Matcher::requireTotal(Lanes Roots, Fold Rest,
                            ArrayRef<Dealer::Hand> Hands) {
-  Node &Total = Found.Nodes.emplace_back(Node{
-      .Kind = Node::Total, .Values = std::move(Roots), .Rest = std::move(Rest)});
+  Node &Total = Found.Nodes.emplace_back(Node{.Kind = Node::Total,
+                                              .Values = std::move(Roots),
+                                              .Rest = std::move(Rest)});
   for (const Dealer::Hand &Terms : Hands) {
     Total.Operands.push_back(&require(Terms.Values));
     Total.Subtracted.push_back(Terms.Subtracted);
@@ -170,6 +173,22 @@ bool Matcher::matchConditionals(const Node &N) {
   return true;
 }
 
+bool Matcher::matchEarlyExit(Node &N) {
+  if (!all_of(N.Values, [&](Value *V) {
+        auto &Exit = cast<Instruction>(*V);
+        return Code.isEarlyExit(Exit) &&
+               Code.exitSide(Exit) == Code.exitSide(N.model());
+      }))
+    return false;
+  std::optional<Departure> Leaves = departureOf(N.Values, Code);
+  if (!Leaves)
+    return false;
+  N.Destination = Leaves->Join;
+  for (const Lanes &Inputs : Leaves->Values)
+    N.Baggage.push_back(&require(Inputs));
+  return true;
+}
+
 bool Matcher::areOneOperation(const Node &N) const {
   return all_of(N.Values, [&](Value *V) { return Code.contains(V); }) &&
          all_of(N.Values, [&](Value *V) {
@@ -179,7 +198,8 @@ bool Matcher::areOneOperation(const Node &N) const {
 }
 
 bool Matcher::matchOperation(Node &N) {
-  if (!areOneOperation(N) || !matchConditionals(N))
+  if (!areOneOperation(N) || !matchConditionals(N) ||
+      (Code.isEarlyExit(N.model()) && !matchEarlyExit(N)))
     return false;
   for (Value *V : N.Values)
     if (mustRunOnce(cast<Instruction>(*V)) && !Claimed.insert(V).second)

@@ -22,7 +22,9 @@ public:
 
   /// Checks what has been asked for so far.
   bool settle();
-  bool carries(const llvm::PHINode &Phi) const { return Claimed.contains(&Phi); }
+  bool carries(const llvm::PHINode &Phi) const {
+    return Claimed.contains(&Phi);
+  }
 
   /// Whether some index advances evenly over the copies.
   bool advances() const { return Advances; }
@@ -38,6 +40,7 @@ private:
   bool matchCarriedWithin(Node &N);
   bool matchOperation(Node &N);
   bool matchConditionals(const Node &N);
+  bool matchEarlyExit(Node &N);
   bool areOneOperation(const Node &N) const;
   llvm::SmallVector<bool> orient(const Node &N) const;
 

@@ -79,12 +79,16 @@ static bool isZero(const Value *Count) {
 }
 
 Value *Tally::emitCount() {
+  if (Plan.Count)
+    return Expand.expandCodeFor(Plan.Count, nullptr,
+                                Plan.Where.Entry->getTerminator());
   return carry(ConstantInt::get(Plan.CountType, 0), "copies",
                [&](const Stretch &Run, Value *Before) {
                  CountsBefore[&Run] = Before;
                  Value *Own = compute(Run.count(Plan.CountType), Run);
                  IRBuilder<> B(Run.entry().getTerminator());
-                 return isZero(Before) ? Own : B.CreateAdd(Before, Own, "copies");
+                 return isZero(Before) ? Own
+                                       : B.CreateAdd(Before, Own, "copies");
                });
 }
 
@@ -145,7 +149,8 @@ void applyMerge(const MergePlan &Plan, Workspace &W) {
 
   SCEVExpander Expand(W.Known.SE, "reroll");
   Tally Counter(Plan, Expand, End);
-  LoopInputs Inputs{.Count = Counter.emitCount(), .MayBeEmpty = true};
+  LoopInputs Inputs{
+      .Count = Counter.emitCount(), .MayBeEmpty = true, .Origins = Plan.Starts};
   // Until the copies are bypassed, a state's start is its end.
   DenseMap<const Node *, TrackingVH<Value>> Starts;
   for (const Node &N : Found.Nodes) {

@@ -18,6 +18,10 @@ struct MergePlan {
   const FlatPlan *Flat;
   Region Where;
   llvm::IntegerType *CountType = nullptr;
+  /// The number of copies, if every path runs the same stretches. The counts of
+  /// a
+  /// loop and of its remainder mostly cancel in it.
+  const llvm::SCEV *Count = nullptr;
   /// Of those progressions that start alike on every path.
   llvm::DenseMap<const Node *, const llvm::SCEV *> Starts{};
   /// The value in which a state leaves the region, if it does.

@@ -120,7 +120,7 @@ bool MergeProof::seedData(const Stretch &Run) {
       Escaping.insert(&Phi);
     else if (States == 1)
       Data.insert(&Phi);
-    else if (States > 1 || !IsUnrolled || Plan.Flat->Results.contains(&Phi))
+    else if (States > 1 || !IsUnrolled || Plan.Flat->Results.contains(V))
       return false;
   }
   return true;
@@ -196,6 +196,8 @@ bool MergeProof::branchesMayRunEarly() {
   auto Runs = make_second_range(Where.Stretches);
   if (all_of(Runs, [](const Stretch *Run) { return Run->alwaysFinishes(); }))
     return true;
+  if (any_of(Runs, [](const Stretch *Run) { return Run->countMayBePoison(); }))
+    return false;
   const Loop *Parent = Plan.Flat->Unrolled.Code->loop()->getParentLoop();
   auto IsDefined = [&](Value *V) {
     return Where.contains(V) || isa<BasicBlock>(V) ||
@@ -263,7 +265,8 @@ void MergeProof::noteStart(const Stretch &First) {
   for (const Node &N : Found.ofKind(Node::Progression)) {
     Value &V = *First.First.at(&N);
     // A loop that may run no copy hands on what its own reading says.
-    const SCEV *Start = First.TestsFirst ? First.firstValue(V) : Reader.read(V);
+    const SCEV *Start =
+        First.mayBeEmpty() ? First.firstValue(V) : Reader.read(V);
     bool IsReady = SCEVExpander(Known.SE, "")
                        .isSafeToExpandAt(Start, Where.Entry->getTerminator());
     auto [Entry, IsNew] = Plan.Starts.try_emplace(&N, Start);
@@ -288,8 +291,7 @@ bool MergeProof::followsOn(const Stretch &From, const Stretch &To) {
 bool MergeProof::indexFollowsOn(const Node &N, const Stretch &From,
                                 const SCEV *Next) {
   ScalarEvolution &SE = Known.SE;
-  const SCEV *Ahead =
-      SE.getConstant(N.Step->getType(), From.TestsFirst ? 0 : From.Copies);
+  const SCEV *Ahead = SE.getConstant(N.Step->getType(), From.CopiesBeforeTest);
   const SCEV *End = SE.getAddExpr(From.Index->read(*From.First.at(&N)),
                                   SE.getMulExpr(N.Step, Ahead));
   Loop *L = From.Code->loop();
@@ -305,9 +307,10 @@ bool MergeProof::indexFollowsOn(const Node &N, const Stretch &From,
   };
   if (AreEqualAt(From.entry()))
     return true;
+  if (!From.mayBeEmpty())
+    return AreEqualAt(*From.Code->exitTest().getParent());
   // If it runs no copy, and none ran before it, then its end does not matter.
-  if (From.TestsFirst)
-    MustLead.insert(&From);
+  MustLead.insert(&From);
   return AreEqualAt(*L->getLoopLatch());
 }
 
@@ -333,18 +336,49 @@ bool MergeProof::holdsState(Value *V, const Node &State,
 
 /// Whatever leaves the region must be a state after the last copy.
 bool MergeProof::leaves(const Stretch &Last) {
-  return all_of(Escaping, [&](Instruction *Outcome) {
-    return any_of(Found.states(), [&](const Node &State) {
-      return holdsState(Outcome, State, Last) &&
-             Plan.Outcomes.try_emplace(&State, Outcome).first->second ==
-                 Outcome;
-    });
-  }) && Plan.Outcomes.size() == Escaping.size();
+  return all_of(Escaping,
+                [&](Instruction *Outcome) {
+                  return any_of(Found.states(), [&](const Node &State) {
+                    return holdsState(Outcome, State, Last) &&
+                           Plan.Outcomes.try_emplace(&State, Outcome)
+                                   .first->second == Outcome;
+                  });
+                }) &&
+         Plan.Outcomes.size() == Escaping.size();
+}
+
+static const SCEV *countInOneGo(const MergePlan &Plan,
+                                ArrayRef<const Stretch *> Runs,
+                                const Facts &Known) {
+  const Region &Where = Plan.Where;
+  const Loop *Parent = Known.LI.getLoopFor(Where.Entry);
+  if (!Where.Entry->getSingleSuccessor() ||
+      any_of(Where.Blocks, [&](BasicBlock *Block) {
+        return Known.LI.getLoopFor(Block) == Parent &&
+               !Block->getSingleSuccessor();
+      }))
+    return nullptr;
+  // Extended one by one, the counts would not cancel.
+  Type *Ty = Runs.front()->Backedges->getType();
+  APInt Most = Runs.front()->mostCopies();
+  for (const Stretch *Run : Runs.drop_front())
+    Most += Run->mostCopies();
+  if (!Most.isIntN(Ty->getIntegerBitWidth()))
+    Ty = Plan.CountType;
+  SmallVector<const SCEV *> Counts;
+  for (const Stretch *Run : Runs)
+    Counts.push_back(Run->count(Ty));
+  const SCEV *Sum =
+      Known.SE.getNoopOrZeroExtend(Known.SE.getAddExpr(Counts), Plan.CountType);
+  return SCEVExpander(Known.SE, "")
+                 .isSafeToExpandAt(Sum, Where.Entry->getTerminator())
+             ? Sum
+             : nullptr;
 }
 
 std::optional<MergePlan> planMerge(const FlatPlan &Flat, RegionFinder &Finder,
                                    const Facts &Known) {
-  if (Flat.Checked)
+  if (Flat.Checked || !Flat.Unrolled.Code->earlyExits().empty())
     return std::nullopt;
   SmallVector<Region, 0> Regions = Finder.regions();
   for (Region &Where : MutableArrayRef(Regions).take_front(MaxRegions)) {
@@ -359,6 +393,13 @@ std::optional<MergePlan> planMerge(const FlatPlan &Flat, RegionFinder &Finder,
     for (const BasicBlock *First : Plan.Where.Stretches.keys())
       if (const Remainder *Rest = Finder.remainderAt(First))
         append_range(Plan.Loosened, Rest->Recomputed);
+    // Only running counts tell which stretch comes first.
+    if (all_of(Flat.Found->Nodes, [&](const Node &N) {
+          return N.isState()
+                     ? Plan.Outcomes.contains(&N)
+                     : N.Kind != Node::Progression || Plan.Starts.lookup(&N);
+        }))
+      Plan.Count = countInOneGo(Plan, Runs, Known);
     return Plan;
   }
   return std::nullopt;

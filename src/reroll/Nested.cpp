@@ -123,12 +123,12 @@ Result<NestedPlan> planNested(const Pattern &Found, const Body &Code,
                               Indices &Index, const Facts &Known) {
   SmallVector<Instruction *, 0> Copies = Found.work();
   NestedPlan Plan{&Found, &Code};
-  Plan.Before = &placeAfter(**max_element(Copies,
-                                          [&](Instruction *A, Instruction *B) {
-                                            return Code.position(A) <
-                                                   Code.position(B);
-                                          }),
-                            Code);
+  Plan.Before =
+      &placeAfter(**max_element(Copies,
+                                [&](Instruction *A, Instruction *B) {
+                                  return Code.position(A) < Code.position(B);
+                                }),
+                  Code);
   if (!comesAfterLoop(Code.exitTest(), Plan) &&
       any_of(Copies, [&](Instruction *I) {
         return I->mayHaveSideEffects() &&
@@ -165,6 +165,9 @@ static LoopInputs emitInputs(const NestedPlan &Plan, const Facts &Known) {
   LoopInputs Inputs;
   Inputs.Count = ConstantInt::get(B.getIndexTy(Known.DL, 0), Found.Copies);
   for (const Node &N : Found.ofKind(Node::Progression)) {
+    // The expander reuses only values that ScalarEvolution has seen.
+    Known.SE.getSCEV(N.Values.front());
+    Inputs.Origins[&N] = N.First;
     Inputs.Starts[&N] = Expand.expandCodeFor(N.First, nullptr, Plan.Before);
     Inputs.Steps[&N] = Expand.expandCodeFor(N.Step, nullptr, Plan.Before);
   }

@@ -78,7 +78,8 @@ private:
 
 std::optional<Refusal> OrderCheck::pass(Instruction &I) {
   bool Plain = isPlainAccess(I);
-  bool IsEffect = !Plain && (I.mayHaveSideEffects() || I.isAtomic());
+  bool IsEffect =
+      !Plain && (I.mayHaveSideEffects() || I.isAtomic() || Code.isEarlyExit(I));
   if (Instruction *Other = overtaker(Effects, I, IsEffect))
     return refuseEffect(IsEffect ? I : *Other);
   note(Effects, I, IsEffect);
@@ -155,7 +156,10 @@ checkOrder(ArrayRef<Instruction *> NewOrder, const Body &Code, Indices &Index,
            AAResults &AA) {
   SmallVector<Instruction *, 0> Sensitive;
   copy_if(NewOrder, std::back_inserter(Sensitive), [](Instruction *I) {
-    return !isa<PHINode>(I) && !I->isTerminator() && !isHint(*I) &&
+    // A branch on poison is undefined, as a division by zero is.
+    if (I->isTerminator())
+      return I->getNumSuccessors() > 1;
+    return !isa<PHINode>(I) && !isHint(*I) &&
            (I->mayReadOrWriteMemory() || !isSafeToSpeculativelyExecute(I));
   });
   OrderCheck Check(Code, Index);

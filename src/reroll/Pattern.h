@@ -35,6 +35,10 @@ struct Node {
   /// Only a run-time check can tell that the next iteration follows on.
   bool Presumed = false;
 
+  /// For an early exit: where it leads, and the input of each phi there.
+  llvm::BasicBlock *Destination = nullptr;
+  llvm::SmallVector<const Node *, 0> Baggage = {};
+
   /// All the operations of a total, and those terms that no copy computes.
   Fold Rest = {};
   llvm::SmallVector<bool, 2> Subtracted = {};

@@ -29,7 +29,8 @@ const Stretch *RegionFinder::stretchAt(BasicBlock &First) {
     Entry->second = matchRemainder(Body(First), *Plan.Found, Unrolled, Known);
   } else if (IsNew && L->isInnermost() && !isOptedOut(*L) &&
              !hasTransformPragma(*L)) {
-    if (Result<Body> Code = Body::of(*L, Known))
+    if (Result<Body> Code = Body::of(*L, Known);
+        Code && Code->earlyExits().empty())
       Entry->second =
           matchRemainder(std::move(*Code), *Plan.Found, Unrolled, Known);
   }
@@ -52,7 +53,8 @@ bool RegionFinder::admit(BasicBlock &Block, Region &Grown) {
            (IsLoop && Home->contains(From));
   };
   if ((IsLoop && (!Home || Home->getParentLoop() != Parent)) ||
-      (Parent && (Parent->isLoopLatch(&Block) || Parent->getHeader() == &Block)) ||
+      (Parent &&
+       (Parent->isLoopLatch(&Block) || Parent->getHeader() == &Block)) ||
       !isa<BranchInst, SwitchInst>(Block.getTerminator()) ||
       !all_of(predecessors(&Block), IsIn))
     return false;

@@ -4,6 +4,7 @@
 #include "reroll/Flat.h"
 #include "reroll/Remainder.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace nestfold {

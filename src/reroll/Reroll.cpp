@@ -1,6 +1,7 @@
 #include "reroll/Reroll.h"
 
 #include "form/LoopMarks.h"
+#include "report/Describe.h"
 #include "reroll/Cost.h"
 #include "reroll/RolledLoop.h"
 #include "reroll/Search.h"
@@ -67,7 +68,7 @@ bool Reroller::tryFlat(const Pattern &Found, bool MayGuard) {
     return decline(Plan.refusal());
 
   bool MustShrink = ForSize && !W.Force;
-  int Saved = sizeSaved(*Plan, W.Known);
+  int Saved = MustShrink ? sizeSaved(*Plan, W.Known) : 0;
   std::string Message = "rerolled " + utostr(Found.Copies) + " copies";
   RegionFinder Around(*Plan, W.Known);
   std::optional<MergePlan> Merge = planMerge(*Plan, Around, W.Known);
@@ -86,10 +87,11 @@ bool Reroller::tryNested(const Pattern &Found) {
   Result<NestedPlan> Plan = planNested(Found, Code, Index, W.Known);
   if (!Plan)
     return decline(Plan.refusal());
-  if (!W.Force && sizeSaved(*Plan, W.Known) <= 0)
+  if (!W.Force && sizeSaved(*Plan, Index, W.Known) <= 0)
     return decline(refuse(Reason::WouldGrow));
   return commit("RecoveredInnerLoop",
-                "rerolled " + Twine(Found.Copies) + " copies into an inner loop",
+                "rerolled " + Twine(Found.Copies) +
+                    " copies into an inner loop",
                 "", [&] { applyNested(*Plan, W); });
 }
 
@@ -100,6 +102,12 @@ void Reroller::run() {
     });
   };
   auto Nested = [&](const Pattern &Found) { return tryNested(Found); };
+  if (!Code.earlyExits().empty()) {
+    if (!Flat(false))
+      W.Report.refused(
+          L, FirstRefusal.value_or(refuse(Reason::EarlyExit, placeOf(L))));
+    return;
+  }
   // An inner loop saves space, but no time. A fallback does the opposite.
   bool MayNest = ForSize || W.Force;
   if (MayNest && (Flat(false) || Finder.forEachWhole(Shape::Nested, Nested)))
@@ -121,6 +129,9 @@ void Reroller::run() {
 static void rerollLoop(Loop &L, Workspace &W) {
   if (isOptedOut(L) || hasTransformPragma(L))
     return W.Report.refused(L, refuse(Reason::DisabledInSource));
+  // The vectoriser has no use for such a loop.
+  if (!L.getExitingBlock() && !W.Force && !W.Known.F.hasOptSize())
+    return W.Report.refused(L, refuse(Reason::EarlyExit, placeOf(L)));
   Result<Body> Code = Body::of(L, W.Known);
   if (!Code)
     return W.Report.refused(L, Code.refusal());

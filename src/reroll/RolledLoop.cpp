@@ -28,10 +28,12 @@ RolledLoop::RolledLoop(const Pattern &Found, const Body &Code,
                        Workspace &W)
     : Found(Found), Code(Code), Inputs(Inputs), W(W), B(&Before),
       TestsFirst(Inputs.MayBeEmpty && W.Known.F.hasOptSize()) {
+  findFollowers();
   W.Form.abandonMemorySSA();
   DominatorTree &DT = W.Known.DT;
   BasicBlock *Preheader = Before.getParent();
-  B.SetCurrentDebugLocation(Code.exitTest().getDebugLoc());
+  B.SetCurrentDebugLocation(Code.hasExitTest() ? Code.exitTest().getDebugLoc()
+                                               : Code.loop()->getStartLoc());
   Value *IsEmpty = Inputs.MayBeEmpty && !TestsFirst
                        ? B.CreateIsNull(Inputs.Count, "rolled.empty")
                        : nullptr;
@@ -59,9 +61,32 @@ RolledLoop::RolledLoop(const Pattern &Found, const Body &Code,
   }
   DT.changeImmediateDominator(Exit, Exit->getSinglePredecessor());
   carveLoop(Blocks, W.Known.LI);
+  for (const Node *N : Found.Operations)
+    if (N->Destination)
+      connectEarlyExit(*N);
   identify(*W.Known.LI.getLoopFor(Blocks.front()));
   W.Known.SE.forgetBlockAndLoopDispositions();
   traceRewrite(W, *Preheader, RerollMark);
+}
+
+/// ScalarEvolution must not be asked once the loop is under construction.
+void RolledLoop::findFollowers() {
+  ScalarEvolution &SE = W.Known.SE;
+  DenseMap<std::pair<const SCEV *, const SCEV *>,
+           std::pair<const Node *, int64_t>>
+      Leaders;
+  for (const Node &N : Found.ofKind(Node::Progression)) {
+    const SCEV *Origin = Inputs.Origins.lookup(&N);
+    if (!Origin || N.Step->isZero())
+      continue;
+    auto [Stream, Offset] = splitOffset(Origin, SE);
+    auto [Leader, Base] =
+        Leaders.try_emplace({Stream, N.Step}, &N, Offset).first->second;
+    if (Leader != &N)
+      Followers[&N] = {Leader, ConstantInt::getSigned(
+                                   cast<IntegerType>(N.Step->getType()),
+                                   Offset - Base, /*ImplicitTrunc=*/true)};
+  }
 }
 
 BasicBlock &RolledLoop::addBlock(const Twine &Name) {
@@ -73,6 +98,12 @@ Value *RolledLoop::valueOf(const Node &N) const {
   return N.Kind == Node::Shared ? N.Values.front() : Values.at(&N);
 }
 
+static Value *advance(IRBuilderBase &B, Value *Index, Value *By,
+                      const Twine &Name) {
+  return Index->getType()->isPointerTy() ? B.CreatePtrAdd(Index, By, Name)
+                                         : B.CreateAdd(Index, By, Name);
+}
+
 void RolledLoop::emitHeader(BasicBlock &Preheader) {
   B.SetInsertPoint(&addBlock("rolled"));
   Preheader.getTerminator()->setSuccessor(0, Blocks.front());
@@ -81,12 +112,24 @@ void RolledLoop::emitHeader(BasicBlock &Preheader) {
     Phi->addIncoming(Start, &Preheader);
     return Phi;
   };
-  Counter = StartAt(Constant::getNullValue(Inputs.Count->getType()), "copy");
-  for (const Node &N : Found.Nodes)
-    if (Value *Start = Inputs.Starts.lookup(&N))
-      Values[&N] = N.Step && N.Step->isZero()
-                       ? Start
-                       : StartAt(Start, N.Values.front()->getName());
+  if (Inputs.Count)
+    Counter = StartAt(Constant::getNullValue(Inputs.Count->getType()), "copy");
+  for (const Node &N : Found.Nodes) {
+    Value *Start = Inputs.Starts.lookup(&N);
+    if (!Start || Followers.contains(&N))
+      continue;
+    Values[&N] = Start;
+    if (N.isState() || !N.Step->isZero()) {
+      Values[&N] = StartAt(Start, N.Values.front()->getName());
+      Moving.push_back(&N);
+    }
+  }
+  for (auto [N, Follows] : Followers) {
+    Value *Leader = valueOf(*Follows.Leader);
+    Values[N] = Follows.Distance->isZero()
+                    ? Leader
+                    : advance(B, Leader, Follows.Distance, "beside");
+  }
   if (TestsFirst) {
     emitTest(*Counter, addBlock("rolled.body"));
     B.SetInsertPoint(Blocks.back());
@@ -148,7 +191,8 @@ void RolledLoop::emitOperation(const Node &N) {
   BasicBlock *Home = Where.Fork ? Arms[Where.Offset] : B.GetInsertBlock();
   Merged->insertInto(Home, Home->end());
   for (auto [Operand, Input] : zip(Merged->operands(), N.Operands))
-    Operand.set(Input ? valueOf(*Input) : ArmLike(Operand));
+    if (Input || Where.Fork)
+      Operand.set(Input ? valueOf(*Input) : ArmLike(Operand));
   if (auto *Phi = dyn_cast<PHINode>(Merged))
     for (unsigned Index : seq(Phi->getNumIncomingValues()))
       Phi->setIncomingBlock(Index, ArmLike(Phi->getIncomingBlock(Index)));
@@ -156,16 +200,46 @@ void RolledLoop::emitOperation(const Node &N) {
   Merged->setDebugLoc(cast<Instruction>(N.Values.front())->getDebugLoc());
   intersect(*Merged, N);
   Values[&N] = Merged;
+  if (N.Destination)
+    continueAfter(*Merged);
 }
+
+/// Until `connectEarlyExit`, both sides of \p Test stay in the loop.
+void RolledLoop::continueAfter(Instruction &Test) {
+  B.SetInsertPoint(&addBlock("rolled.on"));
+  Test.setMetadata(LLVMContext::MD_loop, nullptr);
+  for (unsigned Side : seq(Test.getNumSuccessors()))
+    Test.setSuccessor(Side, Blocks.back());
+}
+
+void RolledLoop::connectEarlyExit(const Node &N) {
+  auto &Test = cast<Instruction>(*valueOf(N));
+  auto *Way =
+      BasicBlock::Create(B.getContext(), "rolled.early", &W.Known.F, Exit);
+  Test.setSuccessor(Code.exitSide(N.model()), Way);
+  IRBuilder<> Leave(Way);
+  Leave.SetCurrentDebugLocation(Test.getDebugLoc());
+  for (auto [Phi, Input] : zip(N.Destination->phis(), N.Baggage)) {
+    PHINode *Closed = Leave.CreatePHI(Phi.getType(), 1, "result");
+    Closed->addIncoming(valueOf(*Input), Test.getParent());
+    W.Known.SE.forgetValue(&Phi);
+    Phi.addIncoming(Closed, Way);
+  }
+  Leave.CreateBr(N.Destination);
+  if (Loop *Parent = Code.loop()->getParentLoop())
+    Parent->addBasicBlockToLoop(Way, W.Known.LI);
+  W.Known.DT.addNewBlock(Way, Test.getParent());
+  W.Known.DT.insertEdge(Way, N.Destination);
+}
+
+void RolledLoop::dropWhatFollows() { W.Form.removeEdge(*Blocks.back(), *Exit); }
 
 Value *RolledLoop::nextValueOf(const Node &N) {
   Value *Now = valueOf(N);
   if (N.Kind == Node::Carried)
     return valueOf(*N.Operands.front());
   if (N.Kind == Node::Progression)
-    return Now->getType()->isPointerTy()
-               ? B.CreatePtrAdd(Now, Inputs.Steps.at(&N), "next")
-               : B.CreateAdd(Now, Inputs.Steps.at(&N), "next");
+    return advance(B, Now, Inputs.Steps.at(&N), "next");
   Fold All = N.Rest;
   for (const Stretch *Remainder : Inputs.Remainders)
     copy_if(Remainder->Work, std::back_inserter(All.Operations),
@@ -178,10 +252,13 @@ Value *RolledLoop::nextValueOf(const Node &N) {
 }
 
 void RolledLoop::emitLatch() {
-  for (const Node &N : Found.Nodes)
-    if (N.isState() || (N.Step && !N.Step->isZero()))
-      cast<PHINode>(valueOf(N))
-          ->addIncoming(nextValueOf(N), B.GetInsertBlock());
+  for (const Node *N : Moving)
+    cast<PHINode>(valueOf(*N))
+        ->addIncoming(nextValueOf(*N), B.GetInsertBlock());
+  if (!Counter) {
+    B.CreateCondBr(B.getFalse(), Exit, Blocks.front());
+    return;
+  }
   Value *Next = B.CreateNUWAdd(Counter, ConstantInt::get(Counter->getType(), 1),
                                "copy.next");
   Counter->addIncoming(Next, B.GetInsertBlock());
@@ -197,7 +274,7 @@ void RolledLoop::emitTest(Value &Done, BasicBlock &Next) {
   uint64_t Leaves = 0, Stays = 0;
   if (!extractBranchWeights(Code.exitTest(), Leaves, Stays))
     return;
-  if (Code.loop()->contains(Code.exitTest().getSuccessor(0)))
+  if (Code.exitSide(Code.exitTest()) == 1)
     std::swap(Leaves, Stays);
   if (Found.Form == Shape::Nested)
     setFittedBranchWeights(*Test, {1, Found.Copies - 1}, /*IsExpected=*/false);

@@ -4,6 +4,8 @@
 #include "form/Workspace.h"
 #include "reroll/Stretch.h"
 
+#include "llvm/ADT/MapVector.h"
+
 namespace nestfold {
 
 /// Marks the loops that rerolling has made, and their fallbacks.
@@ -11,11 +13,14 @@ inline constexpr llvm::StringLiteral RerollMark = "reroll";
 
 /// What a new loop needs besides its pattern.
 struct LoopInputs {
+  /// Null if only early exits end the loop.
   llvm::Value *Count = nullptr;
   bool MayBeEmpty = false;
   /// The first value of each progression and state.
   llvm::DenseMap<const Node *, llvm::Value *> Starts{};
   llvm::DenseMap<const Node *, llvm::Value *> Steps{};
+  /// The expression behind a progression's start, where there is only one.
+  llvm::DenseMap<const Node *, const llvm::SCEV *> Origins{};
   /// Further copies, whose flags and metadata count too.
   llvm::SmallVector<const Stretch *, 2> Remainders = {};
 };
@@ -30,11 +35,22 @@ public:
   /// After the loop: a state, or what an operation gave in the last copy. The
   /// latter needs a loop that is never empty.
   llvm::Value &result(const Node &N);
+  /// For a loop without a count: deletes the code that stood after it.
+  void dropWhatFollows();
 
 private:
+  /// A progression that keeps its distance from another needs no phi.
+  struct Follower {
+    const Node *Leader;
+    llvm::ConstantInt *Distance;
+  };
+
+  void findFollowers();
   llvm::BasicBlock &addBlock(const llvm::Twine &Name);
   void emitHeader(llvm::BasicBlock &Preheader);
   void emitOperation(const Node &N);
+  void continueAfter(llvm::Instruction &Test);
+  void connectEarlyExit(const Node &N);
   void intersect(llvm::Instruction &Merged, const Node &N) const;
   llvm::Value *nextValueOf(const Node &N);
   void emitLatch();
@@ -58,6 +74,9 @@ private:
   /// If a test before the loop skips it: that block, and where the ways meet.
   llvm::BasicBlock *Skip = nullptr, *Join = nullptr;
   llvm::PHINode *Counter = nullptr;
+  llvm::MapVector<const Node *, Follower> Followers;
+  /// The nodes that have a phi in the header.
+  llvm::SmallVector<const Node *> Moving;
   llvm::DenseMap<const Node *, llvm::Value *> Values, Results;
 };
 

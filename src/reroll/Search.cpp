@@ -113,7 +113,8 @@ const Value *Search::requireTotal(Matcher &Match, const Family &Sum,
     // LLVM has added up the constants of all copies.
     auto *Constant = dyn_cast<ConstantInt>(T.V);
     unsigned Opcode = Rest.root().getOpcode();
-    if (Constant && (Opcode == Instruction::Add || Opcode == Instruction::Sub) &&
+    if (Constant &&
+        (Opcode == Instruction::Add || Opcode == Instruction::Sub) &&
         Constant->getValue().srem(Try.Copies) == 0) {
       Value *Share = ConstantInt::get(T.V->getType(),
                                       Constant->getValue().sdiv(Try.Copies));
@@ -129,7 +130,8 @@ const Value *Search::requireTotal(Matcher &Match, const Family &Sum,
 std::optional<Pattern> Search::matchWhole(Attempt Try) {
   Matcher Match(Code, Index, Guess, Try.Form, Try.Copies);
   Dealer::Deal Dealt = Guess.deal(Effects, Try.Copies, Try.How);
-  const Value *LeftOver = Dealt.LeftOver.empty() ? nullptr : Dealt.LeftOver[0].V;
+  const Value *LeftOver =
+      Dealt.LeftOver.empty() ? nullptr : Dealt.LeftOver[0].V;
   for (const Dealer::Hand &Statements : Dealt.Hands)
     Match.require(Statements.Values);
   for (const Family &Sum : Families)
@@ -156,9 +158,9 @@ std::optional<Pattern> Search::matchWhole(Attempt Try) {
     if (Try.Form == Shape::Flat && !Match.carries(*Phi))
       LeftOver = Phi;
   if (LeftOver && Match.advances() && !Stray)
-    Stray = refuse(Reason::StrayInstruction,
-                   describe(cast<Instruction>(*LeftOver)),
-                   std::to_string(Try.Copies));
+    Stray =
+        refuse(Reason::StrayInstruction, describe(cast<Instruction>(*LeftOver)),
+               std::to_string(Try.Copies));
 
   Pattern Found = Match.take();
   if (LeftOver || Found.Operations.empty())
@@ -189,8 +191,10 @@ bool Search::visitFold(const Fold &Sum, Visitor Visit) {
     for (Layout How : Layouts) {
       Dealer::Deal Dealt = Guess.deal(Sum.Terms, Copies, How);
       Matcher Match(Code, Index, Guess, Shape::Nested, Copies);
-      Match.requireTotal({&Sum.root()}, {Sum.Operations, {Dealt.LeftOver.begin(), Dealt.LeftOver.end()}},
-                         Dealt.Hands);
+      Match.requireTotal(
+          {&Sum.root()},
+          {Sum.Operations, {Dealt.LeftOver.begin(), Dealt.LeftOver.end()}},
+          Dealt.Hands);
       if (Match.settle() && Match.advances() && Visit(Match.take()))
         return true;
     }
@@ -198,11 +202,12 @@ bool Search::visitFold(const Fold &Sum, Visitor Visit) {
 }
 
 bool Search::visitChain(ArrayRef<Value *> Chain, Visitor Visit) {
-  return any_of(divisorsOf(Chain.size(), MinCopiesOfPart), [&](unsigned Copies) {
-    Matcher Match(Code, Index, Guess, Shape::Nested, Copies);
-    Match.require(endsOfParts(Chain, Copies));
-    return Match.settle() && Match.advances() && Visit(Match.take());
-  });
+  return any_of(
+      divisorsOf(Chain.size(), MinCopiesOfPart), [&](unsigned Copies) {
+        Matcher Match(Code, Index, Guess, Shape::Nested, Copies);
+        Match.require(endsOfParts(Chain, Copies));
+        return Match.settle() && Match.advances() && Visit(Match.take());
+      });
 }
 
 bool Search::forEachPart(Visitor Visit) {

@@ -25,21 +25,44 @@ static int sizeOf(ArrayRef<Instruction *> Work, const Facts &Known) {
   return Size;
 }
 
-static int sizeOf(const SCEV *S) {
-  int Size = 0;
-  SCEVExprContains(S, [&](const SCEV *Part) {
-    if (const auto *Quotient = dyn_cast<SCEVUDivExpr>(Part))
-      Size += isPowerOf2_64(smallConstant(Quotient->getRHS()).value_or(0)) ? 1 : 3;
-    else if (isa<SCEVMinMaxExpr>(Part))
-      Size += 2;
-    else if (isa<SCEVAddExpr, SCEVMulExpr>(Part))
-      Size += int(Part->operands().size()) - 1;
-    return false;
-  });
-  return Size;
-}
+namespace {
 
-/// One copy, and a step for each index that moves.
+/// Prices expressions that are computed together, and so share their parts.
+class Setup {
+public:
+  void add(const SCEV *S) {
+    if (!Seen.insert(S).second)
+      return;
+    for (const SCEV *Part : S->operands())
+      add(Part);
+    if (const auto *Quotient = dyn_cast<SCEVUDivExpr>(S))
+      Size +=
+          isPowerOf2_64(smallConstant(Quotient->getRHS()).value_or(0)) ? 1 : 3;
+    else if (isa<SCEVMinMaxExpr>(S))
+      Size += 2;
+    else if (isa<SCEVAddExpr, SCEVMulExpr>(S))
+      Size += int(S->operands().size()) - 1;
+  }
+
+  /// The last values of the indices that \p IsNeeded wants after \p Run.
+  void addResults(const Stretch &Run,
+                  function_ref<bool(const User *)> IsNeeded) {
+    for (Use *Leaves : Run.Code->results())
+      if (Run.Code->contains(*Leaves) && Run.Index->isIndex(*Leaves) &&
+          any_of(Leaves->getUser()->users(), IsNeeded))
+        add(Run.lastValue(Run.Index->read(**Leaves)));
+  }
+
+  /// Where encodings vary in length, masks and constants take the long ones.
+  int size() const { return Size + Size / 4; }
+
+private:
+  SmallPtrSet<const SCEV *, 16> Seen;
+  int Size = 0;
+};
+
+} // namespace
+
 static int sizeOfCopy(const Pattern &Found, const Facts &Known) {
   int Size = 0;
   for (const Node *N : Found.Operations)
@@ -49,35 +72,63 @@ static int sizeOfCopy(const Pattern &Found, const Facts &Known) {
   return Size;
 }
 
-int sizeSaved(const FlatPlan &Plan, const Facts &Known) {
-  const Stretch &Run = Plan.Unrolled;
-  if (!Run.Backedges)
-    return sizeOf(Run.Work, Known) - sizeOfCopy(*Plan.Found, Known) -
-           3 * LoopControl;
-  int Setup = sizeOf(Run.count(Plan.CountType));
-  for (PHINode &Phi : Run.Code->loop()->getExitBlock()->phis())
-    Setup += 2 * Run.Index->isIndex(Phi.getIncomingValue(0));
-  return sizeOf(Run.Work, Known) - sizeOfCopy(*Plan.Found, Known) - Setup + 2;
+/// The size of all copies but one.
+static int sizeOfRepeats(const Pattern &Found, const Body &Code, Indices &Index,
+                         const Facts &Known) {
+  int One = sizeOfCopy(Found, Known);
+  if (std::optional<unsigned> Packed = packedCopies(Found, Code, Index, Known))
+    return (int(*Packed) - 1) * One;
+  return sizeOf(Found.work(), Known) - One;
 }
 
-int sizeSaved(const MergePlan &Plan, const Facts &Known) {
-  int Saved = sizeSaved(*Plan.Flat, Known);
-  int Choices = 0;
-  for (const Node &N : Plan.Flat->Found->ofKind(Node::Progression))
-    Choices += !Plan.Starts.lookup(&N);
-  for (const Stretch *Run : make_second_range(Plan.Where.Stretches))
-    if (Run != &Plan.Flat->Unrolled)
-      Saved += sizeOf(Run->Work, Known) + (Run->Code->loop() ? LoopControl : 0) -
-               sizeOf(Run->count(Plan.CountType)) - 1 - 2 * Choices;
+/// Whether the new counter replaces an old one, and not a test of an address.
+static bool hasCounter(const Body &Code) {
+  auto *Test = dyn_cast<CmpInst>(Code.exitTest().getOperand(0));
+  return Test && !Test->getOperand(0)->getType()->isPointerTy();
+}
+
+static int savedInLoop(const FlatPlan &Plan, const Facts &Known) {
+  const Stretch &Run = Plan.Unrolled;
+  int Saved = sizeOfRepeats(*Plan.Found, *Run.Code, *Run.Index, Known);
+  if (Run.Code->hasExitTest())
+    Saved += hasCounter(*Run.Code) ? 2 : -2;
   return Saved;
 }
 
-int sizeSaved(const NestedPlan &Plan, const Facts &Known) {
-  int Setup = 1 + LoopControl;
+int sizeSaved(const FlatPlan &Plan, const Facts &Known) {
+  const Stretch &Run = Plan.Unrolled;
+  if (!Run.Backedges)
+    return savedInLoop(Plan, Known) - (Plan.CountType ? 4 * LoopControl : 0);
+  Setup Before;
+  Before.add(Run.count(Plan.CountType));
+  Before.addResults(Run, [](const User *) { return true; });
+  return savedInLoop(Plan, Known) - Before.size();
+}
+
+int sizeSaved(const MergePlan &Plan, const Facts &Known) {
+  int Saved = savedInLoop(*Plan.Flat, Known);
+  int Choices = 0;
+  for (const Node &N : Plan.Flat->Found->ofKind(Node::Progression))
+    Choices += !Plan.Starts.lookup(&N);
+  Setup Before;
+  for (const Stretch *Run : make_second_range(Plan.Where.Stretches)) {
+    Before.add(Plan.Count ? Plan.Count : Run->count(Plan.CountType));
+    Before.addResults(*Run,
+                      [&](const User *U) { return !Plan.Where.contains(U); });
+    if (Run != &Plan.Flat->Unrolled)
+      Saved += sizeOf(Run->Work, Known) +
+               (Run->Code->loop() ? LoopControl : 0) -
+               (Plan.Count ? 0 : 2 + 2 * Choices);
+  }
+  return Saved - Before.size();
+}
+
+int sizeSaved(const NestedPlan &Plan, Indices &Index, const Facts &Known) {
+  // Its counter takes one more register, too.
+  int Added = 1 + 2 * LoopControl;
   for (const Node &N : Plan.Found->ofKind(Node::Progression))
-    Setup += N.Step->isZero() ? 0 : 2;
-  return sizeOf(Plan.Found->work(), Known) - sizeOfCopy(*Plan.Found, Known) -
-         Setup;
+    Added += N.Step->isZero() ? 0 : 2;
+  return sizeOfRepeats(*Plan.Found, *Plan.Code, Index, Known) - Added;
 }
 
 } // namespace nestfold

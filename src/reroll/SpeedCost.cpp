@@ -61,8 +61,9 @@ static bool accessVectorizes(const Node &N, const Body &Code,
   Align Alignment = getLoadStoreAlignment(&I);
   unsigned Space = getLoadStoreAddressSpace(&I);
   return Code.alwaysRuns(I) ||
-         (isa<LoadInst>(I) ? Known.TTI.isLegalMaskedLoad(Ty, Alignment, Space)
-                           : Known.TTI.isLegalMaskedStore(Ty, Alignment, Space));
+         (isa<LoadInst>(I)
+              ? Known.TTI.isLegalMaskedLoad(Ty, Alignment, Space)
+              : Known.TTI.isLegalMaskedStore(Ty, Alignment, Space));
 }
 
 /// Whether a register's worth of \p I costs clearly less than its elements.
@@ -79,8 +80,8 @@ static bool isCheapAsVector(Instruction &I, unsigned Bits, const Facts &Known) {
     SmallVector<Type *> Arguments;
     for (Value *V : Call->args())
       Arguments.push_back(V->getType() == I.getType() ? Ty : V->getType());
-    return Known.TTI.getIntrinsicInstrCost({Call->getIntrinsicID(), Ty, Arguments},
-                                           Kind);
+    return Known.TTI.getIntrinsicInstrCost(
+        {Call->getIntrinsicID(), Ty, Arguments}, Kind);
   };
   return CostAt(ElementCount::getFixed(Width)) <=
          CostAt(ElementCount::getFixed(1)) * Width;
@@ -112,7 +113,8 @@ static bool stateVectorizes(const Node &State, const Pattern &Found,
   const Instruction *Operation = nullptr;
   bool Reduces = true;
   for (const Node *N : Found.Operations) {
-    if (none_of(N->Operands, [&](const Node *In) { return Depends.contains(In); }))
+    if (none_of(N->Operands,
+                [&](const Node *In) { return Depends.contains(In); }))
       continue;
     Depends.insert(N);
     if (isa<PHINode, SelectInst>(N->model()))
@@ -120,6 +122,11 @@ static bool stateVectorizes(const Node &State, const Pattern &Found,
     Operation = Operation ? Operation : &N->model();
     Reduces &= Finder.areAlike(Operation, &N->model());
   }
+  // Another total may take in each partial result, as in Fletcher's checksum.
+  for (const Node &Other : Found.states())
+    Reduces &= &Other == &State || none_of(Other.Operands, [&](const Node *In) {
+      return Depends.contains(In);
+    });
   return !Depends.contains(State.Operands[0]) || (Reduces && Operation);
 }
 
@@ -157,6 +164,38 @@ static unsigned narrowestAccess(const Pattern &Found, const DataLayout &DL) {
       Bits = std::min<unsigned>(
           Bits, DL.getTypeStoreSizeInBits(getLoadStoreType(&N->model())));
   return Bits;
+}
+
+std::optional<unsigned> packedCopies(const Pattern &Found, const Body &Code,
+                                     Indices &Index, const Facts &Known) {
+  unsigned Bits =
+      Known.TTI.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector);
+  if (Bits < 128 || Known.F.hasFnAttribute(Attribute::NoImplicitFloat))
+    return std::nullopt;
+  Folds Finder(Code, Index);
+  for (const Node &State : Found.ofKind(Node::Carried))
+    if (!stateVectorizes(State, Found, Finder))
+      return std::nullopt;
+
+  // Packing runs each operation for all copies before the next, with no guard.
+  SmallVector<Instruction *, 0> Order;
+  unsigned Widest = 8;
+  for (const Node *N : Found.Operations) {
+    Instruction &I = N->model();
+    bool Packs = isPlainAccess(I) ? strideOf(*N->Operands.back()).has_value()
+                                  : vectorizes(*N, Code, Bits, Known);
+    if (!Packs || I.isTerminator())
+      return std::nullopt;
+    if (isPlainAccess(I))
+      Widest = std::max<unsigned>(
+          Widest, Known.DL.getTypeStoreSizeInBits(getLoadStoreType(&I)));
+    for (Value *V : N->Values)
+      Order.push_back(cast<Instruction>(V));
+  }
+  auto Doubts = checkOrder(Order, Code, Index, Known.AA);
+  if (!Doubts || !Doubts->empty())
+    return std::nullopt;
+  return divideCeil(Found.Copies * Widest, Bits);
 }
 
 std::optional<Refusal> whyNotFaster(const Pattern &Found, const Body &Code,

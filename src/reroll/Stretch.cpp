@@ -14,9 +14,9 @@ namespace nestfold {
 /// Sums of counts of up to 64 bits cannot overflow this.
 static constexpr unsigned BoundBits = 128;
 
-/// How far an access that every copy makes moves from one to the next, in bytes,
-/// or 0. No object is larger than half the address space, so that bounds the
-/// number of copies.
+/// How far an access that every copy makes moves from one to the next, in
+/// bytes, or 0. No object is larger than half the address space, so that bounds
+/// the number of copies.
 static uint64_t paceOf(const Pattern &Found, const Body &Code, unsigned Bits) {
   uint64_t Pace = 0;
   for (const Node *N : Found.Operations) {
@@ -24,7 +24,8 @@ static uint64_t paceOf(const Pattern &Found, const Body &Code, unsigned Bits) {
       continue;
     const SCEV *Step = N->Operands.back()->Step;
     if (Step && Step->getType()->getIntegerBitWidth() <= Bits)
-      Pace = std::max<uint64_t>(Pace, std::abs(smallConstant(Step).value_or(0)));
+      Pace =
+          std::max<uint64_t>(Pace, std::abs(smallConstant(Step).value_or(0)));
   }
   return Pace;
 }
@@ -43,55 +44,92 @@ static bool cannotWrap(const SCEVAddRecExpr &Counter, uint64_t Step,
          SE.getUnsignedRangeMax(Counter.getStart()).countl_zero() >= 2;
 }
 
-/// ScalarEvolution gives up on the unsigned `i + 4 <= n`, in case `i` wraps.
-static const SCEV *countUnsignedSteps(const Stretch &Run, const Pattern &Found) {
+/// Whether \p Counter would be poison once it had wrapped.
+static bool isFlagged(Value &Counter, bool Signed, Indices &Index) {
+  Type *Wide = Counter.getType()->getExtendedType();
+  return Index.isAffine(Index.readAs(Counter, Wide, Signed));
+}
+
+/// ScalarEvolution gives up where a rising counter might wrap: on the unsigned
+/// `i + 4 <= n`, and on `i < n` in a loop with other exits.
+static const SCEV *countSteps(const Stretch &Run, const Pattern &Found) {
   auto &Branch = cast<BranchInst>(Run.Code->exitTest());
   auto *Test = dyn_cast<ICmpInst>(Branch.getCondition());
-  if (!Test || !Test->getOperand(0)->getType()->isIntegerTy())
+  if (!Test || Test->isEquality() ||
+      !Test->getOperand(0)->getType()->isIntegerTy())
     return nullptr;
   ScalarEvolution &SE = Run.Index->evolution();
   Loop *L = Run.Code->loop();
-  ICmpInst::Predicate Stays = L->contains(Branch.getSuccessor(0))
+  ICmpInst::Predicate Stays = Run.Code->exitSide(Branch) == 1
                                   ? Test->getPredicate()
                                   : Test->getInversePredicate();
   bool Swapped = ICmpInst::isGE(Stays) || ICmpInst::isGT(Stays);
-  const auto *Counter =
-      dyn_cast<SCEVAddRecExpr>(Run.Index->read(*Test->getOperand(Swapped)));
+  bool Signed = ICmpInst::isSigned(Stays);
+  Value &Rising = *Test->getOperand(Swapped);
+  const auto *Counter = dyn_cast<SCEVAddRecExpr>(Run.Index->read(Rising));
   const SCEV *End = Run.Index->read(*Test->getOperand(!Swapped));
-  if (!ICmpInst::isUnsigned(Stays) || !Counter || Counter->getLoop() != L ||
-      !Counter->isAffine() || !SE.isLoopInvariant(End, L))
+  if (!Counter || Counter->getLoop() != L || !Counter->isAffine() ||
+      !SE.isLoopInvariant(End, L))
     return nullptr;
   const SCEV *Start = Counter->getStart(), *Step = Counter->getOperand(1);
   int64_t Speed = smallConstant(Step).value_or(0);
-  if (Speed <= 0 || !cannotWrap(*Counter, Speed, Run, Found))
+  bool HasRoom =
+      Speed > 0 && !Signed && cannotWrap(*Counter, Speed, Run, Found);
+  if (!HasRoom && (Speed <= 0 || !isFlagged(Rising, Signed, *Run.Index)))
     return nullptr;
 
   const SCEV *One = SE.getOne(End->getType());
-  if (ICmpInst::isNonStrictPredicate(Stays))
+  if (ICmpInst::isNonStrictPredicate(Stays)) {
+    // The end may be the largest value, if the loop can stop in another way.
+    if (!Run.alwaysFinishes())
+      return nullptr;
     End = SE.getAddExpr(End, One);
-  const SCEV *Distance = SE.getMinusSCEV(SE.getUMaxExpr(End, Start), Start);
-  return SE.getUDivExpr(SE.getAddExpr(Distance, SE.getMinusSCEV(Step, One)),
-                        Step);
+  }
+  const SCEV *Distance = SE.getMinusSCEV(
+      Signed ? SE.getSMaxExpr(End, Start) : SE.getUMaxExpr(End, Start), Start);
+  const SCEV *Padding = SE.getMinusSCEV(Step, One);
+  if (!HasRoom && !SE.willNotOverflow(Instruction::Add, /*Signed=*/false,
+                                      Distance, Padding))
+    return SE.getUDivCeilSCEV(Distance, Step);
+  return SE.getUDivExpr(SE.getAddExpr(Distance, Padding), Step);
 }
 
 bool Stretch::locateExit(const Pattern &Found) {
-  auto ComesFirst = [&](const Instruction *I) {
-    return Code->position(I) < Code->position(&Code->exitTest());
-  };
-  TestsFirst = !all_of(Work, ComesFirst);
   ScalarEvolution &SE = Index->evolution();
-  const SCEV *Count = SE.getBackedgeTakenCount(Code->loop());
+  const SCEV *Count =
+      SE.getExitCount(Code->loop(), Code->exitTest().getParent());
   if (isa<SCEVCouldNotCompute>(Count))
-    Count = countUnsignedSteps(*this, Found);
+    Count = countSteps(*this, Found);
   if (Count && Count->getType()->getIntegerBitWidth() <= BoundBits / 2) {
     Count = SE.getSCEVAtScope(Count, Code->loop()->getParentLoop());
     Backedges = canCompute(Count) ? Count : nullptr;
   }
-  return !TestsFirst || none_of(Code->effects(), ComesFirst);
+
+  auto ComesFirst = [&](const Instruction *I) {
+    return Code->position(I) < Code->position(&Code->exitTest());
+  };
+  size_t Done = find_if_not(Work, ComesFirst) - Work.begin();
+  if (Done == Work.size())
+    return true;
+  // A total has no value between two copies.
+  size_t Each = Found.Operations.size();
+  CopiesBeforeTest = Found.ofKind(Node::Total).empty() ? Done / Each : 0;
+  return none_of(drop_begin(Work, CopiesBeforeTest * Each),
+                 [&](Instruction *I) {
+                   return ComesFirst(I) &&
+                          (I->mayHaveSideEffects() || Code->isEarlyExit(*I));
+                 });
 }
 
 Value *Stretch::leaving(PHINode &Phi) const {
-  return TestsFirst ? &Phi : Code->nextValue(Phi);
+  if (CopiesBeforeTest == Copies)
+    return Code->nextValue(Phi);
+  if (mayBeEmpty())
+    return &Phi;
+  for (auto [N, Entering] : First)
+    if (N->isState() && Entering == &Phi)
+      return N->Values[CopiesBeforeTest];
+  return nullptr;
 }
 
 BasicBlock &Stretch::entry() const {
@@ -103,9 +141,9 @@ const SCEV *Stretch::count(Type *Ty) const {
   ScalarEvolution &SE = Index->evolution();
   if (!Code->loop())
     return SE.getOne(Ty);
-  const SCEV *Rounds = SE.getAddExpr(SE.getTruncateOrZeroExtend(Backedges, Ty),
-                                     SE.getConstant(Ty, !TestsFirst));
-  return SE.getMulExpr(Rounds, SE.getConstant(Ty, Copies));
+  return SE.getAddExpr(SE.getMulExpr(SE.getTruncateOrZeroExtend(Backedges, Ty),
+                                     SE.getConstant(Ty, Copies)),
+                       SE.getConstant(Ty, CopiesBeforeTest));
 }
 
 APInt Stretch::mostCopies() const {
@@ -114,11 +152,13 @@ APInt Stretch::mostCopies() const {
   ScalarEvolution &SE = Index->evolution();
   APInt Most = APInt::getMaxValue(BoundBits / 2).zext(BoundBits);
   for (const SCEV *Bound :
-       {Backedges, SE.getConstantMaxBackedgeTakenCount(Code->loop())})
+       {Backedges, SE.getExitCount(Code->loop(), Code->exitTest().getParent(),
+                                   ScalarEvolution::ConstantMaximum)})
     if (Bound && !isa<SCEVCouldNotCompute>(Bound))
       Most = APIntOps::umin(
-          Most, SE.getUnsignedRangeMax(Bound).zextOrTrunc(BoundBits));
-  return (Most + !TestsFirst) * Copies;
+          Most, SE.getUnsignedRangeMax(SE.applyLoopGuards(Bound, Code->loop()))
+                    .zextOrTrunc(BoundBits));
+  return Most * Copies + CopiesBeforeTest;
 }
 
 const SCEV *Stretch::firstValue(Value &V) const {
@@ -145,9 +185,18 @@ bool Stretch::canCompute(const SCEV *S) const {
 }
 
 bool Stretch::alwaysFinishes() const {
-  return all_of(Code->effects(), [](const Instruction *I) {
-    return isGuaranteedToTransferExecutionToSuccessor(I);
-  });
+  return Code->earlyExits().empty() &&
+         all_of(Code->effects(), [](const Instruction *I) {
+           return isGuaranteedToTransferExecutionToSuccessor(I);
+         });
+}
+
+bool Stretch::countMayBePoison() const {
+  return Backedges && !mayBeEmpty() && !alwaysFinishes() &&
+         SCEVExprContains(Backedges, [](const SCEV *Part) {
+           const auto *Unknown = dyn_cast<SCEVUnknown>(Part);
+           return Unknown && !isGuaranteedNotToBePoison(Unknown->getValue());
+         });
 }
 
 IntegerType *countingType(const Pattern &Found,

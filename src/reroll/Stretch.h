@@ -18,14 +18,16 @@ struct Stretch {
   /// The value of each state after the last copy.
   llvm::DenseMap<const Node *, llvm::Value *> Leaving{};
 
-  /// Whether the last iteration leaves the loop before its copies.
-  bool TestsFirst = false;
+  /// How many copies run in the last iteration, before the exit test.
+  unsigned CopiesBeforeTest = Copies;
   /// Null for a block, and where ScalarEvolution does not know.
   const llvm::SCEV *Backedges = nullptr;
 
-  /// Sets the last two. Fails if the exit test stands amid the work.
+  /// Sets the last two. Fails if the exit test stands inside a copy.
   bool locateExit(const Pattern &Found);
-  /// What \p Phi, of the header, has become when the loop is left.
+  bool mayBeEmpty() const { return CopiesBeforeTest == 0; }
+  /// What \p Phi, of the header, has become when the loop is left. Between
+  /// two copies, only states have such a value.
   llvm::Value *leaving(llvm::PHINode &Phi) const;
 
   /// The block itself, or the loop's preheader.
@@ -40,8 +42,10 @@ struct Stretch {
   /// Whether \p S may be computed at the end of `entry()`.
   bool canCompute(const llvm::SCEV *S) const;
 
-  /// Whether no call in it may throw or fail to return.
+  /// Whether it has no early exit, and no call that may throw or not return.
   bool alwaysFinishes() const;
+  /// Whether it may stop before it has tested a count that is poison.
+  bool countMayBePoison() const;
 };
 
 /// An integer type that holds the number of copies that \p Stretches run

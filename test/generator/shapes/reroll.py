@@ -10,11 +10,11 @@ MISSES = (
     "a stray store", "a stray update", "an odd formula", "an odd subscript", "an odd array",
     "an odd condition", "an odd cast", "a missing copy", "a repeated copy", "a longer step",
     "an odd remainder", "a value from one copy", "an exit between copies", "a volatile copy",
-    "accumulators seen apart",
+    "accumulators seen apart", "an odd exit",
 )
 SPELLINGS = ("step", "step", "step", "scaled", "bump", "block", "down", "fields", "rows", "inner")
 BODIES = ("store", "store", "store", "update", "condition", "call", "chain", "one sum", "split",
-          "recurrence", "shared sum")
+          "recurrence", "shared sum", "search")
 
 
 class Unrolled:
@@ -27,7 +27,7 @@ class Unrolled:
         self.step = self.factor + (self.miss == "a longer step")
         self.odd = nest.rng.randrange(self.factor)
         self.spelling = nest.pick(*SPELLINGS)
-        self.body = {"accumulators seen apart": "split",
+        self.body = {"accumulators seen apart": "split", "an odd exit": "search",
                      "an odd condition": "condition"}.get(self.miss) or nest.pick(*BODIES)
         self.size = nest.size()
         # Sums of whole numbers are exact, so they may be given leave to be reordered.
@@ -53,6 +53,9 @@ class Unrolled:
         self.test = condition(nest.rng, nest.element)
         self.fold = "{0} += {1};" if self.reorders else reduction(nest.rng, nest.element)
         self.total = nest.result("sum")
+        self.rare = condition(nest.rng, nest.element, rare=True)
+        self.found = nest.pick("", "{0} = {1};", "{0} = (u8)({2});", "{0} = 1;")
+        self.leave = nest.leave()
         self.parts = [nest.variable("part", nest.element.name)
                       for _ in range(self.factor if self.body == "split" else 0)]
 
@@ -89,6 +92,7 @@ class Unrolled:
         value = nest.variable("x", name)
         computed = " * ".join(operands) if self.reorders else chosen.on(operands, self.commute)
         test = (nest.test("{0}") if miss == "an odd condition" else self.test).format(operands[0])
+        found = self.found.format(self.total, value, shifted(i, copy))
         uses = [{
             "condition": f"if ({test}) {target} = {value};",
             "call": nest.note(value),
@@ -96,6 +100,8 @@ class Unrolled:
             "one sum": f"{self.total} += {value};",
             "split": self.fold.format(self.parts[copy] if self.parts else "", value),
             "recurrence": f"{target} = {self.total} = {value};",
+            "search": f"if ({self.rare.format(value)}) {{ {found} {self.leave} }} "
+                      f"{target} = {value};",
         }.get(self.body, f"{target} = {value};")]
         uses += {
             "a stray use of the counter": [f"{self.total} += {i};"],
@@ -104,6 +110,7 @@ class Unrolled:
             "a stray store": [f"{nest.pick(*self.arrays)}[{nest.pick('0', '3', i)}] = 1;"],
             "a stray update": [f"{self.total} += 1;"],
             "an exit between copies": [f"if ({nest.test(value, rare=True)}) {nest.leave()}"],
+            "an odd exit": [f"if ({i} == 9) {{ {self.total} = 2; {nest.leave()} }}"],
         }.get(miss, [])
         if miss == "a value from one copy":
             nest.keep(value, nest.element.real)
