@@ -29,7 +29,8 @@ SCRIPTS = $(shell git grep -lE '^.!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.test' ':!
 .NOTPARALLEL:
 .PHONY: all configure plugin demo test test-unit test-lit test-generated test-fetch \
         package docs fuzz fuzz-csmith \
-        sanitize bench bench-kernels bench-gemm bench-scaling bench-size lint tidy format clean
+        sanitize bench bench-kernels bench-gemm bench-scaling bench-size bench-compile \
+        lint tidy format clean
 
 all: configure
 	$(NINJA)
@@ -95,7 +96,7 @@ sanitize: needs-test
 
 bench: bench-kernels $(if $(ONLY),,bench-gemm)
 
-bench-kernels bench-gemm bench-scaling bench-size: bench-%: needs-bench plugin
+bench-kernels bench-gemm bench-scaling bench-size bench-compile: bench-%: needs-bench plugin
 	$(BENCH) $* $(if $(ONLY),--only '$(value ONLY)') $(ARGS)
 
 lint: needs-lint

@@ -5,13 +5,15 @@ import re
 from pathlib import Path
 
 import code_size
+import compile_cost
 import gemm_speed
 import kernel_speed
 import scaling
 from measure import Settings
 
 BENCHMARKS = {"kernels": kernel_speed.measure, "gemm": gemm_speed.measure,
-              "scaling": scaling.measure, "size": code_size.measure}
+              "scaling": scaling.measure, "size": code_size.measure,
+              "compile": compile_cost.measure}
 
 
 def pattern(text: str) -> re.Pattern[str]:

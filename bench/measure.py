@@ -42,6 +42,14 @@ def run(*words: object, directory: Path | None = None,
     return done
 
 
+def cost_of(command: list[str]) -> tuple[float, float]:
+    """Seconds, and megabytes at the peak."""
+    _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
+    if status:
+        sys.exit(f"{' '.join(command)} failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
 def machine() -> str:
     processor = re.search(r"Model name: +(.*)", run("lscpu", environment={
         **os.environ, "LC_ALL": "C"}).stdout)

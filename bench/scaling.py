@@ -3,16 +3,14 @@
 Each file in scaling_cases/ defines CASES, a list of `Case`.
 """
 
-import os
 import runpy
-import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measure import HERE, Settings, Table, machine, run
+from measure import HERE, Settings, Table, cost_of, machine, run
 
 LIMIT = 2.5
 """How many times faster than the input the time may grow. Larger inputs miss the cache more."""
@@ -31,14 +29,6 @@ class Case:
     """LLVM's passes for the same job."""
 
 
-def _cost(command: list[str]) -> tuple[float, float]:
-    """Seconds, and megabytes at the peak."""
-    _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def _measure(case: Case, size: int, settings: Settings) -> tuple[float, list[str]]:
     with TemporaryDirectory() as directory:
         scratch = Path(directory)
@@ -50,7 +40,7 @@ def _measure(case: Case, size: int, settings: Settings) -> tuple[float, list[str
                "-disable-verify", str(scratch / "in.bc")]
 
         def cost(passes: str) -> tuple[float, float]:
-            return min(_cost([*opt, f"-passes={passes}"]) for _ in range(settings.rounds))
+            return min(cost_of([*opt, f"-passes={passes}"]) for _ in range(settings.rounds))
 
         remarks = run(*opt, f"-passes={case.passes}", "-pass-remarks=nestfold").stderr
         (idle, idle_memory), (seconds, memory) = cost("no-op-module"), cost(case.passes)
