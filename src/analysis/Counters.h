@@ -64,7 +64,8 @@ public:
                                     const llvm::BasicBlock &User, Reading As,
                                     Assumptions &Into);
 
-  /// When the integer or pointer comparison \p Condition is true.
+  /// When the integer or pointer comparison \p Condition is true. A test that
+  /// an index is in a range gives `min(index, last - index) >= 0`.
   std::optional<Comparison> comparisonOf(llvm::Value &Condition,
                                          const llvm::BasicBlock &User,
                                          Assumptions &Into);

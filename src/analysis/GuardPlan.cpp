@@ -8,6 +8,7 @@
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DataLayout.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/Instructions.h"
 
 using namespace llvm;
@@ -16,9 +17,16 @@ namespace nestfold {
 namespace {
 
 using MaybeRefusal = std::optional<Refusal>;
-using RangePair = std::pair<Footprint, Footprint>;
 using RangeKey = std::pair<const void *, const void *>;
 using SymbolSet = SmallPtrSet<const Symbol *, 4>;
+
+/// Covers several accesses through one base, whenever they run.
+struct Hull {
+  Footprint Bytes = {};
+  /// Dominates them all.
+  const BasicBlock *Block = nullptr;
+  SmallPtrSet<const Access *, 4> Members = {};
+};
 
 /// A load in the guard, and what must come before it.
 struct PendingLoad {
@@ -33,8 +41,7 @@ struct PendingLoad {
 class Planner {
 public:
   Planner(const Accesses &Memory, Assumptions Needed)
-      : Memory(Memory), Values(Memory.counters()), Needed(std::move(Needed)),
-        AtEntry(Values, nullptr) {}
+      : Memory(Memory), Values(Memory.counters()), Needed(std::move(Needed)) {}
 
   Result<GuardPlan> plan();
 
@@ -44,7 +51,7 @@ private:
   MaybeRefusal protect(LoadInst &Load);
   MaybeRefusal separate(const Access &A, const Access &B);
   std::optional<Footprint> footprintOf(const Access &A);
-  void widen(Footprint &Hull, const Footprint &Part);
+  void widen(Hull &Whole, const Access &Part);
   void dropImpliedChecks();
   MaybeRefusal findPrerequisites(const Symbol &S, PendingLoad &Load) const;
   void takeReadyLoads(GuardPlan::Stage &Stage);
@@ -57,14 +64,13 @@ private:
   const Accesses &Memory;
   Counters &Values;
   Assumptions Needed;
-  Bounds AtEntry;
   size_t InequalitiesDone = 0, LoadsDone = 0, PairsDone = 0;
 
   SmallVector<Inequality, 0> Checks;
   MapVector<const Symbol *, PendingLoad> Loads;
   SymbolSet Loaded;
   /// One check covers all accesses through one pair of bases.
-  MapVector<RangeKey, RangePair> Ranges;
+  MapVector<RangeKey, std::pair<Hull, Hull>> Ranges;
   DenseMap<const Access *, std::optional<Footprint>> Footprints;
   SmallSetVector<std::pair<const Value *, const Value *>, 4> Arrays;
   bool ChecksFields = false;
@@ -153,29 +159,45 @@ std::optional<Footprint> Planner::footprintOf(const Access &A) {
   return Cached->second;
 }
 
-void Planner::widen(Footprint &Hull, const Footprint &Part) {
-  Assumptions Proof;
-  auto AtLeast = [&](const Polynomial &A, const Polynomial &B) {
-    Proof = {};
-    return AtEntry.provesNonNegative(A - B, Proof) && Proof.empty();
+void Planner::widen(Hull &Whole, const Access &Part) {
+  if (!Whole.Members.insert(&Part).second)
+    return;
+  const Footprint Bytes = *footprintOf(Part);
+  const BasicBlock *Block = Part.I->getParent();
+  if (!Whole.Block) {
+    Whole.Bytes = Bytes;
+    Whole.Block = Block;
+    return;
+  }
+  // A range needs covering only if it is touched, so its conditions count.
+  auto IsOutside = [&](const BasicBlock *Covered, const Polynomial &Margin) {
+    Assumptions Proof;
+    return !Bounds(Values, Values.scope().placeOf(*Covered))
+                .provesNonNegative(Margin, Proof) ||
+           !Proof.empty();
   };
-  if (!AtLeast(Part.Begin, Hull.Begin))
-    Hull.Begin = AtLeast(Hull.Begin, Part.Begin)
-                     ? Part.Begin
-                     : Values.symbols().min(Hull.Begin, Part.Begin);
-  if (!AtLeast(Hull.End, Part.End))
-    Hull.End = AtLeast(Part.End, Hull.End)
-                   ? Part.End
-                   : Values.symbols().max(Hull.End, Part.End);
+  auto &[Begin, End] = Whole.Bytes;
+  if (IsOutside(Block, Bytes.Begin - Begin))
+    Begin = IsOutside(Whole.Block, Begin - Bytes.Begin)
+                ? Values.symbols().min(Begin, Bytes.Begin)
+                : Bytes.Begin;
+  if (IsOutside(Block, End - Bytes.End))
+    End = IsOutside(Whole.Block, Bytes.End - End)
+              ? Values.symbols().max(End, Bytes.End)
+              : Bytes.End;
+  Whole.Block =
+      Values.facts().DT.findNearestCommonDominator(Whole.Block, Block);
 }
 
 MaybeRefusal Planner::separate(const Access &A, const Access &B) {
   if (!Memory.mayAlias(A, B))
     return std::nullopt;
-  Refusal Overlap = refuse(Reason::MayOverlap, describe(*A.I), describe(*B.I));
+  auto Overlap = [&] {
+    return refuse(Reason::MayOverlap, describe(*A.I), describe(*B.I));
+  };
   std::optional<Footprint> First = footprintOf(A), Second = footprintOf(B);
   if (!First || !Second)
-    return Overlap;
+    return Overlap();
 
   RangeKey Key(A.base(), B.base());
   if (A.base() == B.base()) {
@@ -190,18 +212,18 @@ MaybeRefusal Planner::separate(const Access &A, const Access &B) {
     if ((Below.High < 0 && Above.High < 0) || First->Begin == Second->Begin)
       return refuse(Reason::SameArray, describe(*A.I), describe(*B.I));
     Key = {&A, &B};
-  } else if (A.base()->Number > B.base()->Number) {
-    std::swap(Key.first, Key.second);
-    std::swap(First, Second);
   }
+  bool Swaps = A.base()->Number > B.base()->Number;
+  if (Swaps)
+    std::swap(Key.first, Key.second);
 
-  auto [Entry, IsNew] = Ranges.insert({Key, {*First, *Second}});
-  RangePair &Hulls = Entry->second;
-  widen(Hulls.first, *First);
-  widen(Hulls.second, *Second);
-  if (!(Hulls.first.End - Hulls.first.Begin).isValid() ||
-      !(Hulls.second.End - Hulls.second.Begin).isValid())
-    return Overlap;
+  auto [Entry, IsNew] = Ranges.try_emplace(Key);
+  auto &[Earlier, Later] = Entry->second;
+  widen(Earlier, Swaps ? B : A);
+  widen(Later, Swaps ? A : B);
+  for (const Hull *Whole : {&Earlier, &Later})
+    if (!(Whole->Bytes.End - Whole->Bytes.Begin).isValid())
+      return Overlap();
   if (Ranges.size() > GuardPlan::MaxOverlapChecks)
     return overBudget("the number of overlap checks",
                       GuardPlan::MaxOverlapChecks);
@@ -335,11 +357,12 @@ void Planner::takeReadyChecks(GuardPlan::Stage &Stage) {
     return true;
   });
   Ranges.remove_if([&](const auto &Entry) {
-    const auto &[A, B] = Entry.second;
+    const Footprint &A = Entry.second.first.Bytes,
+                    &B = Entry.second.second.Bytes;
     if (Stage.OftenFails || !isReady(A.Begin) || !isReady(A.End) ||
         !isReady(B.Begin) || !isReady(B.End))
       return false;
-    Stage.Disjoint.push_back(Entry.second);
+    Stage.Disjoint.push_back({A, B});
     return true;
   });
 }

@@ -21,7 +21,55 @@ std::optional<Comparison> Lifter::compare(Value &Condition, Block &User,
   auto *Compare = dyn_cast<ICmpInst>(&Condition);
   if (!Compare)
     return std::nullopt;
-  Value &Left = *Compare->getOperand(0), &Right = *Compare->getOperand(1);
+  if (std::optional<Comparison> Range = compareRange(*Compare, User, Into))
+    return Range;
+  return compareSides(*Compare, User, Into);
+}
+
+/// Whether \p Index subtracts something, as `x + k - radius` does.
+static bool subtracts(const Polynomial &Index) {
+  return any_of(Index.terms(),
+                [](const Polynomial::Term &T) { return T.Coefficient < 0; });
+}
+
+/// `(unsigned)u < n` is how LLVM spells `0 <= u && u < n`.
+std::optional<Comparison> Lifter::compareRange(ICmpInst &Compare, Block &User,
+                                               Assumptions &Into) {
+  if (!Compare.isUnsigned() || Compare.hasSameSign() ||
+      !Compare.getOperand(0)->getType()->isIntegerTy())
+    return std::nullopt;
+  for (unsigned Side : {0U, 1U}) {
+    MaybeLifted Index = read(*Compare.getOperand(Side), User, Reading::Bits);
+    MaybeLifted Limit = read(*Compare.getOperand(!Side), User, Reading::Signed);
+    if (!Index || !Limit || Index->IsUnsigned || Index->Value.isInvariant() ||
+        !Limit->Value.isInvariant() ||
+        !(Index->IsSigned || subtracts(Index->Value)))
+      continue;
+    Index = read(*Compare.getOperand(Side), User, Reading::Signed);
+    if (Assumptions Unused;
+        !Index || Bounds(Values, Here.placeOf(User))
+                      .provesNonNegative(Index->Value, Unused))
+      continue;
+    CmpInst::Predicate Predicate =
+        Side ? Compare.getSwappedPredicate() : Compare.getPredicate();
+    bool Outside = ICmpInst::isGT(Predicate) || ICmpInst::isGE(Predicate);
+    bool HoldsLimit = Compare.isStrictPredicate() == Outside;
+    Comparison Inside{
+        Comparison::NonNegative,
+        Symbols.min(Index->Value, Limit->Value - Index->Value - !HoldsLimit)};
+    if (!Inside.Difference.isValid())
+      continue;
+    Into.add(Index->Needs);
+    Into.add(Limit->Needs);
+    Into.nonNegative(Limit->Value, Purpose::NoWrap, Here.placeOf(User));
+    return Outside ? Inside.negated() : Inside;
+  }
+  return std::nullopt;
+}
+
+std::optional<Comparison> Lifter::compareSides(ICmpInst &Compare, Block &User,
+                                               Assumptions &Into) {
+  Value &Left = *Compare.getOperand(0), &Right = *Compare.getOperand(1);
   MaybeLifted A = read(Left, User, Reading::Bits);
   MaybeLifted B = A ? read(Right, User, Reading::Bits) : std::nullopt;
   if (!B)
@@ -29,10 +77,10 @@ std::optional<Comparison> Lifter::compare(Value &Condition, Block &User,
 
   bool BothSigned = A->IsSigned && B->IsSigned;
   bool BothUnsigned = A->IsUnsigned && B->IsUnsigned;
-  bool AnyReading = Compare->isEquality() || Compare->hasSameSign();
+  bool AnyReading = Compare.isEquality() || Compare.hasSameSign();
   if (!AnyReading || !(BothSigned || BothUnsigned)) {
-    bool Signed = Compare->isSigned() ||
-                  (Compare->isEquality() && Left.getType()->isIntegerTy());
+    bool Signed = Compare.isSigned() ||
+                  (Compare.isEquality() && Left.getType()->isIntegerTy());
     A = read(Left, User, Signed ? Reading::Signed : Reading::Unsigned);
     B = read(Right, User, Signed ? Reading::Signed : Reading::Unsigned);
     if (!A || !B)
@@ -49,15 +97,15 @@ std::optional<Comparison> Lifter::compare(Value &Condition, Block &User,
       if (S->isPointer())
         Into.nonNegative(Polynomial(*S), Purpose::NoWrap, Here.placeOf(User));
 
-  CmpInst::Predicate Predicate = Compare->getPredicate();
-  if (Compare->isEquality())
+  CmpInst::Predicate Predicate = Compare.getPredicate();
+  if (Compare.isEquality())
     return Comparison{Predicate == CmpInst::ICMP_EQ ? Comparison::Zero
                                                     : Comparison::NonZero,
                       Difference};
   if (ICmpInst::isLT(Predicate) || ICmpInst::isLE(Predicate))
     Difference = -Difference;
   return Comparison{Comparison::NonNegative,
-                    Difference - Compare->isStrictPredicate()};
+                    Difference - Compare.isStrictPredicate()};
 }
 
 Result<Lifted> Lifter::backedgeCount(const Loop &L) {
@@ -102,7 +150,7 @@ Result<Lifted> Lifter::countBackedges(const Loop &L) {
     Assumptions Needs;
     std::optional<Comparison> Stays;
     if (!Compare->isEquality()) {
-      Stays = compare(*Compare, *Exiting, Needs);
+      Stays = compareSides(*Compare, *Exiting, Needs);
     } else if (auto A =
                    read(*Compare->getOperand(0), *Exiting, Reading::Bits)) {
       // Equality needs no reading: solveExit works modulo the type's size.
@@ -216,6 +264,13 @@ void Lifter::addFacts(Value &Condition, bool Holds, Block &Branch,
   if (!Holds)
     Test = Test->negated();
   const Polynomial &D = Test->Difference;
+  if (const Symbol *Both = D.asSymbol();
+      Both && Both->Kind == Symbol::Min &&
+      Test->Kind == Comparison::NonNegative) {
+    for (const Polynomial &Each : Both->Operands)
+      Into.push_back({Each, Needs});
+    return;
+  }
   if (Test->Kind != Comparison::NonZero) {
     Into.push_back({D, Needs});
     if (Test->Kind == Comparison::Zero)

@@ -138,6 +138,8 @@ MaybeLifted Lifter::compute(Value &V) {
   }
   if (auto *Phi = dyn_cast<PHINode>(&V))
     return phi(*Phi);
+  if (auto *Freeze = dyn_cast<FreezeInst>(&V))
+    return frozen(*Freeze);
   if (auto *Load = dyn_cast<LoadInst>(&V))
     return load(*Load, V.getType()->isPointerTy());
   return operation(*Op, *cast<Instruction>(V).getParent());

@@ -60,6 +60,12 @@ private:
   void postponeNeeds(Lifted &L, Block &User);
   unsigned bitsOf(llvm::Type *Ty) const;
 
+  // LiftFreeze.cpp
+  MaybeLifted frozen(llvm::FreezeInst &Freeze);
+  bool assumeNotPoison(llvm::FreezeInst &Freeze, Assumptions &Into);
+  bool assumeFlagsHold(llvm::Instruction &I, Assumptions &Into);
+  bool assumeNoWrap(llvm::Instruction &I, Reading As, Assumptions &Into);
+
   // LiftPhis.cpp: recurrences and merges.
   MaybeLifted phi(llvm::PHINode &Phi);
   MaybeLifted reloadedPhi(llvm::PHINode &Phi);
@@ -71,6 +77,10 @@ private:
   void forgetSince(size_t Mark);
 
   // LiftControl.cpp: comparisons, trip counts and dominating conditions.
+  std::optional<Comparison> compareRange(llvm::ICmpInst &Compare, Block &User,
+                                         Assumptions &Into);
+  std::optional<Comparison> compareSides(llvm::ICmpInst &Compare, Block &User,
+                                         Assumptions &Into);
   Result<Lifted> countBackedges(const llvm::Loop &L);
   MaybeLifted solveExit(const llvm::Loop &L, const Comparison &Stays,
                         unsigned Bits);

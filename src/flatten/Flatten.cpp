@@ -55,13 +55,14 @@ static Result<Decision> decideAs(Loop &Outer, bool Hollow, const Workspace &W) {
     return refuse(Reason::DisabledInSource);
 
   auto Values = std::make_unique<Counters>(std::move(Blocks), W.Known);
-  Result<FlattenPlan> Plan =
-      planFlatten(*Loops, *Values, Addresses::Straighten);
+  bool ForSize = W.Known.F.hasOptSize();
+  Result<FlattenPlan> Plan = planFlatten(
+      *Loops, *Values, ForSize ? Addresses::Keep : Addresses::Straighten);
   if (!Plan)
     return Plan.refusal();
   Accesses Memory(*Values);
   Result<GuardPlan> Guard = guardOf(*Loops, *Plan, Memory, W.Force);
-  if (!Guard && !Hollow) {
+  if (!Guard && !Hollow && !ForSize) {
     Plan = planFlatten(*Loops, *Values, Addresses::Keep);
     if (!Plan)
       return Plan.refusal();

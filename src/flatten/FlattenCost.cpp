@@ -4,6 +4,7 @@
 #include "report/Describe.h"
 
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -75,11 +76,36 @@ static std::optional<Refusal> whyNotWorthCopying(const Band &Loops,
   return std::nullopt;
 }
 
+/// For size, the vectoriser takes only loops that need no scalar remainder.
+static bool mayBeVectorizedForSize(const FlattenPlan &Plan,
+                                   const Facts &Known) {
+  auto *Vector =
+      FixedVectorType::get(Type::getInt32Ty(Known.F.getContext()), 4);
+  return !Known.F.hasMinSize() &&
+         (Plan.Lengths.back().asConstant() ||
+          Known.TTI.isLegalMaskedStore(Vector, Align(4), /*AddressSpace=*/0));
+}
+
+/// A few bytes are at stake, so any doubt counts against it.
+static bool mayGrow(const Band &Loops, const FlattenPlan &Plan,
+                    const GuardPlan &Guard, const Facts &Known) {
+  // An outer loop's own counter only pays for the product of the lengths.
+  constexpr size_t PerCounter = 2;
+  size_t Saved = count_if(Plan.Dropped, [&](const Instruction *I) {
+    return !Loops.repeats(*I) && !isa<PHINode, CastInst>(I) && !isHint(*I);
+  });
+  // In an enclosing loop, that product takes one more register.
+  return Guard.cost() != 0 || !Loops.outermost().isOutermost() ||
+         Saved <= PerCounter * Loops.outerLevels().size() ||
+         mayBeVectorizedForSize(Plan, Known);
+}
+
 std::optional<Refusal> whyNotWorthFlattening(const Band &Loops,
                                              const FlattenPlan &Plan,
                                              const GuardPlan &Guard,
                                              const Accesses &Memory) {
-  if (Memory.counters().facts().F.hasOptSize() && Guard.cost() != 0)
+  if (const Facts &Known = Memory.counters().facts();
+      Known.F.hasOptSize() && mayGrow(Loops, Plan, Guard, Known))
     return refuse(Reason::WouldGrow);
   if (const Access *Write = writeThatFeedsLaterRows(Memory))
     return refuse(Reason::NoGain,
