@@ -216,8 +216,11 @@ void Search::trySplits(const Site &At, Version &Best) {
     SaveAndRestore Relative(Floor, Cycles / 64);
     Version Pieces{{}, {P->Description}, P->Gains};
     append(Pieces, planBody(P->Chosen, At.Depth));
+    // Ragged pieces cost more than the model sees, and more code.
+    constexpr double Surcharge = 1.15;
     if (countTiles(Pieces.Statements) <= MaxTiles &&
-        beats(costOf(M, Pieces.Statements, At.Depth), Best, At.Depth) &&
+        beats(Surcharge * costOf(M, Pieces.Statements, At.Depth), Best,
+              At.Depth) &&
         !Order.whyIllegal(P->Chosen, At.Depth))
       Best = std::move(Pieces);
   }

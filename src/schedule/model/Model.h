@@ -35,6 +35,9 @@ struct Level {
   bool Warm = false;
   /// Whether it is too short or too scattered to vectorise.
   bool StaysScalar = false;
+  /// Whether it goes over the strips of a loop inside, and so must stay
+  /// outside.
+  bool OverStrips = false;
 
   Polynomial count() const { return Last - First + 1; }
 };

@@ -89,6 +89,10 @@ Polynomial reordered(Model &M, const Polynomial &P, unsigned From,
 
 std::optional<Band> reorder(Model &M, ArrayRef<const Level *> Path,
                             unsigned From, ArrayRef<unsigned> Order) {
+  for (auto [Index, Old] : enumerate(Order))
+    if (Path[Old]->OverStrips &&
+        (From + Index != Old || Index + 1 == Order.size()))
+      return std::nullopt;
   Constraints All = M.boundsOf(Path.slice(From, Order.size()));
   for (Polynomial &P : All)
     P = reordered(M, P, From, Order);
@@ -167,6 +171,7 @@ std::pair<Level, Level> stripMine(Model &M, const Level &L, int64_t Size,
   Level Strips = L, Within = L;
   Strips.Depth = Depth;
   Strips.First = 0;
+  Strips.OverStrips = true;
   Strips.Last = M.symbols().quotient(L.Last - L.First, Size);
   Within.Depth = InnerDepth;
   Within.First = L.First + M.var(Depth) * Size;

@@ -57,7 +57,8 @@ private:
 /// loops inside the tile.
 bool Tiler::canRunInStep(unsigned Depth) const {
   auto Mentions = [&](const Polynomial &P) { return P.mentions(M.dim(Depth)); };
-  return Path[Depth]->Trips > 1 && all_of(Group, [&](const Statement &S) {
+  return Path[Depth]->Trips > 1 && !Path[Depth]->OverStrips &&
+         all_of(Group, [&](const Statement &S) {
            return varies(M, S.target(), Depth) &&
                   none_of(drop_begin(S.Path, Last + 1), [&](const Level *L) {
                     return Mentions(L->First) || Mentions(L->Last) ||
