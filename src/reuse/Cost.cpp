@@ -76,8 +76,9 @@ static double waitsOf(const WindowPlan &Plan, const Body &Graph) {
 static double costOfWaiting(const WindowPlan &Plan) {
   if (!Plan.W->Ty->isIntOrPtrTy())
     return ForwardingCost;
-  bool AddsCode = !Plan.Reloads.empty() || !Plan.TestedStores.empty();
-  return AddsCode && Plan.WriteBacks.empty() ? 0 : IntegerForwardingCost;
+  bool AddsCode = !Plan.TestedStores.empty() ||
+                  (!Plan.Reloads.empty() && Plan.WriteBacks.empty());
+  return AddsCode ? 0 : IntegerForwardingCost;
 }
 
 /// Leaves out the tests, which windows share.

@@ -45,6 +45,15 @@ void histogram(int *Counts, const int *Weight, const unsigned char *X, int N) {
     Counts[X[I]] += *Weight;
 }
 
+// Here it spares a floating-point sum the way through memory.
+void scatter(float *Bins, float *Level, const unsigned char *X, int N) {
+  // CHECK: cost.c:[[@LINE+1]]:{{.*}} replaced {{.*}} when a store hits them
+  for (int I = 0; I < N; I++) {
+    *Level = *Level * 0.5f + X[I];
+    Bins[X[I]] = I;
+  }
+}
+
 void opted_out(float *restrict X, int N) {
   // CHECK: cost.c:[[@LINE+2]]:{{.*}} a pragma or attribute rules it out
 #pragma clang loop vectorize(disable)
