@@ -11,6 +11,7 @@
 #include "form/Trace.h"
 #include "schedule/codegen/Cleanup.h"
 #include "schedule/codegen/Emitter.h"
+#include "schedule/codegen/Heap.h"
 #include "schedule/codegen/RowGuard.h"
 #include "schedule/transform/Storage.h"
 
@@ -102,19 +103,13 @@ Value *Rewriter::allocate(ArrayRef<const Array *> Buffers,
     Total = B.CreateAdd(
         Total, B.CreateAnd(Padded, ConstantInt::getSigned(Size, -CacheLine)));
   }
-  Value *Block = emitMalloc(Total, B, W.Known.DL, &TLI);
+  Value *Block = emitAllocation(B, *Total, W.Known);
   leaveUnless(B.CreateIsNotNull(Block), Otherwise);
   Value *Slack =
       B.CreateAnd(B.CreateNeg(B.CreatePtrToInt(Block, Size)), CacheLine - 1);
   for (auto [Buffer, Offset] : zip(Buffers, Offsets))
     Places[Buffer] =
         B.CreatePtrAdd(Block, B.CreateAdd(Slack, Offset), Buffer->Name);
-
-  Function &F = W.Known.F;
-  F.removeFnAttr(Attribute::NoFree);
-  F.setMemoryEffects(F.getMemoryEffects() |
-                     MemoryEffects::inaccessibleMemOnly() |
-                     MemoryEffects::errnoMemOnly());
   return Block;
 }
 

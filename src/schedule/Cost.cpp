@@ -29,6 +29,10 @@ double weightOf(const Statement &S, unsigned Depth) {
 }
 
 unsigned lanesFor(const Model &M, Code Body) {
+  auto IsInexact = [&](const Node &N) { return isInexactInVectors(M, N); };
+  if (M.Values.facts().F.hasFnAttribute(Attribute::NoImplicitFloat) ||
+      any_of(Body, [&](auto &S) { return any_of(S.Nodes, IsInexact); }))
+    return 1;
   unsigned Widest = 8;
   for (const Statement &S : Body)
     for (const Node &N : S.Nodes)

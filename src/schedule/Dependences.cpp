@@ -311,14 +311,14 @@ static Refusal refuseOrder(const Statement &S, const Statement &T,
   bool Feeds = A == &S.target() && B != &T.target();
   return refuse(Reason::Dependence, describe(S, *A),
                 (Feeds ? "feeds " : "must come before ") + describe(T, *B),
-                Carrier
-                    ? "another iteration of loop " + labelOf(*Carrier->Source)
-                    : "a later iteration");
+                Carrier ? "another iteration of loop " + labelOf(*Carrier)
+                        : "a later iteration");
 }
 
 /// In a tile, two instances could read their target before either writes it.
+/// Targets that overlap in part do not commute at all.
 static bool commutesWithItself(const Statement &S) {
-  return S.Folds == Fold::InAnyOrder &&
+  return S.Folds == Fold::InAnyOrder && S.target().Extent == 1 &&
          none_of(S.Path, [](const Level *L) { return L->Tiling; });
 }
 

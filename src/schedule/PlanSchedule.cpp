@@ -1,27 +1,13 @@
 #include "schedule/SchedulePlan.h"
 
+#include "schedule/codegen/Heap.h"
 #include "schedule/codegen/RowGuard.h"
 #include "schedule/model/Extract.h"
 #include "schedule/transform/Storage.h"
 
-#include "llvm/Analysis/TargetLibraryInfo.h"
-#include "llvm/IR/EHPersonalities.h"
-#include "llvm/Transforms/Utils/BuildLibCalls.h"
-
 using namespace llvm;
 
 namespace nestfold {
-
-static bool mayAllocate(const Facts &Known) {
-  const Function &F = Known.F;
-  // A call inside a funclet would have to name it.
-  bool HasFunclets =
-      F.hasPersonalityFn() &&
-      isFuncletEHPersonality(classifyEHPersonality(F.getPersonalityFn()));
-  return !HasFunclets &&
-         isLibFuncEmittable(F.getParent(), &Known.TLI, LibFunc_malloc) &&
-         isLibFuncEmittable(F.getParent(), &Known.TLI, LibFunc_free);
-}
 
 /// How often the deepest statement runs, at most.
 static Polynomial workOf(const Model &M) {

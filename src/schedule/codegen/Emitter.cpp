@@ -4,6 +4,7 @@
 #include "schedule/codegen/TileLoops.h"
 
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -105,6 +106,9 @@ Value *Emitter::compute(const Node &N, ArrayRef<Value *> Operands) {
   Instruction *Copy = Original.clone();
   for (auto [Index, Operand] : enumerate(Operands))
     Copy->setOperand(Index, Operand);
+  // A tile computes it whether or not its conditions hold.
+  if (auto *Call = dyn_cast<IntrinsicInst>(Copy))
+    Call->dropUBImplyingAttrsAndUnknownMetadata({LLVMContext::MD_fpmath});
   Copy->dropUnknownNonDebugMetadata(
       {LLVMContext::MD_fpmath, LLVMContext::MD_tbaa, LLVMContext::MD_prof});
   if (N.MayWrap)
@@ -120,7 +124,7 @@ void Emitter::underPredicates(const Statement &S, ArrayRef<Predicate> Tests,
     return Body();
   auto Rest = [&] { underPredicates(S, Tests.drop_front(), Body); };
   const Reference &Flag = S.Refs[Tests.front().Ref];
-  if (is_contained(Tested, Flag.Of))
+  if (is_contained(Tested, std::pair(Flag.Of, Tests.front().Wanted)))
     return Rest();
   Value *Set = read(Flag);
   B.when(Tests.front().Wanted ? Set : B.CreateNot(Set), Rest);
@@ -207,12 +211,17 @@ void Emitter::emitLoop(Code Loop, const Level &L) {
   auto Run = [&] {
     SaveAndRestore Outside(Tested);
     for (Predicate P : Shared)
-      Tested.push_back(Loop.front().Refs[P.Ref].Of);
+      Tested.push_back({Loop.front().Refs[P.Ref].Of, P.Wanted});
     if (L.Tiling)
       emitTileLoops(*this, Loop, L);
     else
       emitPlainLoop(Loop, L, [&] { emitBody(Loop, L.Depth + 1); });
   };
+  // The program may never have looked at them, if the loop does nothing.
+  for (Predicate P : Shared) {
+    Value *&Flag = scalar(*Loop.front().Refs[P.Ref].Of);
+    Flag = B.CreateFreeze(Flag);
+  }
   B.when(holds(L.When), [&] { underPredicates(Loop.front(), Shared, Run); });
 }
 

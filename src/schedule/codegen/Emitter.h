@@ -65,7 +65,7 @@ private:
   /// The accesses of the parallel loop being written.
   llvm::MDNode *AccessGroup = nullptr;
   /// Conditions that a branch around the present loop has tested.
-  llvm::SmallVector<const Array *, 2> Tested;
+  llvm::SmallVector<std::pair<const Array *, bool>, 2> Tested;
 };
 
 } // namespace nestfold

@@ -4,6 +4,7 @@
 #include "report/Describe.h"
 
 #include "llvm/IR/Instructions.h"
+#include "llvm/Support/CheckedArithmetic.h"
 
 using namespace llvm;
 
@@ -49,6 +50,31 @@ static bool assumeReadable(Model &M, const Accesses &Memory,
   return true;
 }
 
+/// A number that divides \p P, whatever its symbols are.
+static int64_t granuleOf(const Polynomial &P) {
+  int64_t Granule = 0;
+  for (const Polynomial::Term &T : P.terms()) {
+    int64_t Part = T.Coefficient;
+    if (T.Factors.size() == 1 && T.Factors[0]->selects()) {
+      auto Arms = ArrayRef(T.Factors[0]->Operands).take_back(2);
+      Part = checkedMul(Part, std::gcd(granuleOf(Arms[0]), granuleOf(Arms[1])))
+                 .value_or(Part);
+    }
+    Granule = std::gcd(Granule, Part);
+  }
+  return Granule;
+}
+
+/// Addresses wrap, while the guard and the dependences compute in 64 bits.
+static void assumeInReach(const Model &M, const Polynomial &Bytes,
+                          Assumptions &Into) {
+  unsigned Bits = M.Values.facts().DL.getPointerSizeInBits();
+  if (Bits >= 64)
+    return;
+  Into.nonNegative(maxIntN(Bits) - Bytes, Purpose::NoWrap);
+  Into.nonNegative(maxIntN(Bits) + Bytes, Purpose::NoWrap);
+}
+
 static std::optional<RowRanges> rowsOf(Model &M, const Accesses &Memory,
                                        const Control &Flow, const Access &A) {
   const Symbol *Row = A.base();
@@ -57,17 +83,17 @@ static std::optional<RowRanges> rowsOf(Model &M, const Accesses &Memory,
     return Bytes ? std::optional(RowRanges{&A, nullptr, {}, 0, *Bytes})
                  : std::nullopt;
   }
-  int64_t Step = 0;
-  for (const Polynomial::Term &T : Row->Operands[0].terms())
-    if (!Polynomial(T).isInvariant())
-      Step = std::gcd(Step, T.Coefficient);
   Bounds Range(M.Values, A.I->getParent());
   Polynomial Offset = *A.Address - Polynomial(*Row);
   auto First = Range.lowest(Row->Operands[0], M.Needs);
   auto Last = Range.highest(Row->Operands[0], M.Needs);
   auto Begin = Range.lowest(Offset, M.Needs);
   auto End = Range.highest(Offset + A.Size, M.Needs);
-  if (!First || !Last || !Begin || !End || !Step ||
+  if (!First || !Last || !Begin || !End)
+    return std::nullopt;
+  // A bound need not be an entry itself, as for rows[i / 2].
+  int64_t Step = granuleOf(Row->Operands[0] - *First);
+  if (Step < int64_t(M.Values.facts().DL.getPointerSize()) ||
       !assumeReadable(M, Memory, Flow, *First, *Last))
     return std::nullopt;
   return RowRanges{&A, Row, {*First, *Last}, Step, {*Begin, *End}};
@@ -78,10 +104,12 @@ static bool isSame(const RowRanges &A, const RowRanges &B) {
          A.Bytes == B.Bytes;
 }
 
-static std::optional<Refusal> separateRows(Model &M, const Accesses &Memory, const Control &Flow,
-                                           const Access &A, const Access &B) {
+static std::optional<Refusal> separateRows(Model &M, const Accesses &Memory,
+                                           const Control &Flow, const Access &A,
+                                           const Access &B) {
   constexpr unsigned MaxRowChecks = 16;
-  std::optional<RowRanges> X = rowsOf(M, Memory, Flow, A), Y = rowsOf(M, Memory, Flow, B);
+  std::optional<RowRanges> X = rowsOf(M, Memory, Flow, A),
+                           Y = rowsOf(M, Memory, Flow, B);
   if (!X || !Y)
     return refuse(Reason::MayOverlap, describe(*A.I), describe(*B.I));
   if (none_of(M.DisjointRows, [&](const auto &Pair) {
@@ -89,6 +117,10 @@ static std::optional<Refusal> separateRows(Model &M, const Accesses &Memory, con
                (isSame(Pair.first, *Y) && isSame(Pair.second, *X));
       }))
     M.DisjointRows.push_back({*X, *Y});
+  for (const RowRanges &Rows : {*X, *Y})
+    for (const Polynomial &End : {Rows.Bytes.Begin, Rows.Bytes.End})
+      assumeInReach(M, Rows.Row ? End : End - Polynomial(*Rows.Source->base()),
+                    M.Needs);
   if (M.DisjointRows.size() > MaxRowChecks)
     return overBudget("the number of checks on rows", MaxRowChecks);
   return std::nullopt;
@@ -101,7 +133,7 @@ Result<ArrayMap> groupIntoArrays(Model &M, const Accesses &Memory,
   for (const Access &A : Memory.all()) {
     if (!Flow.runs(*A.I->getParent()))
       continue;
-    if (!A.Address)
+    if (!A.Address || A.Size.isZero())
       return refuse(Reason::IrregularAddress, describe(*A.I));
     auto [Base, HasRows] = identityOf(A);
     Array *&Of = ByBase[{Base, HasRows}];
@@ -215,7 +247,8 @@ static Polynomial rowsIn(const Polynomial &Offset, const Stride &Row) {
 
 /// Takes the subscript of \p Row off each of \p Offsets. Subscripts tell places
 /// apart as long as what is left spans no more than a row.
-static bool splitOff(Model &M, const Stride &Row, ArrayRef<PlacedReference> Refs,
+static bool splitOff(Model &M, const Stride &Row,
+                     ArrayRef<PlacedReference> Refs,
                      MutableArrayRef<Polynomial> Offsets, Assumptions &Needs) {
   SmallVector<Polynomial> Begins, Ends;
   for (auto [P, Offset] : zip(Refs, Offsets)) {
@@ -223,8 +256,8 @@ static bool splitOff(Model &M, const Stride &Row, ArrayRef<PlacedReference> Refs
     Offset = Offset - Rows * Row.Bytes;
     Bounds Range(M.Values, P.Block);
     // a[i*n + n-1-j] counts back from the end of row i.
-    if (Assumptions Ignored;
-        !Offset.isInvariant() && Range.provesNonNegative(-Offset - 1, Ignored)) {
+    if (Assumptions Ignored; !Offset.isInvariant() &&
+                             Range.provesNonNegative(-Offset - 1, Ignored)) {
       Rows += -1;
       Offset += Row.Bytes;
     }
@@ -238,6 +271,7 @@ static bool splitOff(Model &M, const Stride &Row, ArrayRef<PlacedReference> Refs
     if (!is_contained(Ends, *End))
       Ends.push_back(*End);
   }
+  assumeInReach(M, Row.Bytes, Needs);
   for (const Polynomial &Begin : Begins)
     for (const Polynomial &End : Ends) {
       Polynomial Room = Row.Bytes - (End - Begin);
@@ -265,8 +299,8 @@ static bool trySubscripts(Model &M, ArrayRef<PlacedReference> Refs,
 
   int64_t Unit = 0;
   for (auto [P, Offset] : zip(Refs, Offsets)) {
-    for (const Polynomial::Term &T : concat<const Polynomial::Term>(
-             Offset.terms(), P.Size.terms()))
+    for (const Polynomial::Term &T :
+         concat<const Polynomial::Term>(Offset.terms(), P.Size.terms()))
       Unit = std::gcd(Unit, T.Coefficient);
     Unit = std::gcd<int64_t>(
         Unit, M.Values.facts().DL.getTypeStoreSize(P.Ref->Ty).getFixedValue());
@@ -281,7 +315,8 @@ static bool trySubscripts(Model &M, ArrayRef<PlacedReference> Refs,
   return true;
 }
 
-std::optional<Refusal> findSubscripts(Model &M, ArrayRef<PlacedReference> Refs) {
+std::optional<Refusal> findSubscripts(Model &M,
+                                      ArrayRef<PlacedReference> Refs) {
   if (trySubscripts(M, Refs, /*WithConstants=*/true) ||
       trySubscripts(M, Refs, /*WithConstants=*/false))
     return std::nullopt;

@@ -55,8 +55,8 @@ Control::MaybeRefusal Control::walk(ArrayRef<BasicBlock *> Candidates,
                                     const Loop *L) {
   for (const auto &[Index, Block] : enumerate(Candidates)) {
     const Loop *Inner = Known.LI.getLoopFor(Block);
-    bool IsSubloop = Inner && Inner->getHeader() == Block &&
-                     Inner->getParentLoop() == L;
+    bool IsSubloop =
+        Inner && Inner->getHeader() == Block && Inner->getParentLoop() == L;
     if (Inner != L && !IsSubloop)
       continue;
     // In reverse post-order, only a cycle that is no loop comes from behind.
@@ -134,8 +134,12 @@ std::optional<Reach> Control::join(BasicBlock &Block) {
     for (const Constraints &Alternative : Way->Where)
       if (!is_contained(Joined.Where, Alternative))
         Joined.Where.push_back(Alternative);
-    if (Way->Tests != Joined.Tests)
-      Joined.Tests = {{&Block, true}};
+  }
+  // The fork's tests stay, so that they can still skip the loops around.
+  if (any_of(Ways,
+             [&](const Reach *Way) { return Way->Tests != Joined.Tests; })) {
+    Joined.Tests = reachOf(Fork).Tests;
+    Joined.Tests.push_back({&Block, true});
   }
   return Joined;
 }
@@ -156,9 +160,10 @@ std::optional<Condition> Control::conditionOf(Value &Test, bool Holds,
     if (!X || !Y)
       return std::nullopt;
     if (match(&Test, m_LogicalAnd()) == Holds)
-      return both(*X, *Y);
-    X->append(*Y);
-    return X;
+      X = both(*X, *Y);
+    else
+      X->append(*Y);
+    return X->size() > MaxAlternatives ? std::nullopt : X;
   }
 
   std::optional<Comparison> Compared = M.Values.comparisonOf(Test, Block, Into);
@@ -208,7 +213,10 @@ Control::MaybeRefusal Control::leave(BasicBlock &Block) {
   Value &Test = *Branch->getCondition();
   std::optional<Condition> Sides[] = {conditionOf(Test, true, Block, Needs),
                                       conditionOf(Test, false, Block, Needs)};
-  if (!Sides[0] || !Sides[1]) {
+  // What has too many cases is a condition on data.
+  if (any_of(Sides, [&](const std::optional<Condition> &Side) {
+        return !Side || Side->size() * Here.Where.size() > MaxAlternatives;
+      })) {
     for (unsigned Side : {0U, 1U})
       (Edges[{&Block, Branch->getSuccessor(Side)}] = Here)
           .Tests.push_back({&Test, Side == 0});
@@ -220,9 +228,8 @@ Control::MaybeRefusal Control::leave(BasicBlock &Block) {
     BasicBlock &To = *Branch->getSuccessor(Side);
     // `n != 0` guards a loop for the sake of `n > 0`.
     const auto *Case = find_if(*Sides[Side], [&](const Constraints &C) {
-      return Sides[Side]->size() == 1 ||
-             (C.size() == 1 && !C[0].asConstant() &&
-              C[0].terms().back().Coefficient > 0);
+      return Sides[Side]->size() == 1 || (C.size() == 1 && !C[0].asConstant() &&
+                                          C[0].terms().back().Coefficient > 0);
     });
     if (Case == Sides[Side]->end() ||
         !all_of(*Case, [](const Polynomial &P) { return P.isInvariant(); }) ||

@@ -1,5 +1,7 @@
 #include "schedule/model/Model.h"
 
+#include "report/Describe.h"
+
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Instructions.h"
@@ -7,6 +9,10 @@
 using namespace llvm;
 
 namespace nestfold {
+
+std::string labelOf(const Level &L) {
+  return L.Source ? labelOf(*L.Source) : "of a memset or memcpy";
+}
 
 void Statement::rewrite(function_ref<Polynomial(const Polynomial &)> Change) {
   for (Constraints &Alternative : Where)

@@ -22,6 +22,7 @@ struct Level {
   /// What the cost model takes a trip count to be that nothing bounds.
   static constexpr double UsualTrips = 512;
 
+  /// Null for a memset or a memcpy between two nests.
   const llvm::Loop *Source;
   unsigned Depth;
   Polynomial First;
@@ -41,6 +42,9 @@ struct Level {
 
   Polynomial count() const { return Last - First + 1; }
 };
+
+/// Completes "loop" in a remark.
+std::string labelOf(const Level &L);
 
 /// Memory reached through one pointer or one table of rows, a scalar, or a
 /// buffer of our own.

@@ -105,7 +105,8 @@ Reference StatementFinder::scalarFor(Value &V, bool IsCopy) {
     unsigned Depth = Inside ? Flow.pathOf(*Block).size() : 0;
     if (Inside && I && !IsCopy && Known.LI.isLoopHeader(Block))
       --Depth;
-    Type *Ty = isa<BasicBlock>(V) ? Type::getInt1Ty(V.getContext()) : V.getType();
+    Type *Ty =
+        isa<BasicBlock>(V) ? Type::getInt1Ty(V.getContext()) : V.getType();
     if (!Ty->isSingleValueType() || Ty->isScalableTy() || Ty->isTargetExtTy())
       Failure = refuse(Reason::IrregularControl, describe(*I));
     Scalar = &M.Arrays.emplace_back(
@@ -263,7 +264,8 @@ unsigned StatementFinder::nodeFor(Draft &D, Value &V) {
 void StatementFinder::assign(const Array &Scalar, Value &Source,
                              const Instruction &Origin, const Reach &When,
                              unsigned Time, const BasicBlock &Block) {
-  nodeFor(begin({&Scalar, Scalar.ScalarType}, Origin, When, Time, Block), Source);
+  nodeFor(begin({&Scalar, Scalar.ScalarType}, Origin, When, Time, Block),
+          Source);
 }
 
 void StatementFinder::definePhi(PHINode &Phi, const Array &Scalar) {
@@ -287,14 +289,15 @@ void StatementFinder::define(Value &V, const Array &Scalar) {
   if (auto *Block = dyn_cast<BasicBlock>(&V)) {
     BasicBlock &Fork = *Known.DT.getNode(Block)->getIDom()->getBlock();
     assign(Scalar, *ConstantInt::getFalse(V.getContext()), Block->front(),
-           {Flow.reachOf(Fork).Where}, timeOf(*Fork.getTerminator()), Fork);
+           Flow.reachOf(Fork), timeOf(*Fork.getTerminator()), Fork);
     for (BasicBlock *From : predecessors(Block))
       if (const Reach *When = Flow.reachOf(*From, *Block))
         assign(Scalar, *ConstantInt::getTrue(V.getContext()), Block->front(),
                *When, timeOf(*From->getTerminator(), OnEdge), *From);
   } else if (M.Values.scope().defines(&V)) {
     auto &I = cast<Instruction>(V);
-    assign(Scalar, I, I, Flow.reachOf(*I.getParent()), timeOf(I), *I.getParent());
+    assign(Scalar, I, I, Flow.reachOf(*I.getParent()), timeOf(I),
+           *I.getParent());
   } else {
     assign(Scalar, V, *Before.getTerminator(), {}, 0, Before);
   }
@@ -332,7 +335,8 @@ void StatementFinder::draftBlockWrite(const Access &Write) {
       Failure = refuseEffect(*Fill);
       return;
     }
-    APInt Bits = APInt::getSplat(Element->getScalarSizeInBits(), Byte->getValue());
+    APInt Bits =
+        APInt::getSplat(Element->getScalarSizeInBits(), Byte->getValue());
     nodeFor(D, *ConstantExpr::getBitCast(
                    ConstantInt::get(Fill->getContext(), Bits), Element));
     return;
@@ -377,7 +381,8 @@ void StatementFinder::draftAll() {
       isa<StoreInst>(A->I) ? draftStore(*A) : draftBlockWrite(*A);
   for (BasicBlock *Block : Flow.blocks())
     for (Instruction &I : *Block) {
-      bool Leaves = any_of(I.users(), [&](User *U) { return !Here.defines(U); });
+      bool Leaves =
+          any_of(I.users(), [&](User *U) { return !Here.defines(U); });
       if (Leaves)
         draftResult(I);
       if (is_contained(Memory.effects(), &I)) {
@@ -417,7 +422,9 @@ bool StatementFinder::isOverwritten(const Draft &D, size_t Index,
         (Other >= Index && !InLoopBetween))
       continue;
     std::optional<int64_t> Gap = (Write.Address - Read.Address).asConstant();
-    auto SizeOf = [&](Type *Ty) { return int64_t(Known.DL.getTypeStoreSize(Ty)); };
+    auto SizeOf = [&](Type *Ty) {
+      return int64_t(Known.DL.getTypeStoreSize(Ty));
+    };
     if (!Gap || W.Bytes || (*Gap < SizeOf(Read.Ty) && -*Gap < SizeOf(Write.Ty)))
       return true;
   }

@@ -5,6 +5,7 @@
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Operator.h"
 
 using namespace llvm;
 
@@ -78,12 +79,20 @@ static bool isLaneWise(Intrinsic::ID Which) {
   }
 }
 
+bool isInexactInVectors(const Model &M, const Node &N) {
+  return N.Kind == Node::Operation && isa<FPMathOperator>(N.V) &&
+         !cast<Instruction>(N.V)->isFast() &&
+         M.Values.facts().TTI.isFPVectorizationPotentiallyUnsafe();
+}
+
 bool hasVectorForm(const Model &M, const Node &N) {
   if (!isLaneType(N.Ty))
     return false;
   if (N.Kind != Node::Operation)
     return true;
   const auto &I = *cast<Instruction>(N.V);
+  if (isInexactInVectors(M, N))
+    return false;
   if (const auto *Call = dyn_cast<CallBase>(&I))
     return !Call->isStrictFP() && (isLaneWise(Call->getIntrinsicID()) ||
                                    isSquareRoot(I, M.Values.facts()));
@@ -137,8 +146,11 @@ static bool movesInStep(const Model &M, const Tile &T, const Shape &In,
   if (In.Lanes > 1 && How != Motion::Still &&
       (!isLaneType(Ref.Ty) || Ref.Ty->isIntegerTy(1)))
     return false;
+  // No mask covers the load of a row from its table.
   if (!S.Predicates.empty())
-    return isContiguous(How) && canMask(M, Ref, In.Lanes);
+    return isContiguous(How) && canMask(M, Ref, In.Lanes) &&
+           !Ref.Address.mentions(
+               [](const Symbol &Part) { return Part.Kind == Symbol::Row; });
   if (In.Lanes == 1 || How == Motion::Still || isContiguous(How) ||
       (In.Transposes && isTransposable(M, T, S, Ref, T.depth())))
     return true;

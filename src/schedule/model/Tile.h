@@ -68,6 +68,8 @@ llvm::SmallVector<Spread> spreadsOf(const Model &M, const Tile &T,
                                     const Statement &S);
 
 bool isLaneType(llvm::Type *Ty);
+/// Some vector units, such as that of 32-bit Arm, flush subnormals to zero.
+bool isInexactInVectors(const Model &M, const Node &N);
 /// Whether \p N can be computed in all lanes at once, wanted or not.
 bool hasVectorForm(const Model &M, const Node &N);
 /// Whether the target loads and stores \p Ref under a mask.

@@ -45,7 +45,6 @@ std::optional<Proposal> select(const Site &At, const llvm::BitVector &Group,
 /// Adds that the loop of \p Path at \p Depth runs at least \p Trips times.
 void requireTrips(const Model &M, llvm::ArrayRef<const Level *> Path,
                   unsigned Depth, int64_t Trips, Constraints &Gains);
-std::string labelOf(const Level &L);
 
 /// Interchange.cpp: another loop becomes the innermost.
 void proposeInterchanges(const Site &At, Proposals &Into);

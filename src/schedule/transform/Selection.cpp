@@ -1,6 +1,5 @@
 // Chooses the statements that a transformation takes out of a loop.
 
-#include "report/Describe.h"
 #include "schedule/Cost.h"
 #include "schedule/transform/Proposal.h"
 #include "schedule/transform/Storage.h"
@@ -88,7 +87,5 @@ void requireTrips(const Model &M, ArrayRef<const Level *> Path, unsigned Depth,
   if (Most.isValid())
     addConstraint(Most - Trips, Gains);
 }
-
-std::string labelOf(const Level &L) { return labelOf(*L.Source); }
 
 } // namespace nestfold

@@ -166,6 +166,7 @@ static bool isRectangular(const Model &M, const Tile &T, const Statement &S) {
 
 /// Sizes the blocks by what they reuse, and lays out the panel.
 bool Tiler::planBlocks(Tile &T, StatementList &Tiled, bool Packs) {
+  constexpr int64_t MaxAlignment = 8;
   Polynomial MostBytes;
   for (Statement &S : Tiled)
     for (Reference &Ref : drop_begin(S.Refs)) {
@@ -174,7 +175,8 @@ bool Tiler::planBlocks(Tile &T, StatementList &Tiled, bool Packs) {
           any_of(seq(*T.BlockDepth, T.LaneDepth),
                  [&](unsigned Depth) { return varies(M, Ref, Depth); }))
         continue;
-      if (Packs && (!isRectangular(M, T, S) || !isLaneType(Ref.Ty)))
+      if (Packs && (!isRectangular(M, T, S) || !isLaneType(Ref.Ty) ||
+                    Ref.Ty->isIntegerTy(1)))
         return false;
       Polynomial Offset = T.ColumnBytes, Stride = sizeOf(M, Ref), Most = Stride;
       for (const Level *L : reverse(drop_begin(S.Path, T.LaneDepth + 1))) {
@@ -193,6 +195,13 @@ bool Tiler::planBlocks(Tile &T, StatementList &Tiled, bool Packs) {
         return false;
       if (Packs)
         Ref.Packed = Offset;
+      // Keeps the next operand aligned, if a tile's width does not.
+      if (Packs && sizeOf(M, Ref) * T.Wide.width() < MaxAlignment) {
+        Stride =
+            M.symbols().quotient(Stride + (MaxAlignment - 1), MaxAlignment) *
+            MaxAlignment;
+        Most += MaxAlignment;
+      }
       T.ColumnBytes += Stride;
       MostBytes += Most;
     }

@@ -1,5 +1,6 @@
 #include "heap.h"
 
+#include <errno.h>
 #include <stdalign.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,8 +32,10 @@ static struct Block *block_at(void *begin) {
 
 static void *allocate(size_t alignment, size_t bytes, int contents) {
   struct Block *block = block_at(0);
-  if (use.requests++ == refused || bytes > MAX_BYTES || !block)
+  if (use.requests++ == refused || bytes > MAX_BYTES || !block) {
+    errno = ENOMEM;
     return 0;
+  }
   size_t padded = (bytes + alignment - 1) & -alignment;
   size_t room = (padded + GUARD - 1) & -(size_t)GUARD;
   char *mapping =

@@ -1,4 +1,4 @@
-"""Nests with dependences of every kind: random ones, stencils in time and factorisations."""
+"""Nests with dependences of every kind: random ones, stencils, factorisations and tables."""
 
 from contextlib import ExitStack
 
@@ -26,6 +26,7 @@ class RandomNest:
         # Walking down columns gives the scheduler a reason to act.
         self.by_columns = nest.pick(0.2, 0.9, 0.9)
         self.offsets = nest.pick((0,), (0, 0, 0, 1), (0, 1, 2))
+        self.branches = nest.pick(0.12, 0.12, 0.12, 0.5)
 
     def _subscript(self, i: str, counters: list[str]) -> str:
         nest = self.nest
@@ -53,12 +54,22 @@ class RandomNest:
         value, fold = nest.mix(*operands), reduction(nest.rng, nest.element)
         statement = nest.pick(*[f"{target} = {value};"] * 4, *[fold.format(target, value)] * 3,
                               f"{self.scalar} = {value}; {target} = {self.scalar};")
-        if nest.chance(0.12):
-            i, j = nest.pick(*counters), counters[-1]
-            test = nest.pick(nest.test(operands[0]), f"{i} > 2", f"{counters[0]} != {j}",
-                             f"{i} + {j} < {self.size}", f"{i} & 1")
-            statement = f"if ({test}) {{ {statement} }}"
-        nest.line(statement)
+        if not nest.chance(self.branches):
+            nest.line(statement)
+            return
+        with nest.block(f"if ({self._test(counters)}) {{", "}"):
+            nest.line(statement)
+        if nest.chance(0.3):
+            with nest.block("else {", "}"):
+                self._statement(counters)
+
+    def _test(self, counters: list[str]) -> str:
+        nest = self.nest
+        if nest.chance(0.25):
+            return f"({self._test(counters)}) {nest.pick('&&', '||')} ({self._test(counters)})"
+        i, j = nest.pick(*counters), counters[-1]
+        return nest.pick(*[nest.test(self._element(counters))] * 2, f"{i} > 2", f"{i} & 1",
+                         f"{counters[0]} != {j}", f"{i} + {j} < {self.size}")
 
     def _summed(self, counters: list[str]) -> None:
         nest = self.nest
@@ -88,6 +99,9 @@ class RandomNest:
                 self._statement(inside)
             if len(inside) == self.depth - 1 and nest.chance(0.25):
                 self._summed(inside)
+            elif nest.chance(self.branches):
+                with nest.block(f"if ({self._test(inside)}) {{", "}"):
+                    self._loop(inside)
             else:
                 self._loop(inside)
             if self.loops_left > 0 and nest.chance(0.5):
@@ -131,7 +145,8 @@ def _sweep(nest: Nest, sizes: list[str], grids: tuple[Matrix, Matrix], miss: str
 def _stencil(nest: Nest) -> None:
     miss = nest.near_miss("a stencil in time", (
         "a longer reach", "clamped borders", "a backward sweep", "a residual",
-        "a border set at each step", "a wrap into the next row", "a call at each step"))
+        "a border set at each step", "a wrap into the next row", "a call at each step",
+        "a row cleared between sweeps"))
     sizes = [nest.size() for _ in range(nest.pick(1, 2, 2, 2, 3))]
     extents = [[size] if nest.signed else [size, "1"] for size in sizes]
     first = Matrix(nest, extents)
@@ -143,6 +158,9 @@ def _stencil(nest: Nest) -> None:
         if miss == "a border set at each step":
             nest.line(f"{first[['0'] * len(sizes)]} = {second[corner]};")
         _sweep(nest, sizes, (second, first), miss)
+        if miss == "a row cleared between sweeps":
+            size = f"{sizes[-1]} * sizeof({nest.element.name})"
+            nest.line(f"if ({sizes[-1]} > 0) clear(&{second[['0'] * len(sizes)]}, {size});")
         if second is not first and len(sizes) == 1 and nest.chance(0.3):
             size = f"{sizes[0]} * sizeof({nest.element.name})"
             nest.line(f"if ({sizes[0]} > 0) copy(&{first[['0']]}, &{second[['0']]}, {size});")
@@ -202,11 +220,43 @@ def _factorisation(nest: Nest) -> None:
                 scale(outer, j, total)
 
 
+def _intervals(nest: Nest) -> None:
+    """A table of intervals, each from all ways to cut it in two, as for a chain of matrices."""
+    miss = nest.near_miss("a table of intervals", (
+        "a cut at the end", "a condition on the data", "a symmetric table", "a neighbour",
+        "a row cleared"))
+    n = nest.size()
+    table = Matrix(nest, [[n, "2"], [n, "2"]])
+    best = nest.pick("", nest.variable("best", nest.element.name))
+    by_length = nest.chance(0.4)
+    with nest.loop(n, "1" if by_length else "0", down=not by_length) as outer:
+        if miss == "a row cleared":
+            nest.line(f"clear(&{table[[outer, '0']]}, 2 * sizeof({nest.element.name}));")
+        with nest.loop(n, *(("0", f"{n} - {outer}") if by_length else (f"{outer} + 1", n))) as at:
+            i, j = (at, f"{at} + {outer}") if by_length else (outer, at)
+            cell = table[[i, j]]
+            if miss == "a neighbour":
+                nest.line(f"{cell} = {nest.mix(cell, table[[f'{i} + 1', j]])};")
+            if best:
+                nest.line(f"{best} = {cell};")
+            with nest.loop(n, i, f"{j} + 1" if miss == "a cut at the end" else j) as k:
+                halves = nest.mix(table[[i, k]], table[[shifted(k, nest.pick(0, 1, 1)), j]])
+                nest.line(reduction(nest.rng, nest.element).format(best or cell, halves))
+            if best and miss == "a condition on the data":
+                nest.line(f"if ({nest.test(best)}) {cell} = {best};")
+            elif best:
+                nest.line(f"{cell} = {best};")
+            if miss == "a symmetric table":
+                nest.line(f"{table[[j, i]]} = {cell};")
+
+
 def write(nest: Nest) -> None:
     kind = nest.rng.random()
-    if kind < 0.55:
+    if kind < 0.5:
         RandomNest(nest).write()
-    elif kind < 0.8:
+    elif kind < 0.73:
         _stencil(nest)
-    else:
+    elif kind < 0.9:
         _factorisation(nest)
+    else:
+        _intervals(nest)

@@ -1,0 +1,67 @@
+// RUN: %same-output %s -O2 -march=native -mllvm -nestfold-force -mllvm -nestfold-trace \
+// RUN:   | FileCheck %s --check-prefix=REMARK
+// RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s
+
+#include "Inputs/data.h"
+
+enum { Side = 20 };
+
+KERNEL void update(unsigned **To, unsigned **From, const unsigned *Weights, int N) {
+  // REMARK: row-tables.c:[[@LINE+1]]:{{.*}} guarded on {{.*}}no two rows overlapping
+  for (int J = 0; J < N; J++)
+    for (int I = 0; I < N; I++)
+      To[I][J] = 3 * To[I][J] + From[I][J] * Weights[I];
+}
+
+// The bounds of I / 2 need not fall on an entry of the table.
+KERNEL void halves(unsigned **To, unsigned **From, size_t N) {
+  for (size_t J = 0; J < N; J++)
+    for (size_t I = 0; I < N; I++)
+      To[I][J] = 3 * From[I / 2 + 1][J] + (From[I] != From[I + 2]);
+}
+
+// The table is only as long as the conditions need it to be.
+KERNEL void chosen(unsigned *restrict To, unsigned *restrict *restrict From,
+                   const unsigned *restrict Wanted, int N, int M) {
+  for (int J = 0; J < N; J++) {
+    unsigned Sum = 0;
+    for (int K = 0; K < M; K++)
+      if (Wanted[K * N + J])
+        Sum += From[K][J];
+    To[J] = Sum;
+  }
+}
+
+static unsigned *To[Side + 2], *From[Side + 2];
+
+DRIVER static void layOut(void) {
+  for (int I = 0; I < Side + 2; I++) {
+    To[I] = A + I * 7 % (Side + 2) * 2 * Side;
+    From[I] = To[I] + Side;
+  }
+}
+
+DRIVER int main(void) {
+  // CHECK: interleaved: restructured
+  TRY("interleaved", layOut(), update(To, From, C, Side));
+  // CHECK: a source twice: restructured
+  TRY("a source twice", layOut(), From[3] = From[9], update(To, From, C, Side));
+  // CHECK: a target twice: original
+  TRY("a target twice", layOut(), To[3] = To[9], update(To, From, C, Side));
+  // CHECK: first rows share a cell: original
+  TRY("first rows share a cell", layOut(), From[0]--, update(To, From, C, Side));
+  // CHECK: last rows share a cell: original
+  TRY("last rows share a cell", layOut(), To[Side - 1]++, update(To, From, C, Side));
+  // CHECK: unused rows overlap: restructured
+  TRY("unused rows overlap", layOut(), To[Side] = To[0], update(To, From, C, Side));
+  // CHECK: a row holds the weights: original
+  TRY("a row holds the weights", layOut(), update(To, From, To[5], Side));
+
+  // CHECK: halves overlap: original
+  TRY("halves overlap", layOut(), From[5] = To[2] + 1, halves(To, From, Side));
+
+  unsigned **Short = beforeGuardPage(sizeof *Short);
+  *Short = B;
+  // CHECK: short table:
+  TRY("short table", memset(C + 200, 0, 4000 * sizeof *C), chosen(A, Short, C, 200, 20));
+}

@@ -1,0 +1,28 @@
+// A loop that the program skips may have any bounds, and must not run empty.
+//
+// RUN: %same-output %s -O2 -mllvm -nestfold-trace | FileCheck %s --check-prefix=REMARK
+// RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s
+
+#include "Inputs/data.h"
+
+KERNEL void rarely(unsigned *restrict X, unsigned *restrict Y, const unsigned *restrict Wanted,
+                   int N, long Trips) {
+  // REMARK: skipped-loops.c:[[@LINE+1]]:{{.*}} guarded on
+  for (int T = 0; T < N; T++) {
+    for (int J = 0; J < N; J++)
+      for (int I = 0; I < N; I++)
+        X[I * N + J] += 3 * I + T;
+    if (Wanted[T] == 1)
+      for (long K = 0; K < Trips; K++)
+        if (Wanted[K] > 5 || Wanted[K + 1] % 3 == 1)
+          Y[K] += T;
+  }
+}
+
+DRIVER int main(void) {
+  alarm(5);
+  // CHECK: never: restructured
+  TRY("never", rarely(A, B, C, 64, 1L << 40));
+  // CHECK: once: restructured
+  TRY("once", C[7] = 1, rarely(A, B, C, 64, 1000));
+}
