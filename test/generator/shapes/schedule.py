@@ -57,10 +57,10 @@ class RandomNest:
         if not nest.chance(self.branches):
             nest.line(statement)
             return
-        with nest.block(f"if ({self._test(counters)}) {{", "}"):
+        with nest.block(f"if ({self._test(counters)})"):
             nest.line(statement)
         if nest.chance(0.3):
-            with nest.block("else {", "}"):
+            with nest.block("else"):
                 self._statement(counters)
 
     def _test(self, counters: list[str]) -> str:
@@ -100,7 +100,7 @@ class RandomNest:
             if len(inside) == self.depth - 1 and nest.chance(0.25):
                 self._summed(inside)
             elif nest.chance(self.branches):
-                with nest.block(f"if ({self._test(inside)}) {{", "}"):
+                with nest.block(f"if ({self._test(inside)})"):
                     self._loop(inside)
             else:
                 self._loop(inside)
