@@ -11,6 +11,14 @@ def nests(count: int) -> str:
     return f"void f(float *a, const int *n, int m) {{{body}\n}}\n"
 
 
+def guarded_nests(count: int) -> str:
+    body = "".join(f"""
+  for (int i = 0; i < n[{index}]; i++)
+    for (int j = 0; j < n[{index + 1}]; j++)
+      a[i * stride + j] += {index % 100 + 1};""" for index in range(count))
+    return f"void f(char *a, const int *n, int stride) {{{body}\n}}\n"
+
+
 def early_exits(count: int) -> str:
     body = "".join(f"""
   for (int i = 0; i < n; i++)
@@ -26,5 +34,6 @@ CASES = [
     Case("canonical form: nests with exits", "nestfold-canon", (200, 2000), early_exits,
          rival="loop-simplify,lcssa"),
     Case("flatten: nests", "nestfold-flatten", (200, 2000), nests),
+    Case("flatten: nests with guards", "nestfold-flatten", (200, 2000), guarded_nests),
     Case("all passes: nests", "nestfold", (200, 2000), nests),
 ]

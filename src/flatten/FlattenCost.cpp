@@ -94,6 +94,12 @@ static bool mayGrow(const Band &Loops, const FlattenPlan &Plan,
   size_t Saved = count_if(Plan.Dropped, [&](const Instruction *I) {
     return !Loops.repeats(*I) && !isa<PHINode, CastInst>(I) && !isHint(*I);
   });
+  auto IsCompound = [](const Symbol &S) { return !S.Operands.empty(); };
+  if (Plan.Iterations.mentions(IsCompound) ||
+      any_of(Plan.Recomputed, [&](const FlatValue &Flat) {
+        return Flat.Start.mentions(IsCompound);
+      }))
+    return true;
   // In an enclosing loop, that product takes one more register.
   return Guard.cost() != 0 || !Loops.outermost().isOutermost() ||
          Saved <= PerCounter * Loops.outerLevels().size() ||
