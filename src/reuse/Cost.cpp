@@ -149,8 +149,8 @@ Result<Assumptions> weighGuard(const GuardPlan &Guard,
   if (Gain < MinShareIfGuarded * costOfIteration(Graph, Known))
     return tooLittle();
 
-  // Tests for wrapping about treble a check, and a loop that waits on a chain
-  // of results gains little from fewer loads: hence a wide margin.
+  // A loop that waits on a chain of results gains less from fewer loads than
+  // their count suggests: hence a wide margin.
   constexpr double Margin = 6;
   auto MinTrips =
       int64_t(std::ceil(Margin * (Guard.cost() + GuardOverhead) / Gain));

@@ -23,22 +23,22 @@ static bool waitsForLastIteration(const Window &W) {
   return false;
 }
 
-/// Stores side by side are where the SLP vectoriser starts. Those within one
-/// window do not count: as a vector, they would stall the next iteration's load
-/// of a part of it.
+/// Stores side by side are where the SLP vectoriser starts. Those that the next
+/// iteration reads back do not count: it can pack them as well in registers,
+/// whereas a vector load of several recent stores would stall.
 static bool hasAdjacentStores(const Accesses &Memory,
                               ArrayRef<Window> Windows) {
-  DenseMap<const Access *, const Window *> Home;
+  SmallPtrSet<const Access *, 16> ReadBack;
   for (const Window &W : Windows)
     if (waitsForLastIteration(W))
       for (const Window::Member &M : W.Members)
-        Home[M.A] = &W;
+        ReadBack.insert(M.A);
   SmallDenseMap<const Symbol *, const Access *> Previous;
   for (const Access &A : Memory.all()) {
     if (!isa<StoreInst>(A.I) || !A.Address)
       continue;
     const Access *Last = std::exchange(Previous[A.base()], &A);
-    if (Home.contains(&A) && Home.lookup(&A) == Home.lookup(Last))
+    if (ReadBack.contains(&A) && ReadBack.contains(Last))
       continue;
     if (Last && Last->I->getParent() == A.I->getParent() &&
         getLoadStoreType(Last->I) == getLoadStoreType(A.I) &&
