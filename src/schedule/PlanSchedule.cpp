@@ -9,13 +9,6 @@ using namespace llvm;
 
 namespace nestfold {
 
-/// How often the deepest statement runs, at most.
-static Polynomial workOf(const Model &M) {
-  const Statement &Deepest = *max_element(
-      M.Statements, [](auto &A, auto &B) { return A.depth() < B.depth(); });
-  return M.volume(Deepest.Path, 0);
-}
-
 /// The guard, and a call to malloc even more, takes a time of its own.
 static void requireWork(Model &M, Version &V) {
   constexpr int64_t PerArray = 8, ForBuffers = 16384, PerPairOfRows = 8;
@@ -27,7 +20,12 @@ static void requireWork(Model &M, Version &V) {
                          : ForBuffers;
   for (const auto &[First, Second] : M.DisjointRows)
     Least += countOf(M, First) * countOf(M, Second) * PerPairOfRows;
-  if (Polynomial Spare = workOf(M) - Least; Spare.isValid())
+  const Statement &Deepest = *max_element(
+      M.Statements, [](auto &A, auto &B) { return A.depth() < B.depth(); });
+  // A triangle fills about half of its box, and a pyramid a third or less.
+  for (const Level *L : Deepest.Path)
+    Least = Least * (L->count().isInvariant() ? 1 : 3);
+  if (Polynomial Spare = M.volume(Deepest.Path, 0) - Least; Spare.isValid())
     addConstraint(Spare, V.Gains);
 }
 

@@ -39,6 +39,8 @@ private:
 
   void emitLoop(Code Loop, const Level &L);
   void emitInStep(const Statement &S);
+  void write(Evaluation &Ev);
+  void writeTransposed(Evaluation &Ev);
   void emitOneByOne(const Statement &S);
   Value *valueOf(Evaluation &Ev, unsigned Index, Slot Of);
   Value *lanesOf(Evaluation &Ev, unsigned Index, Slot Of);
@@ -180,6 +182,39 @@ Value *Kernel::lanesOf(Evaluation &Ev, unsigned Index, Slot Of) {
   return Splat = Splat ? Splat : Memory.splat(V);
 }
 
+void Kernel::write(Evaluation &Ev) {
+  const Reference &To = Ev.S.target();
+  auto Write = [&](Slot Of, Value *Result) {
+    Value *Passing = Ev.Passing[numberOf(Of)];
+    if (!To.Of->isScalar())
+      return Memory.store(To, Of, maskOf(Ev, Of, /*ByRow=*/true), Result);
+    Value *Old = registerOf(*To.Of, Of);
+    registerOf(*To.Of, Of) =
+        Passing ? B.CreateSelect(Passing, Result, Old) : Result;
+  };
+  // Two rows may be one, and then all of them read before any writes.
+  bool RowsDiffer = In.Transposes || !T.hasRows();
+  SmallVector<Value *> Results;
+  for (Slot Of : Slots) {
+    Results.push_back(lanesOf(Ev, Ev.S.Nodes.size() - 1, Of));
+    if (RowsDiffer)
+      Write(Of, Results.pop_back_val());
+  }
+  for (auto [Of, Result] : zip(Slots, Results))
+    Write(Of, Result);
+}
+
+void Kernel::writeTransposed(Evaluation &Ev) {
+  unsigned Side = transposeDepth(M, Ev.S.target(), In.Lanes);
+  for (Slot Top : Slots)
+    if (Top.Row % Side == 0)
+      Memory.storeTransposed(Ev.S.target(), Top,
+                             map_to_vector(seq(Side), [&](unsigned Row) {
+                               return lanesOf(Ev, Ev.S.Nodes.size() - 1,
+                                              {Top.Row + Row, Top.Vector});
+                             }));
+}
+
 void Kernel::emitInStep(const Statement &S) {
   Evaluation Ev{S, spreadsOf(M, T, S),
                 SmallVector<Value *>(S.Nodes.size() * Slots.size()),
@@ -198,25 +233,10 @@ void Kernel::emitInStep(const Statement &S) {
     for (Spread &Over : Ev.Spreads)
       Over.ByRow |= Over.ByLane;
 
-  // Two rows may be one, so all of them read before any writes.
-  SmallVector<Value *> Results;
-  const Reference &To = S.target();
-  auto Write = [&](Slot Of, Value *Result) {
-    Value *Passing = Ev.Passing[numberOf(Of)];
-    if (!To.Of->isScalar())
-      return Memory.store(To, Of, maskOf(Ev, Of, /*ByRow=*/true), Result);
-    Value *Old = registerOf(*To.Of, Of);
-    registerOf(*To.Of, Of) =
-        Passing ? B.CreateSelect(Passing, Result, Old) : Result;
-  };
-  bool RowsDiffer = In.Transposes || !T.hasRows();
-  for (Slot Of : Slots) {
-    Results.push_back(lanesOf(Ev, S.Nodes.size() - 1, Of));
-    if (RowsDiffer)
-      Write(Of, Results.pop_back_val());
-  }
-  for (auto [Of, Result] : zip(Slots, Results))
-    Write(Of, Result);
+  if (In.Transposes && isTransposable(M, T, S, S.target(), T.depth()))
+    writeTransposed(Ev);
+  else
+    write(Ev);
 
   if (Ev.DomainError) {
     Node Root{Node::Operation, M.SetsErrno->getType(), M.SetsErrno};

@@ -127,6 +127,26 @@ void Lanes::store(const Reference &Ref, Slot Of, Value *Mask, Value *V) {
     E.annotate(B.CreateAlignedStore(V, Start, alignmentOf(E.M, Ref)), Ref);
 }
 
+/// Transposes each group of as many lanes as there are registers.
+void Lanes::transposeSquares(SmallVector<Value *> &Registers) {
+  unsigned Side = Registers.size();
+  // Each round interleaves the first half of the registers with the second.
+  auto Interleave = [&](Value *A, Value *Other, unsigned Half) {
+    SmallVector<int> From;
+    for (unsigned Lane = 0; Lane < In.Lanes; ++Lane)
+      From.push_back(int(Lane / Side * Side + Half * Side / 2 +
+                         Lane % Side / 2 + Lane % 2 * In.Lanes));
+    return B.CreateShuffleVector(A, Other, From);
+  };
+  for (unsigned Round = 1; Round < Side; Round *= 2) {
+    SmallVector<Value *> Next;
+    for (unsigned Index = 0; Index < Side; ++Index)
+      Next.push_back(Interleave(Registers[Index / 2],
+                                Registers[(Index + Side) / 2], Index % 2));
+    Registers = Next;
+  }
+}
+
 SmallVector<Value *> Lanes::loadTransposed(const Reference &Ref, Slot Of) {
   // Register r takes the runs of lanes r, r + Side and so on, which leaves a
   // square to transpose in each group of Side lanes.
@@ -144,23 +164,21 @@ SmallVector<Value *> Lanes::loadTransposed(const Reference &Ref, Slot Of) {
     Registers.push_back(Runs.size() == 1 ? Runs[0]
                                          : concatenateVectors(B, Runs));
   }
-
-  // Each round interleaves the first half of the registers with the second.
-  auto Interleave = [&](Value *A, Value *Other, unsigned Half) {
-    SmallVector<int> From;
-    for (unsigned Lane = 0; Lane < In.Lanes; ++Lane)
-      From.push_back(int(Lane / Side * Side + Half * Side / 2 +
-                         Lane % Side / 2 + Lane % 2 * In.Lanes));
-    return B.CreateShuffleVector(A, Other, From);
-  };
-  for (unsigned Round = 1; Round < Side; Round *= 2) {
-    SmallVector<Value *> Next;
-    for (unsigned Index = 0; Index < Side; ++Index)
-      Next.push_back(Interleave(Registers[Index / 2],
-                                Registers[(Index + Side) / 2], Index % 2));
-    Registers = Next;
-  }
+  transposeSquares(Registers);
   return Registers;
+}
+
+void Lanes::storeTransposed(const Reference &Ref, Slot Of,
+                            SmallVector<Value *> Registers) {
+  transposeSquares(Registers);
+  unsigned Side = Registers.size();
+  for (unsigned Lane = 0; Lane < In.Lanes; ++Lane) {
+    moveTo(Of, Lane);
+    Value *Run = B.CreateShuffleVector(
+        Registers[Lane % Side],
+        createSequentialMask(Lane / Side * Side, Side, 0));
+    E.annotate(B.CreateAlignedStore(Run, E.addressOf(Ref), Ref.Alignment), Ref);
+  }
 }
 
 } // namespace nestfold

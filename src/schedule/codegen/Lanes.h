@@ -37,7 +37,12 @@ public:
   llvm::SmallVector<llvm::Value *> loadTransposed(const Reference &Ref,
                                                   Slot Of);
 
+  /// The reverse.
+  void storeTransposed(const Reference &Ref, Slot Of,
+                       llvm::SmallVector<llvm::Value *> Registers);
+
 private:
+  void transposeSquares(llvm::SmallVector<llvm::Value *> &Registers);
   llvm::Value *startOf(const Reference &Ref, Slot Of, Motion How);
 
   Emitter &E;

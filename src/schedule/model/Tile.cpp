@@ -129,8 +129,8 @@ unsigned transposeDepth(const Model &M, const Reference &Ref, unsigned Lanes) {
 bool isTransposable(const Model &M, const Tile &T, const Statement &S,
                     const Reference &Ref, unsigned Depth) {
   Motion Across = motionOf(M, Ref, T.LaneDepth);
-  return T.Wide.Lanes > 1 && &Ref != &S.target() && !Ref.Packed &&
-         isLaneType(Ref.Ty) && S.Predicates.empty() &&
+  return T.Wide.Lanes > 1 && (&Ref != &S.target() || T.Wide.Transposes) &&
+         !Ref.Packed && isLaneType(Ref.Ty) && S.Predicates.empty() &&
          S.Where == Condition{{}} &&
          (Across == Motion::Near || Across == Motion::Far) &&
          motionOf(M, Ref, Depth) == Motion::Forward;

@@ -81,7 +81,7 @@ bool masksAreFree(const Model &M, const Reference &Ref, unsigned Lanes);
 /// How many consecutive elements of \p Ref each lane loads for a transpose.
 unsigned transposeDepth(const Model &M, const Reference &Ref, unsigned Lanes);
 /// Whether \p Ref is scattered over the lanes but contiguous in the loop at
-/// \p Depth, so that a transpose in registers can load it.
+/// \p Depth, so that a transpose in registers can move it.
 bool isTransposable(const Model &M, const Tile &T, const Statement &S,
                     const Reference &Ref, unsigned Depth);
 

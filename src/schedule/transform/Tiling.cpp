@@ -87,7 +87,7 @@ std::optional<Shape> Tiler::transposingShape(const Choice &C) const {
   if (!C.Row || C.Scalar || Lanes == 1)
     return std::nullopt;
   for (const Statement &S : Hot)
-    for (const Reference &Ref : drop_begin(S.Refs))
+    for (const Reference &Ref : S.Refs)
       if (motionOf(M, Ref, C.Lane) == Motion::Far &&
           motionOf(M, Ref, *C.Row) == Motion::Forward && isLaneType(Ref.Ty)) {
         unsigned Side = std::min<unsigned>(CacheLine / sizeOf(M, Ref), 16);
@@ -264,6 +264,9 @@ void Tiler::requireSizes(const Choice &C, const Tile &T, Proposal &P) const {
   else if (T.Masks && WasScalar && !Scatters && !IsLarge &&
            masksAreFree(M, Hot.front().target(), In.Lanes))
     Lanes = FewLanes;
+  // Only the longest rows of a triangle fill their vectors.
+  if (!Path[C.Lane]->count().isInvariant())
+    Lanes *= 2;
   requireTrips(M, Path, C.Lane, Lanes, P.Gains);
   if (IsLarge || In.Transposes)
     requireTrips(M, Path, *C.Row, std::max<int64_t>(In.Rows, MinReuse),
