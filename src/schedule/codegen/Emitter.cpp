@@ -204,6 +204,20 @@ static ArrayRef<Predicate> sharedPredicates(Code Loop, unsigned Depth) {
   });
 }
 
+/// What the counters around \p Loop must satisfy for any of it to run.
+static Condition entryCondition(const Model &M, Code Loop, unsigned Depth) {
+  Condition Any;
+  for (const Statement &S : Loop)
+    for (Constraints Alternative : S.Where) {
+      erase_if(Alternative, [&](auto &P) { return M.variesFrom(P, Depth); });
+      if (Alternative.empty())
+        return {{}};
+      if (!is_contained(Any, Alternative))
+        Any.push_back(std::move(Alternative));
+    }
+  return Any;
+}
+
 void Emitter::emitLoop(Code Loop, const Level &L) {
   B.SetCurrentDebugLocation(L.Source ? L.Source->getStartLoc()
                                      : Loop.front().Origin->getDebugLoc());
@@ -222,7 +236,10 @@ void Emitter::emitLoop(Code Loop, const Level &L) {
     Value *&Flag = scalar(*Loop.front().Refs[P.Ref].Of);
     Flag = B.CreateFreeze(Flag);
   }
-  B.when(holds(L.When), [&] { underPredicates(Loop.front(), Shared, Run); });
+  B.when(holds(L.When), [&] {
+    B.when(holds(entryCondition(M, Loop, L.Depth)),
+           [&] { underPredicates(Loop.front(), Shared, Run); });
+  });
 }
 
 void Emitter::emitBody(Code Body, unsigned Depth) {

@@ -17,6 +17,11 @@ bool expandScalar(Model &M, const Array &Scalar, unsigned Depth,
     for (Statement &S : *Group)
       for (Reference &Ref : S.Refs)
         if (Ref.Of == &Scalar) {
+          // Only a scalar is tested before the loops that it skips.
+          if (S.depth() > Ref.Subscripts.size() &&
+              any_of(S.Predicates,
+                     [&](Predicate P) { return &S.Refs[P.Ref] == &Ref; }))
+            return false;
           Refs.push_back(&Ref);
           Path = ArrayRef(S.Path).take_front(Ref.Subscripts.size());
         }

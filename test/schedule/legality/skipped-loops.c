@@ -19,8 +19,44 @@ KERNEL void rarely(unsigned *restrict X, unsigned *restrict Y, const unsigned *r
   }
 }
 
+KERNEL void twoRows(unsigned *restrict X, unsigned *restrict Y, int N, int First, int Second, long Trips) {
+  // REMARK: skipped-loops.c:[[@LINE+1]]:{{.*}} guarded on
+  for (int T = 0; T < N; T++) {
+    for (int J = 0; J < N; J++)
+      for (int I = 0; I < N; I++)
+        X[I * N + J] += 3 * I + T;
+    if (T == First || T == Second)
+      for (long K = 0; K < Trips; K++)
+        Y[K] = Y[K] * Y[K + 1] + T;
+  }
+}
+
+// One test skips a loop that must precede the tile and one that must follow it.
+KERNEL void around(unsigned *restrict X, unsigned *restrict Y, const unsigned *restrict Wanted, int N, long Trips) {
+  for (int J = 0; J < N; J++) {
+    unsigned Sum = 0;
+    int Chosen = Wanted[J] == 1;
+    if (Chosen)
+      for (long K = 0; K < Trips; K++)
+        Y[K] = Y[K] * Y[K + 1] + J;
+    Sum = Y[J];
+    for (int I = 0; I < N; I++)
+      for (int K = 0; K < N; K++)
+        Sum = Sum * 3 + Wanted[(I + K) * N + J];
+    X[J] = Sum;
+    if (Chosen)
+      for (long K = 0; K < Trips; K++)
+        Y[K + 2 * Trips] ^= Sum;
+  }
+}
+
 DRIVER int main(void) {
   alarm(5);
+  // CHECK: neither row: restructured
+  TRY("neither row", twoRows(A, B, 64, 100, 64, 1L << 40));
+  // CHECK: both rows: restructured
+  TRY("both rows", twoRows(A, B, 64, 0, 63, 1000));
+  TRY("around", around(A, B, C, 64, 1L << 40));
   // CHECK: never: restructured
   TRY("never", rarely(A, B, C, 64, 1L << 40));
   // CHECK: once: restructured
