@@ -27,6 +27,7 @@ class Case:
     preparation: str = "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>"
     rival: str = ""
     """LLVM's passes for the same job."""
+    options: tuple[str, ...] = ()
 
 
 def _measure(case: Case, size: int, settings: Settings) -> tuple[float, list[str]]:
@@ -37,7 +38,7 @@ def _measure(case: Case, size: int, settings: Settings) -> tuple[float, list[str
             directory=scratch)
         run("opt-22", f"-passes={case.preparation}", "case.bc", "-o", "in.bc", directory=scratch)
         opt = ["opt-22", f"-load-pass-plugin={settings.plugin}", "-disable-output",
-               "-disable-verify", str(scratch / "in.bc")]
+               "-disable-verify", *case.options, str(scratch / "in.bc")]
 
         def cost(passes: str) -> tuple[float, float]:
             return min(cost_of([*opt, f"-passes={passes}"]) for _ in range(settings.rounds))

@@ -6,6 +6,7 @@
 #include "plugin/Snapshot.h"
 #include "report/Describe.h"
 #include "report/NestList.h"
+#include "reroll/Reroll.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/AssumptionCache.h"
@@ -17,6 +18,7 @@
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/OptBisect.h"
+#include "llvm/Transforms/AggressiveInstCombine/AggressiveInstCombine.h"
 
 using namespace llvm;
 
@@ -92,6 +94,13 @@ PreservedAnalyses PinOptOutsPass::run(Module &M, ModuleAnalysisManager &) {
   for (Function &F : M)
     Changed |= pinOptOut(F);
   return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+}
+
+PreservedAnalyses NarrowRerolledPass::run(Function &F,
+                                          FunctionAnalysisManager &Analyses) {
+  if (!hasRerolledLoop(Analyses.getResult<LoopAnalysis>(F)))
+    return PreservedAnalyses::all();
+  return AggressiveInstCombinePass().run(F, Analyses);
 }
 
 PreservedAnalyses ListNestsPass::run(Function &F,

@@ -52,6 +52,15 @@ struct PinOptOutsPass : llvm::PassInfoMixin<PinOptOutsPass> {
   static constexpr llvm::StringLiteral Name = "nestfold-pin-opt-outs";
 };
 
+/// LLVM narrows arithmetic on bytes early, and not where several copies share
+/// an operand. This gives rerolled loops a second chance before the vectoriser.
+struct NarrowRerolledPass : llvm::PassInfoMixin<NarrowRerolledPass> {
+  llvm::PreservedAnalyses run(llvm::Function &F,
+                              llvm::FunctionAnalysisManager &Analyses);
+  void printPipeline(llvm::raw_ostream &OS, PassNameMap) { OS << Name; }
+  static constexpr llvm::StringLiteral Name = "nestfold-narrow-rerolled";
+};
+
 /// Tells `nestfold explain` which nests there are.
 struct ListNestsPass : llvm::PassInfoMixin<ListNestsPass> {
   llvm::PreservedAnalyses run(llvm::Function &F,

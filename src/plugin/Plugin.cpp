@@ -15,9 +15,13 @@ using namespace nestfold;
 static void addStage(FunctionPassManager &Passes, Stage When) {
   if (When == Stage::BeforeVectorizer && options::ListNests)
     Passes.addPass(ListNestsPass());
-  for (const PassEntry &Entry : passTable())
-    if (Entry.When == When && *Entry.Enabled)
-      Passes.addPass(TransformPass(Entry, cantFail(Entry.Configure(""))));
+  for (const PassEntry &Entry : passTable()) {
+    if (Entry.When != When || !*Entry.Enabled)
+      continue;
+    Passes.addPass(TransformPass(Entry, cantFail(Entry.Configure(""))));
+    if (Entry.Enabled == &options::EnableReroll)
+      Passes.addPass(NarrowRerolledPass());
+  }
 }
 
 static void requireForm(const Facts &Known, raw_ostream &) {
@@ -29,6 +33,10 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
                       ArrayRef<PassBuilder::PipelineElement> Inner) {
   if (!Inner.empty())
     return false;
+  if (Text == NarrowRerolledPass::Name) {
+    Passes.addPass(NarrowRerolledPass());
+    return true;
+  }
   if (Text == "nestfold") {
     addStage(Passes, Stage::BeforeVectorizer);
     addStage(Passes, Stage::AfterVectorizer);

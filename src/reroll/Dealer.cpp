@@ -27,7 +27,8 @@ Dealer::Dealer(const Body &Code, Indices &Index) : Code(Code), Index(Index) {
   for (Instruction *I : Code.instructions()) {
     std::optional<Anchor> Best = OwnAnchor(*I);
     if (!Best)
-      for (Value *Operand : I->operand_values())
+      for (Value *Operand :
+           drop_end(I->operand_values(), isMultiplyAdd(I) ? 2 : 0))
         if (auto Found = Anchors.find(Operand); Found != Anchors.end())
           Best = std::min(Best.value_or(Found->second), Found->second);
     if (Best)
@@ -41,6 +42,8 @@ Dealer::Sort Dealer::sortOf(Term T) const {
   if (Index.isIndex(T.V))
     return {T.Subtracted, T.V->getType(), nullptr};
   auto &I = cast<Instruction>(*T.V);
+  if (T.IsFused)
+    return {2 * Instruction::FMul, I.getType(), nullptr};
   auto *Call = dyn_cast<CallBase>(&I);
   return {2 * I.getOpcode() + T.Subtracted,
           isa<StoreInst>(I) ? getLoadStoreType(&I) : I.getType(),

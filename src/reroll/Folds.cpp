@@ -14,17 +14,48 @@ static constexpr unsigned MaxSplitAccumulators = 64;
 /// How far one result is followed after the loop.
 static constexpr unsigned MaxGathering = 256;
 
+bool isMultiplyAdd(const Value *V) {
+  const auto *Call = dyn_cast<IntrinsicInst>(V);
+  return Call && Call->getIntrinsicID() == Intrinsic::fmuladd;
+}
+
+/// The intrinsic, if \p V is a minimum or a maximum.
+static Intrinsic::ID extremumOf(const Value *V) {
+  const auto *Call = dyn_cast<IntrinsicInst>(V);
+  Intrinsic::ID ID = Call ? Call->getIntrinsicID() : Intrinsic::not_intrinsic;
+  return isa<MinMaxIntrinsic>(V) || ID == Intrinsic::minnum ||
+                 ID == Intrinsic::maxnum
+             ? ID
+             : Intrinsic::not_intrinsic;
+}
+
 static Instruction::BinaryOps opcodeOf(const Instruction &I) {
+  if (isMultiplyAdd(&I))
+    return Instruction::FAdd;
   return I.getOpcode() == Instruction::Sub
              ? Instruction::Add
              : Instruction::BinaryOps(I.getOpcode());
 }
 
+static FastMathFlags commonFlags(ArrayRef<Instruction *> Operations) {
+  FastMathFlags Common = FastMathFlags::getFast();
+  for (Instruction *I : Operations)
+    Common &= isa<FPMathOperator>(I) ? I->getFastMathFlags() : FastMathFlags();
+  return Common;
+}
+
 Constant *Fold::identity() const {
   Type *Ty = root().getType();
-  if (auto *Extremum = dyn_cast<MinMaxIntrinsic>(&root()))
-    return ConstantExpr::getIntrinsicIdentity(Extremum->getIntrinsicID(), Ty);
-  return ConstantExpr::getBinOpIdentity(opcodeOf(root()), Ty);
+  Intrinsic::ID Extremum = extremumOf(&root());
+  if (!Extremum)
+    return ConstantExpr::getBinOpIdentity(opcodeOf(root()), Ty);
+  if (!Ty->isFPOrFPVectorTy())
+    return ConstantExpr::getIntrinsicIdentity(Extremum, Ty);
+  const fltSemantics &Format = Ty->getScalarType()->getFltSemantics();
+  bool Negative = Extremum == Intrinsic::maxnum;
+  return ConstantFP::get(Ty, commonFlags(Operations).noInfs()
+                                 ? APFloat::getLargest(Format, Negative)
+                                 : APFloat::getInf(Format, Negative));
 }
 
 Value *Fold::combine(IRBuilderBase &B, Value *SoFar, Term Next) const {
@@ -32,28 +63,36 @@ Value *Fold::combine(IRBuilderBase &B, Value *SoFar, Term Next) const {
     return B.CreateSub(SoFar, Next.V, "fold");
   if (SoFar == identity())
     return Next.V;
-  if (auto *Extremum = dyn_cast<MinMaxIntrinsic>(&root()))
-    return B.CreateBinaryIntrinsic(Extremum->getIntrinsicID(), SoFar, Next.V,
-                                   {}, "fold");
   IRBuilderBase::FastMathFlagGuard Restore(B);
-  if (isa<FPMathOperator>(root())) {
-    FastMathFlags Common = FastMathFlags::getFast();
-    for (Instruction *I : Operations)
-      Common &= I->getFastMathFlags();
-    B.setFastMathFlags(Common);
-  }
+  FastMathFlags Flags = commonFlags(Operations);
+  if (any_of(Operations, isMultiplyAdd))
+    Flags.setAllowContract();
+  B.setFastMathFlags(Flags);
+  if (Intrinsic::ID Extremum = extremumOf(&root()))
+    return B.CreateBinaryIntrinsic(Extremum, SoFar, Next.V, {}, "fold");
   return B.CreateBinOp(opcodeOf(root()), SoFar, Next.V, "fold");
 }
 
 /// 0 if the order of the terms matters.
 unsigned Folds::kindOf(const Value *V) const {
-  if (const auto *Extremum = dyn_cast<MinMaxIntrinsic>(V))
-    return Instruction::OtherOpsEnd + Extremum->getIntrinsicID();
-  const auto *I = dyn_cast<BinaryOperator>(V);
-  if (!I || !(I->isCommutative() || I->getOpcode() == Instruction::Sub))
+  const auto *I = dyn_cast<Instruction>(V);
+  if (!I ||
+      (isa<FPMathOperator>(I) && !I->hasAllowReassoc() && !IgnoreRounding))
     return 0;
-  bool Rounds = isa<FPMathOperator>(I) && !I->hasAllowReassoc();
-  return !Rounds || IgnoreRounding ? opcodeOf(*I) : 0;
+  if (Intrinsic::ID Extremum = extremumOf(I))
+    return isa<MinMaxIntrinsic>(I) || (I->hasNoNaNs() && I->hasNoSignedZeros())
+               ? Instruction::OtherOpsEnd + Extremum
+               : 0;
+  bool Commutes = isa<BinaryOperator>(I) && I->isCommutative();
+  return Commutes || I->getOpcode() == Instruction::Sub || isMultiplyAdd(I)
+             ? opcodeOf(*I)
+             : 0;
+}
+
+bool Folds::combinesLike(const Instruction &I,
+                         const Instruction &Operation) const {
+  return areAlike(&I, &Operation) && I.getOpcode() != Instruction::Sub &&
+         !isMultiplyAdd(&I);
 }
 
 bool Folds::areAlike(const Value *A, const Value *B) const {
@@ -78,6 +117,11 @@ std::optional<Fold> Folds::foldAt(Value *Root) const {
     }
     auto *I = cast<Instruction>(Next.V);
     Found.Operations.push_back(I);
+    if (isMultiplyAdd(I)) {
+      Found.Terms.push_back({.V = I, .IsFused = true});
+      Open.push_back({I->getOperand(2)});
+      continue;
+    }
     bool Subtracts = I->getOpcode() == Instruction::Sub;
     Open.push_back({I->getOperand(1), Next.Subtracted != Subtracts});
     Open.push_back({I->getOperand(0), Next.Subtracted});
@@ -162,7 +206,7 @@ private:
   bool passesOn(const Instruction &I, const Instruction &Operation) const {
     if (isa<PHINode>(I))
       return !DT.dominates(I.getParent(), L.getHeader());
-    return Finder.areAlike(&I, &Operation) && I.getOpcode() != Instruction::Sub;
+    return Finder.combinesLike(I, Operation);
   }
 
   uint64_t maskOf(Value *V) const {

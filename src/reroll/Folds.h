@@ -10,6 +10,8 @@ namespace nestfold {
 struct Term {
   llvm::Value *V;
   bool Subtracted = false;
+  /// The term is not `V`, a multiply-add of the fold, but only its product.
+  bool IsFused = false;
 };
 
 /// A tree of one operation whose terms may be taken in any order: a sum, a
@@ -56,6 +58,9 @@ public:
 
   /// Whether both are operations of one kind of fold.
   bool areAlike(const llvm::Value *A, const llvm::Value *B) const;
+  /// Whether \p I is like \p Operation, and treats its two operands the same.
+  bool combinesLike(const llvm::Instruction &I,
+                    const llvm::Instruction &Operation) const;
 
 private:
   unsigned kindOf(const llvm::Value *V) const;
@@ -64,6 +69,8 @@ private:
   const Indices &Index;
   bool IgnoreRounding;
 };
+
+bool isMultiplyAdd(const llvm::Value *V);
 
 /// Drops the flags that relied on each member of \p Split keeping its share.
 void loosenGathering(const Family &Split, llvm::ScalarEvolution &SE);

@@ -27,8 +27,13 @@ void Matcher::requireTotal(Lanes Roots, Fold Rest,
   Node &Total = Found.Nodes.emplace_back(Node{.Kind = Node::Total,
                                               .Values = std::move(Roots),
                                               .Rest = std::move(Rest)});
+  SmallPtrSet<const Value *, 16> Fused(from_range, Total.Rest.Operations);
   for (const Dealer::Hand &Terms : Hands) {
-    Total.Operands.push_back(&require(Terms.Values));
+    if (any_of(Terms.Values, [&](Value *V) { return Fused.contains(V); }))
+      Total.Operands.push_back(&Found.Nodes.emplace_back(
+          Node{.Values = Terms.Values, .IsProduct = true}));
+    else
+      Total.Operands.push_back(&require(Terms.Values));
     Total.Subtracted.push_back(Terms.Subtracted);
   }
 }
@@ -38,25 +43,36 @@ bool Matcher::settle() {
       MaxLanesPerInstruction * (Code.instructions().size() / Found.Copies + 4);
   for (; Settled < Found.Nodes.size(); ++Settled) {
     Node &N = Found.Nodes[Settled];
-    if (Settled < Budget && (N.Kind == Node::Total || classify(N)))
-      continue;
-    // The odd one out is the first that is unlike its successors.
-    auto *Odd = find_if(N.Values, [&](Value *V) {
-      auto SameOpcode = [&](Value *W) {
-        return V->getValueID() == W->getValueID();
-      };
-      return Code.contains(V) && count_if(N.Values, SameOpcode) == 1;
-    });
-    if (Odd != N.Values.end() && !Index.isIndex(*Odd)) {
-      Culprit = cast<Instruction>(*Odd);
+    if (Settled >= Budget || !(N.Kind == Node::Total || classify(N))) {
+      blame(N);
       return false;
     }
-    for (const Node &User : Found.Nodes)
-      if (is_contained(User.Operands, &N) && Code.contains(User.Values.back()))
-        Culprit = &User.model();
-    return false;
   }
   return true;
+}
+
+/// Finds out, for the remark, where and whether these were meant to be copies.
+void Matcher::blame(const Node &Failed) {
+  for (Node &Open : drop_begin(Found.Nodes, Settled + 1))
+    if (!Advances &&
+        all_of(Open.Values, [&](Value *V) { return Index.isIndex(V); }))
+      classify(Open);
+
+  // The odd one out is the first that is unlike its successors.
+  const auto *Odd = find_if(Failed.Values, [&](Value *V) {
+    auto SameOpcode = [&](Value *W) {
+      return V->getValueID() == W->getValueID();
+    };
+    return Code.contains(V) && count_if(Failed.Values, SameOpcode) == 1;
+  });
+  if (Odd != Failed.Values.end() && !Index.isIndex(*Odd)) {
+    Culprit = cast<Instruction>(*Odd);
+    return;
+  }
+  for (const Node &User : Found.Nodes)
+    if (is_contained(User.Operands, &Failed) &&
+        Code.contains(User.Values.back()))
+      Culprit = &User.model();
 }
 
 bool Matcher::classify(Node &N) {
@@ -65,6 +81,8 @@ bool Matcher::classify(Node &N) {
   if (any_of(N.Values,
              [&](Value *V) { return V->getType() != First->getType(); }))
     return false;
+  if (N.IsProduct)
+    return matchProduct(N);
   if (all_equal(N.Values) && !(Flat && Code.contains(First))) {
     N.Kind = Node::Shared;
     return true;
@@ -135,7 +153,8 @@ SmallVector<bool> Matcher::orient(const Node &N) const {
   SmallVector<bool> Swapped(Found.Copies);
   for (unsigned Copy : reverse(seq(Found.Copies))) {
     auto &I = cast<Instruction>(*N.Values[Copy]);
-    Likeness Like = likenessOf({Code, N.model()}, {Code, I});
+    Likeness Like = N.IsProduct ? Likeness{true, true}
+                                : likenessOf({Code, N.model()}, {Code, I});
     Swapped[Copy] = !Like.Straight;
     if (!Like.Straight || !Like.Swapped || Copy + 1 == Found.Copies)
       continue;
@@ -222,6 +241,22 @@ bool Matcher::matchOperation(Node &N) {
     N.Operands.push_back(&require(Inputs));
   }
   Leading.try_emplace(ArrayRef(N.Values).drop_back(), &N);
+  Found.Operations.push_back(&N);
+  return true;
+}
+
+bool Matcher::matchProduct(Node &N) {
+  if (!all_of(N.Values, [&](Value *V) {
+        return Code.contains(V) && Code.alwaysRuns(cast<Instruction>(*V));
+      }))
+    return false;
+  SmallVector<bool> Swapped = orient(N);
+  for (bool Second : {false, true}) {
+    Lanes Factors;
+    for (auto [V, Swap] : zip(N.Values, Swapped))
+      Factors.push_back(cast<Instruction>(V)->getOperand(Second != Swap));
+    N.Operands.push_back(&require(Factors));
+  }
   Found.Operations.push_back(&N);
   return true;
 }

@@ -35,10 +35,12 @@ public:
 
 private:
   bool classify(Node &N);
+  void blame(const Node &Failed);
   bool matchProgression(Node &N);
   bool matchCarriedOver(Node &N);
   bool matchCarriedWithin(Node &N);
   bool matchOperation(Node &N);
+  bool matchProduct(Node &N);
   bool matchConditionals(const Node &N);
   bool matchEarlyExit(Node &N);
   bool areOneOperation(const Node &N) const;

@@ -139,10 +139,9 @@ bool MergeProof::passesOn(Instruction &I) {
     return true;
   // A total may as well get its other terms before those of the copies.
   Plan.Loosened.push_back(&I);
-  return I.getOpcode() != Instruction::Sub &&
-         any_of(Found.ofKind(Node::Total), [&](const Node &Total) {
-           return Finder.areAlike(&I, &Total.Rest.root());
-         });
+  return any_of(Found.ofKind(Node::Total), [&](const Node &Total) {
+    return Finder.combinesLike(I, Total.Rest.root());
+  });
 }
 
 bool MergeProof::traceData() {
@@ -326,7 +325,7 @@ bool MergeProof::holdsState(Value *V, const Node &State,
     }
     auto *I = dyn_cast<Instruction>(V);
     if (State.Kind != Node::Total || !is_contained(Plan.Loosened, I) ||
-        !Finder.areAlike(I, &State.Rest.root()) ||
+        !Finder.combinesLike(*I, State.Rest.root()) ||
         IsData(I->getOperand(0)) == IsData(I->getOperand(1)))
       return false;
     V = I->getOperand(IsData(I->getOperand(1)));

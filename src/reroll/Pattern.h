@@ -35,6 +35,10 @@ struct Node {
   /// Only a run-time check can tell that the next iteration follows on.
   bool Presumed = false;
 
+  /// An operation that only multiplies the first two operands of its values.
+  /// Some of those are multiply-adds of a total.
+  bool IsProduct = false;
+
   /// For an early exit: where it leads, and the input of each phi there.
   llvm::BasicBlock *Destination = nullptr;
   llvm::SmallVector<const Node *, 0> Baggage = {};

@@ -128,7 +128,7 @@ bool Binder::bindConditional(const Node &N, Instruction &I) {
 
 bool Binder::bindOperation(const Node &N, Instruction &I) {
   Located Model{Unrolled, N.model()}, Copy{Code, I};
-  Likeness Like = likenessOf(Model, Copy);
+  Likeness Like = N.IsProduct ? Likeness{true, true} : likenessOf(Model, Copy);
   auto BindOperands = [&](bool Swapped) {
     return bindOrUndo([&] {
       return all_of(enumerate(N.Operands), [&](auto Operand) {
@@ -151,14 +151,19 @@ bool Binder::bindTotal(const Node &N, Value *Root) {
     return false;
   for (auto [Operand, Subtracted] : zip(N.Operands, N.Subtracted)) {
     auto *Taken = find_if(Sum->Terms, [&](Term T) {
-      return T.Subtracted == Subtracted && bind(*Operand, T.V);
+      bool Multiplies =
+          T.IsFused ||
+          (Operand->IsProduct && Operator::getOpcode(T.V) == Instruction::FMul);
+      return T.Subtracted == Subtracted && Multiplies == Operand->IsProduct &&
+             bind(*Operand, T.V);
     });
     if (Taken == Sum->Terms.end())
       return false;
     Sum->Terms.erase(Taken);
   }
   Totals[&N] = *Sum;
-  return !Sum->Terms[0].Subtracted && entersFromOutside(Sum->Terms[0].V);
+  return !Sum->Terms[0].Subtracted && !Sum->Terms[0].IsFused &&
+         entersFromOutside(Sum->Terms[0].V);
 }
 
 bool Binder::bindEffects() {

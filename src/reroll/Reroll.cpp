@@ -138,6 +138,11 @@ static void rerollLoop(Loop &L, Workspace &W) {
   Reroller(*Code, W).run();
 }
 
+bool hasRerolledLoop(const LoopInfo &LI) {
+  return any_of(LI.getLoopsInPreorder(),
+                [](const Loop *L) { return isDone(*L, RerollMark); });
+}
+
 void rerollLoops(Workspace &W) {
   // A remainder loop may vanish before its turn.
   SmallVector<WeakVH> Headers;

@@ -17,6 +17,8 @@ namespace nestfold {
 /// ways to put a pattern's loop in the place of the old code.
 void rerollLoops(Workspace &W);
 
+bool hasRerolledLoop(const llvm::LoopInfo &LI);
+
 } // namespace nestfold
 
 #endif

@@ -50,7 +50,7 @@ RolledLoop::RolledLoop(const Pattern &Found, const Body &Code,
 
   emitHeader(*Preheader);
   for (const Node *N : Found.Operations)
-    emitOperation(*N);
+    N->IsProduct ? emitProduct(*N) : emitOperation(*N);
   emitLatch();
 
   Loop *Parent = W.Known.LI.getLoopFor(Preheader);
@@ -204,6 +204,22 @@ void RolledLoop::emitOperation(const Node &N) {
     continueAfter(*Merged);
 }
 
+void RolledLoop::emitProduct(const Node &N) {
+  auto *Product = BinaryOperator::CreateFMulFMF(
+      valueOf(*N.Operands[0]), valueOf(*N.Operands[1]), &N.model());
+  B.Insert(Product, "product");
+  for (Value *Copy : N.Values)
+    Product->andIRFlags(Copy);
+  for (const Stretch *Remainder : Inputs.Remainders)
+    Product->andIRFlags(Remainder->First.at(&N));
+  // A multiply-add speaks of its sum, which may be finite where a product is
+  // not.
+  Product->dropPoisonGeneratingFlags();
+  Product->setHasAllowContract(true);
+  Product->setDebugLoc(N.model().getDebugLoc());
+  Values[&N] = Product;
+}
+
 /// Until `connectEarlyExit`, both sides of \p Test stay in the loop.
 void RolledLoop::continueAfter(Instruction &Test) {
   B.SetInsertPoint(&addBlock("rolled.on"));
@@ -244,7 +260,8 @@ Value *RolledLoop::nextValueOf(const Node &N) {
   for (const Stretch *Remainder : Inputs.Remainders)
     copy_if(Remainder->Work, std::back_inserter(All.Operations),
             [&](Instruction *I) {
-              return I->getOpcode() == N.Rest.root().getOpcode();
+              return I->getOpcode() == N.Rest.root().getOpcode() ||
+                     I->getOpcode() == Instruction::FAdd || isMultiplyAdd(I);
             });
   for (auto [Operand, Subtracted] : zip(N.Operands, N.Subtracted))
     Now = All.combine(B, Now, {valueOf(*Operand), Subtracted});

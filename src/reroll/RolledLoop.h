@@ -49,6 +49,7 @@ private:
   llvm::BasicBlock &addBlock(const llvm::Twine &Name);
   void emitHeader(llvm::BasicBlock &Preheader);
   void emitOperation(const Node &N);
+  void emitProduct(const Node &N);
   void continueAfter(llvm::Instruction &Test);
   void connectEarlyExit(const Node &N);
   void intersect(llvm::Instruction &Merged, const Node &N) const;

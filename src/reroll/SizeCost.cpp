@@ -91,7 +91,7 @@ static int savedInLoop(const FlatPlan &Plan, const Facts &Known) {
   const Stretch &Run = Plan.Unrolled;
   int Saved = sizeOfRepeats(*Plan.Found, *Run.Code, *Run.Index, Known);
   if (Run.Code->hasExitTest())
-    Saved += hasCounter(*Run.Code) ? 2 : -2;
+    Saved += hasCounter(*Run.Code) ? std::min(Saved, 2) : -2;
   return Saved;
 }
 

@@ -66,29 +66,44 @@ static bool accessVectorizes(const Node &N, const Body &Code,
               : Known.TTI.isLegalMaskedStore(Ty, Alignment, Space));
 }
 
-/// Whether a register's worth of \p I costs clearly less than its elements.
-static bool isCheapAsVector(Instruction &I, unsigned Bits, const Facts &Known) {
-  unsigned Width = std::max(Bits / I.getType()->getScalarSizeInBits(), 2U);
-  auto CostAt = [&](ElementCount Count) {
-    constexpr auto Kind = TargetTransformInfo::TCK_RecipThroughput;
-    Type *Ty = toVectorTy(I.getType(), Count);
-    auto *Call = dyn_cast<IntrinsicInst>(&I);
-    if (!Call)
-      return Known.TTI.getArithmeticInstrCost(
-          I.getOpcode(), Ty, Kind, {},
-          TargetTransformInfo::getOperandInfo(I.getOperand(1)));
+/// The cost of \p I on \p Width elements at once.
+static double costOf(Instruction &I, unsigned Width, const Facts &Known) {
+  constexpr auto Kind = TargetTransformInfo::TCK_RecipThroughput;
+  InstructionCost Cost = isa<GetElementPtrInst, BranchInst>(I) ? 0 : 1;
+  if (isa<BinaryOperator>(I)) {
+    Cost = Known.TTI.getArithmeticInstrCost(
+        I.getOpcode(), toVectorTy(I.getType(), Width), Kind, {},
+        TargetTransformInfo::getOperandInfo(I.getOperand(1)));
+  } else if (auto *Call = dyn_cast<IntrinsicInst>(&I)) {
+    Type *Ty = toVectorTy(I.getType(), Width);
     SmallVector<Type *> Arguments;
     for (Value *V : Call->args())
       Arguments.push_back(V->getType() == I.getType() ? Ty : V->getType());
-    return Known.TTI.getIntrinsicInstrCost(
+    Cost = Known.TTI.getIntrinsicInstrCost(
         {Call->getIntrinsicID(), Ty, Arguments}, Kind);
-  };
-  return CostAt(ElementCount::getFixed(Width)) <=
-         CostAt(ElementCount::getFixed(1)) * Width;
+  }
+  return Cost.isValid() ? double(Cost.getValue())
+                        : std::numeric_limits<double>::infinity();
 }
 
-static bool vectorizes(const Node &N, const Body &Code, unsigned Bits,
-                       const Facts &Known) {
+/// Whether an element costs clearly less in vectors of \p Bits than on its own.
+static bool isCheapInVectors(const Pattern &Found, unsigned Bits,
+                             const Facts &Known) {
+  constexpr double Clearly = 0.7;
+  double Scalar = 0, Vector = 0;
+  for (const Node *N : Found.Operations) {
+    Instruction &I = N->model();
+    Type *Ty =
+        isa<StoreInst, CmpInst>(I) ? I.getOperand(0)->getType() : I.getType();
+    unsigned Size = Ty->getScalarSizeInBits();
+    unsigned Width = std::max(Bits / (Size ? std::max(Size, 8U) : 64), 2U);
+    Scalar += costOf(I, 1, Known);
+    Vector += costOf(I, Width, Known) / Width;
+  }
+  return Vector <= Clearly * Scalar;
+}
+
+static bool vectorizes(const Node &N, const Body &Code, const Facts &Known) {
   Instruction &I = N.model();
   Type *Ty = isa<StoreInst>(I) ? getLoadStoreType(&I) : I.getType();
   if (I.isTerminator())
@@ -102,8 +117,8 @@ static bool vectorizes(const Node &N, const Body &Code, unsigned Bits,
     return accessVectorizes(N, Code, Known);
   if (auto *Call = dyn_cast<CallBase>(&I))
     return isTriviallyVectorizable(Call->getIntrinsicID()) &&
-           !Ty->isPointerTy() && isCheapAsVector(I, Bits, Known);
-  return !isa<BinaryOperator>(I) || isCheapAsVector(I, Bits, Known);
+           !Ty->isPointerTy();
+  return true;
 }
 
 /// Whether \p State is a reduction, or only remembers a value for one copy.
@@ -183,7 +198,7 @@ std::optional<unsigned> packedCopies(const Pattern &Found, const Body &Code,
   for (const Node *N : Found.Operations) {
     Instruction &I = N->model();
     bool Packs = isPlainAccess(I) ? strideOf(*N->Operands.back()).has_value()
-                                  : vectorizes(*N, Code, Bits, Known);
+                                  : vectorizes(*N, Code, Known);
     if (!Packs || I.isTerminator())
       return std::nullopt;
     if (isPlainAccess(I))
@@ -193,7 +208,7 @@ std::optional<unsigned> packedCopies(const Pattern &Found, const Body &Code,
       Order.push_back(cast<Instruction>(V));
   }
   auto Doubts = checkOrder(Order, Code, Index, Known.AA);
-  if (!Doubts || !Doubts->empty())
+  if (!Doubts || !Doubts->empty() || !isCheapInVectors(Found, Bits, Known))
     return std::nullopt;
   return divideCeil(Found.Copies * Widest, Bits);
 }
@@ -211,9 +226,11 @@ std::optional<Refusal> whyNotFaster(const Pattern &Found, const Body &Code,
     return noGain("unrolling or vectorising is turned off");
 
   for (const Node *N : Found.Operations)
-    if (!vectorizes(*N, Code, Bits, Known))
+    if (!vectorizes(*N, Code, Known))
       return noGain(describe(cast<Instruction>(*N->Values.front())) +
                     " would not be vectorised");
+  if (!isCheapInVectors(Found, Bits, Known))
+    return noGain("the target's vector instructions for it are slow");
   Folds Finder(Code, Index);
   for (const Node &State : Found.ofKind(Node::Carried))
     if (!stateVectorizes(State, Found, Finder))

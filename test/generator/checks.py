@@ -36,6 +36,8 @@ def results(bench: Workbench, recipe: Recipe, seeds: list[int], runtime: list[Pa
     for row in [] if stock else map(json.loads, printed.splitlines()):
         seed = row["seed"]
         fired = _fired(bench, f"kernel_{seed}")
+        if recipe.aim == "round-trip" and fired == {"unroll"}:
+            raise Failure(f"kernel_{seed} was unrolled, but not rerolled")
         if recipe.aim == "round-trip" and fired >= {"unroll", "reroll"} and (
                 _stores(bench.read("after.ll"), seed) == _stores(bench.read("before.ll"), seed)):
             fired.add("round-trip")

@@ -66,13 +66,15 @@ class Recipe:
         rng = Random(seed // BATCH)
         self.aim, self.target, self.plugin = aim_of(seed), target, plugin
         self.passes = _passes(self.aim, rng)
-        self.preparation = rng.choice(PREPARATIONS)
+        # The last preparation unrolls too, which leaves no one copy to come back to.
+        self.preparation = rng.choice(PREPARATIONS[:-1 if self.aim == "round-trip" else None])
         self.through_opt = rng.random() < 0.35 or self.aim in ("unroll", "round-trip")
         self.level = rng.choice(["-O1", "-O2", "-O2", "-O2", "-O2", "-O3", "-O3", "-Os", "-Oz"])
         # The calls that tracing plants hinder later passes, so half of all runs do without.
         self.traced = rng.random() < 0.5 and self.aim != "round-trip"
         self.options = ["-nestfold-verify", *["-nestfold-trace"] * self.traced,
-                        *["-nestfold-force"] * (self.traced or rng.random() < 0.7)]
+                        *["-nestfold-force"] * (self.traced or rng.random() < 0.7
+                                                or self.aim == "round-trip")]
         language = rng.choice(["", "", "", "-fno-strict-aliasing", "-fno-math-errno", "-g"])
         self.compiler = ["clang-22", *target.flags, "-w", "-ffp-contract=off", f"-I{RUNTIME}"]
         self.flags = [flag for flag in (rng.choice(target.processors), language) if flag]

@@ -209,7 +209,8 @@ class Unrolled:
                 if self.miss == "accumulators seen apart":
                     nest.keep(part, nest.element.real)
                 else:
-                    nest.line(self.fold.format(self.parts[0] if self.reorders else self.total, part))
+                    into = self.parts[0] if self.reorders else self.total
+                    nest.line(self.fold.format(into, part))
         # The total is no whole number, so it must stay out of the pragma's reach.
         if self.reorders:
             nest.line(self.fold.format(self.total, self.parts[0]))
