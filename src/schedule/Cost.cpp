@@ -18,6 +18,8 @@ static constexpr double PerCall = 20;
 static constexpr double PerAccess = 0.5;
 static constexpr double PerLoopEntry = 4;
 static constexpr double PerShuffle = 0.5;
+/// For a lane to leave its vector, go through a loop and come back.
+static constexpr double PerDetour = 3;
 static constexpr double PerColdByte = 1.0 / 16;
 static constexpr double PerWarmByte = 1.0 / 48;
 
@@ -210,7 +212,8 @@ static double innermostCost(const Model &M, Code Loop, const Level &L) {
 static double issueInTile(const Model &M, const Tile &T, const Statement &S) {
   const Shape &In = T.Wide;
   if (!runsInStep(M, T, In, S))
-    return (issueOf(M, S) + 1) * In.Rows * In.width() + 4 * PerLoopEntry;
+    return (issueOf(M, S) + PerDetour) * In.Rows * In.width() +
+           4 * PerLoopEntry;
   double Arithmetic = 0, Memory = 0;
   for (auto [N, Of] : zip(S.Nodes, spreadsOf(M, T, S)))
     Arithmetic += issueOf(M, N) * Of.registersIn(In);

@@ -9,6 +9,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -60,6 +61,38 @@ static std::optional<Refusal> screen(ArrayRef<BasicBlock *> Blocks,
   return std::nullopt;
 }
 
+/// Whether a counter of \p Nest starts where that of an earlier loop, which
+/// took longer steps, left off.
+static bool isRemainder(const Loop &Nest, const Facts &Known) {
+  constexpr size_t MaxValues = 16;
+  auto StepOf = [&](Value *V) -> int64_t {
+    auto *Counter = V->getType()->isIntegerTy()
+                        ? dyn_cast<SCEVAddRecExpr>(Known.SE.getSCEV(V))
+                        : nullptr;
+    auto *Step =
+        Counter ? dyn_cast<SCEVConstant>(Counter->getStepRecurrence(Known.SE))
+                : nullptr;
+    return Step ? Step->getAPInt().trySExtValue().value_or(0) : 0;
+  };
+  for (PHINode &Counter : Nest.getHeader()->phis()) {
+    int64_t Step = StepOf(&Counter);
+    SmallSetVector<Value *, MaxValues> Starts;
+    Starts.insert(Counter.getIncomingValueForBlock(Nest.getLoopPreheader()));
+    for (size_t Next = 0; Step > 0 && Next < std::min(Starts.size(), MaxValues);
+         ++Next) {
+      auto *Start = dyn_cast<Instruction>(Starts[Next]);
+      const Loop *Home =
+          Start ? Known.LI.getLoopFor(Start->getParent()) : nullptr;
+      if (Home && !Home->contains(&Nest) && StepOf(Start) > Step)
+        return true;
+      if (Start && isa<PHINode, CastInst>(Start) &&
+          !Known.LI.isLoopHeader(Start->getParent()))
+        Starts.insert_range(Start->operand_values());
+    }
+  }
+  return false;
+}
+
 std::optional<Refusal> Scheduler::schedule(Scope Where, Loop &First) {
   Counters Values(std::move(Where), W.Known);
   Accesses Memory(Values);
@@ -87,6 +120,8 @@ std::optional<Refusal> Scheduler::schedule(Scope Where, Loop &First) {
 std::optional<Refusal> Scheduler::scheduleAlone(Loop &Nest) {
   if (std::optional<Refusal> Why = screen(Nest.getBlocks(), W.Known))
     return Why;
+  if (!W.Force && isRemainder(Nest, W.Known))
+    return refuse(Reason::NoGain, "it only finishes what an earlier loop left");
   return schedule(Scope(Nest, W.Known.LI), Nest);
 }
 

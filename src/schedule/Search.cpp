@@ -161,6 +161,18 @@ static bool skipsLoops(const Statement &S) {
   });
 }
 
+/// Whether a tile takes its vectors apart in an inner loop, for no call that
+/// would hide the cost. That loses even if its other loops gain.
+static bool unravels(const Model &M, const Statement &S) {
+  const auto *Tiled = find_if(S.Path, [](const Level *L) { return L->Tiling; });
+  if (Tiled == S.Path.end())
+    return false;
+  const Tile &T = *(*Tiled)->Tiling;
+  return S.depth() > T.LaneDepth + 1 && !runsInStep(M, T, T.Wide, S) &&
+         none_of(S.Nodes,
+                 [](const Node &N) { return isa_and_present<CallBase>(N.V); });
+}
+
 void Search::tryProposals(const Site &At, Proposals &All, Version &Best) {
   // What a proposal leaves is likely to improve as the best so far did.
   double Improvement =
@@ -169,10 +181,14 @@ void Search::tryProposals(const Site &At, Proposals &All, Version &Best) {
   for (Proposal &P : All) {
     Proposed += P.Chosen.size() + P.Others.size();
     bool NeverPays = neverHold(P.Gains) || any_of(P.Chosen, skipsLoops);
-    if (!isWellFormed(P.Chosen) || (NeverPays && !Options.Force))
+    if (!isWellFormed(P.Chosen))
       continue;
     auto Promoted = promoteCells(M, P.Chosen, At.Depth,
                                  [](const auto &...) { return false; });
+    NeverPays |=
+        any_of(Promoted, [&](const Statement &S) { return unravels(M, S); });
+    if (NeverPays && !Options.Force)
+      continue;
     Ranked.push_back({costOf(M, Promoted, At.Depth) +
                           Improvement * costOf(M, P.Others, At.Depth),
                       &P});

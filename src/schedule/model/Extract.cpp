@@ -172,9 +172,13 @@ static bool isWindow(const Model &M, const Level &L) {
 
 static void boundValues(Model &M) {
   constexpr double UsualTaps = 12;
+  SmallVector<Polynomial, 0> Windows;
+  for (const Level &L : M.Levels)
+    if (isWindow(M, L))
+      Windows.push_back(L.count());
   for (Level &L : M.Levels) {
     assumeSmall(M, L.Last);
-    if (!L.count().asConstant() && isWindow(M, L))
+    if (!L.count().asConstant() && is_contained(Windows, L.count()))
       L.Trips = UsualTaps;
     L.Trips = std::clamp(double(rangeOf(L.count()).High), 1.0, L.Trips);
   }

@@ -5,9 +5,15 @@ using namespace llvm;
 namespace nestfold {
 
 bool follows(const Polynomial &P, const Constraints &Given) {
-  return P.asConstant() >= 0 || any_of(Given, [&](const Polynomial &Known) {
-           return (P - Known).asConstant() >= 0;
-         });
+  auto IsGiven = [&](const Polynomial &Part) {
+    return Part.asConstant() >= 0 ||
+           any_of(Given, [&](const Polynomial &Known) {
+             return (Part - Known).asConstant() >= 0;
+           });
+  };
+  Constraints Parts;
+  addConstraint(P, Parts);
+  return IsGiven(P) || all_of(Parts, IsGiven);
 }
 
 bool restrictLoop(Model &M, Level &L, const Polynomial &P) {

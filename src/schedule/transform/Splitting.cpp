@@ -87,18 +87,21 @@ Polynomial Unclamper::resolve(const Polynomial &P, bool KeepsMoving) {
 /// The conditions on the loop's variable under which the busiest statement
 /// runs, such as a tap lying inside the image.
 static Constraints conditionsOfHotStatement(const Site &At) {
-  auto Accesses = [](const Statement &S) {
-    return count_if(S.Refs, [](auto &Ref) { return !Ref.Of->isScalar(); });
-  };
-  const Statement &Hot =
-      *max_element(hotLoopsOf(At.Loop, At.Depth).front(),
-                   [&](auto &A, auto &B) { return Accesses(A) < Accesses(B); });
-  if (Hot.Where.size() != 1)
-    return {};
-  Constraints Conditions = Hot.Where[0];
-  erase_if(Conditions,
-           [&](auto &P) { return !P.mentions(At.M.dim(At.Depth)); });
-  return Conditions;
+  Constraints Best;
+  ptrdiff_t MostAccesses = -1;
+  for (Code Hot : hotLoopsOf(At.Loop, At.Depth))
+    for (const Statement &S : Hot) {
+      Constraints Conditions = S.Where.size() == 1 ? S.Where[0] : Constraints();
+      erase_if(Conditions,
+               [&](auto &P) { return !P.mentions(At.M.dim(At.Depth)); });
+      ptrdiff_t Accesses =
+          count_if(S.Refs, [](auto &Ref) { return !Ref.Of->isScalar(); });
+      if (!Conditions.empty() && Accesses > MostAccesses) {
+        Best = Conditions;
+        MostAccesses = Accesses;
+      }
+    }
+  return Best;
 }
 
 std::optional<Proposal> splitBorders(const Site &At) {
@@ -128,7 +131,7 @@ std::optional<Proposal> splitBorders(const Site &At) {
       if (any_of(S.Where, [&](auto &All) {
             return Denies(All) || is_contained(All, P);
           }))
-        Clamps.Needs.push_back(P);
+        addConstraint(P, Clamps.Needs);
       erase_if(S.Where, Denies);
       for (Constraints &Alternative : S.Where)
         erase(Alternative, P);
