@@ -19,6 +19,10 @@ def guarded_nests(count: int) -> str:
     return f"void f(char *a, const int *n, int stride) {{{body}\n}}\n"
 
 
+def transposed_nests(count: int) -> str:
+    return nests(count).replace("i * m + j", "j * m + i")
+
+
 def early_exits(count: int) -> str:
     body = "".join(f"""
   for (int i = 0; i < n; i++)
@@ -35,5 +39,6 @@ CASES = [
          rival="loop-simplify,lcssa"),
     Case("flatten: nests", "nestfold-flatten", (200, 2000), nests),
     Case("flatten: nests with guards", "nestfold-flatten", (200, 2000), guarded_nests),
+    Case("flatten: nests that it refuses", "nestfold-flatten", (200, 2000), transposed_nests),
     Case("all passes: nests", "nestfold", (200, 2000), nests),
 ]

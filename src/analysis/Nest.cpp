@@ -5,8 +5,9 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
 
@@ -29,12 +30,14 @@ private:
   bool isSource(Instruction &I);
   bool isStable(LoadInst &Load);
   bool isCounter(PHINode &Phi, const Loop &L);
-  bool isStep(Instruction &I, const Loop &L, bool MayGrow);
+  bool isStep(Value &V, const Loop &L, bool MayGrow);
 
   const Loop &Outer;
   const Facts &Known;
   SmallVector<const Instruction *> Writers;
   unsigned Queries = 0;
+  DenseMap<std::tuple<const Value *, const Loop *, unsigned>, bool> Steps;
+  unsigned Recursion = 0;
   SmallSetVector<const Instruction *, 32> Data;
 };
 
@@ -85,8 +88,7 @@ bool DataValues::isSource(Instruction &I) {
 /// Whether \p Load reads the same value every time, as a reloaded bound does.
 bool DataValues::isStable(LoadInst &Load) {
   Value *Pointer = Load.getPointerOperand();
-  if (!Load.isSimple() ||
-      !Known.SE.isLoopInvariant(Known.SE.getSCEV(Pointer), &Outer))
+  if (!Load.isSimple() || !isStep(*Pointer, Outer, /*MayGrow=*/false))
     return false;
   // Alias scopes and sizes would speak of one iteration only.
   AAMDNodes Types;
@@ -98,14 +100,37 @@ bool DataValues::isStable(LoadInst &Load) {
   });
 }
 
-bool DataValues::isStep(Instruction &I, const Loop &L, bool MayGrow) {
-  if (auto *Load = dyn_cast<LoadInst>(&I))
-    return isStable(*Load);
-  if (!Known.SE.isSCEVable(I.getType()))
-    return false;
-  const SCEV *Step = Known.SE.getSCEV(&I);
-  return Known.SE.isLoopInvariant(Step, &L) ||
-         (MayGrow && Known.SE.hasComputableLoopEvolution(Step, &L));
+/// Whether \p V is the same throughout \p L or, with \p MayGrow, follows from
+/// its plain counters. ScalarEvolution could tell, but looks at all earlier
+/// loops.
+bool DataValues::isStep(Value &V, const Loop &L, bool MayGrow) {
+  constexpr unsigned MaxRecursion = 32;
+  if (L.isLoopInvariant(&V))
+    return true;
+  std::tuple<const Value *, const Loop *, unsigned> Key(&V, &L, MayGrow);
+  if (auto [Cached, IsNew] = Steps.try_emplace(Key, false);
+      !IsNew || Recursion == MaxRecursion)
+    return Cached->second;
+  SaveAndRestore Deeper(Recursion, Recursion + 1);
+
+  auto &I = cast<Instruction>(V);
+  bool Is = false;
+  if (auto *Load = dyn_cast<LoadInst>(&I)) {
+    Is = isStable(*Load);
+  } else if (auto *Phi = dyn_cast<PHINode>(&I)) {
+    BinaryOperator *Next = nullptr;
+    Value *Start = nullptr, *By = nullptr;
+    Is = MayGrow && I.getParent() == L.getHeader() &&
+         matchSimpleRecurrence(Phi, Next, Start, By) &&
+         (Next->getOpcode() == Instruction::Add ||
+          Next->getOpcode() == Instruction::Sub) &&
+         isStep(*By, L, /*MayGrow=*/false);
+  } else if (I.getType()->isIntOrPtrTy() && !I.mayReadFromMemory() &&
+             !hasEffect(I)) {
+    Is = all_of(I.operand_values(),
+                [&](Value *Operand) { return isStep(*Operand, L, MayGrow); });
+  }
+  return Steps[Key] = Is;
 }
 
 /// A counter only ever has steps added to it, here or in a subloop. One that

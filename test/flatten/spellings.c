@@ -4,7 +4,7 @@
 // RUN: %rotated | FileCheck %s --implicit-check-not='not flattened'
 // RUN: %widened | FileCheck %s --implicit-check-not='not flattened'
 // RUN: %pipeline | FileCheck %s --implicit-check-not='not flattened'
-// RUN: %clang --target=armv7a-none-eabi -O2 -mllvm -nestfold-enable-schedule=false -mllvm -nestfold-force \
+// RUN: %clang --target=armv7a-none-eabi -O2 -mllvm -nestfold-enable-schedule=false \
 // RUN:   -Rpass=nestfold-flatten -fno-caret-diagnostics -S -emit-llvm %s -o /dev/null 2>&1 | FileCheck %s
 
 #include "Inputs/harness.h"
@@ -103,13 +103,13 @@ KERNEL int four_deep(int *a, int n, int m) {
   return sum;
 }
 
-PLAIN void show(int x) { printf("%d ", x); }
+__attribute__((const)) PLAIN int square(int x) { return x * x; }
 
 KERNEL int calls(int *a, int n, int m) {
   // CHECK: spellings.c:[[@LINE+1]]:{{.*}} flattened 2 loops into one
   for (int i = 0; i < n; i++)
     for (int j = 0; j < m; j++)
-      show(a[i * m + j]);
+      a[i * m + j] = square(a[i * m + j]);
   return 0;
 }
 
@@ -120,6 +120,6 @@ KERNEL int calls(int *a, int n, int m) {
 MAIN {
   TEST(indices), TEST(inclusive), TEST(bumped), TEST(running), TEST(down);
   TEST(variable_length), TEST(row_by_row), TEST(shifted), TEST(power_of_two);
-  TEST(four_deep), EITHER(calls(A, 5, 3)), EDGES(calls);
+  TEST(four_deep), TEST(calls);
   return WrongPaths;
 }
