@@ -47,6 +47,7 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
                          .Case("print<nestfold-loops>", printLoopSummaries)
                          .Case("print<nestfold-accesses>", printAccesses)
                          .Case("print<nestfold-model>", printModels)
+                         .Case("print<nestfold-plan>", printPlans)
                          .Case("verify<nestfold-form>", requireForm)
                          .Default(nullptr)) {
     Passes.addPass(InspectPass(Text, Inspect));

@@ -1,16 +1,12 @@
 #include "schedule/Schedule.h"
 
 #include "form/LoopMarks.h"
-#include "report/Describe.h"
 #include "schedule/SchedulePlan.h"
+#include "schedule/Screen.h"
 #include "schedule/Siblings.h"
-#include "schedule/model/Errno.h"
-#include "schedule/model/Extract.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
-#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -29,6 +25,7 @@ private:
   using Run = SmallVector<std::pair<Loop *, Refusal>, 0>;
 
   std::optional<Refusal> schedule(Scope Where, Loop &First);
+  bool hasPlan(Scope Where) const;
   std::optional<Refusal> scheduleAlone(Loop &Nest);
   void scheduleTogether(Run &Idle);
 
@@ -37,61 +34,6 @@ private:
 };
 
 } // namespace
-
-/// What rules code out at a glance.
-static std::optional<Refusal> screen(ArrayRef<BasicBlock *> Blocks,
-                                     const Facts &Known) {
-  unsigned Size = 0;
-  for (const BasicBlock *Block : Blocks) {
-    if (Known.LI.isLoopHeader(Block)) {
-      const Loop &L = *Known.LI.getLoopFor(Block);
-      if (!hasCanonicalForm(L))
-        return refuse(Reason::NoCanonicalForm);
-      if (!L.getExitingBlock() || !L.getExitBlock())
-        return refuse(Reason::EarlyExit, placeOf(L));
-    }
-    for (const Instruction &I : *Block) {
-      if (++Size > Model::MaxInstructions)
-        return overBudget("the size of the nest", Model::MaxInstructions);
-      if (isa<CallBase>(I) && I.mayHaveSideEffects() && !isa<MemIntrinsic>(I) &&
-          !isHint(I) && !onlyErrorOf(I, Known))
-        return refuseEffect(I);
-    }
-  }
-  return std::nullopt;
-}
-
-/// Whether a counter of \p Nest starts where that of an earlier loop, which
-/// took longer steps, left off.
-static bool isRemainder(const Loop &Nest, const Facts &Known) {
-  constexpr size_t MaxValues = 16;
-  auto StepOf = [&](Value *V) -> int64_t {
-    auto *Counter = V->getType()->isIntegerTy()
-                        ? dyn_cast<SCEVAddRecExpr>(Known.SE.getSCEV(V))
-                        : nullptr;
-    auto *Step =
-        Counter ? dyn_cast<SCEVConstant>(Counter->getStepRecurrence(Known.SE))
-                : nullptr;
-    return Step ? Step->getAPInt().trySExtValue().value_or(0) : 0;
-  };
-  for (PHINode &Counter : Nest.getHeader()->phis()) {
-    int64_t Step = StepOf(&Counter);
-    SmallSetVector<Value *, MaxValues> Starts;
-    Starts.insert(Counter.getIncomingValueForBlock(Nest.getLoopPreheader()));
-    for (size_t Next = 0; Step > 0 && Next < std::min(Starts.size(), MaxValues);
-         ++Next) {
-      auto *Start = dyn_cast<Instruction>(Starts[Next]);
-      const Loop *Home =
-          Start ? Known.LI.getLoopFor(Start->getParent()) : nullptr;
-      if (Home && !Home->contains(&Nest) && StepOf(Start) > Step)
-        return true;
-      if (Start && isa<PHINode, CastInst>(Start) &&
-          !Known.LI.isLoopHeader(Start->getParent()))
-        Starts.insert_range(Start->operand_values());
-    }
-  }
-  return false;
-}
 
 std::optional<Refusal> Scheduler::schedule(Scope Where, Loop &First) {
   Counters Values(std::move(Where), W.Known);
@@ -105,16 +47,16 @@ std::optional<Refusal> Scheduler::schedule(Scope Where, Loop &First) {
     const Version &Best = (*Plan)->Versions.front();
     W.Report.applied(First, Best.hasTiles() ? "Tiled" : "Reordered",
                      join(Best.Steps, ", "), (*Plan)->Guard.Description);
-    if (getenv("NF_DUMP"))
-      for (const Version &V : (*Plan)->Versions) {
-        (*Plan)->Of->print(errs(), V.Statements);
-        errs() << join(V.Steps, ", ") << "\n";
-        for (auto &G : V.Gains)
-          errs() << " gain " << G << "\n";
-      } // NF_DEBUG
+
     applySchedule(**Plan, W, Scratch);
   }
   return std::nullopt;
+}
+
+bool Scheduler::hasPlan(Scope Where) const {
+  Counters Values(std::move(Where), W.Known);
+  Accesses Memory(Values);
+  return bool(planSchedule(Memory, W.Force));
 }
 
 std::optional<Refusal> Scheduler::scheduleAlone(Loop &Nest) {
@@ -129,12 +71,19 @@ std::optional<Refusal> Scheduler::scheduleAlone(Loop &Nest) {
 void Scheduler::scheduleTogether(Run &Idle) {
   for (size_t First = 0, Count = 1; First < Idle.size(); First += Count) {
     Loop &Nest = *Idle[First].first;
-    for (Count = std::min(MaxFused, Idle.size() - First); Count > 1; --Count) {
+    auto ScopeOf = [&](size_t Nests) {
       auto Where =
-          scopeOfSiblings(Nest, *Idle[First + Count - 1].first, W.Known);
-      if (Where && !screen(Where->blocks(), W.Known) && !schedule(*Where, Nest))
+          scopeOfSiblings(Nest, *Idle[First + Nests - 1].first, W.Known);
+      return Where && !screen(Where->blocks(), W.Known) ? Where : std::nullopt;
+    };
+    Count = std::min(MaxFused, Idle.size() - First);
+    // Most neighbours have nothing to share, and the first two show it.
+    if (auto Two = Count > 2 ? ScopeOf(2) : std::nullopt;
+        Count > 2 && !(Two && hasPlan(*Two)))
+      Count = 1;
+    for (; Count > 1; --Count)
+      if (auto Where = ScopeOf(Count); Where && !schedule(*Where, Nest))
         break;
-    }
     if (Count == 1)
       W.Report.refused(Nest, Idle[First].second);
   }
@@ -168,41 +117,6 @@ void scheduleNests(Workspace &W) {
   // For size nothing is rewritten; only the remarks are worth the work.
   if (!W.Known.F.hasOptSize() || W.Report.areWanted())
     Scheduler(W).visit(to_vector(reverse(W.Known.LI)));
-}
-
-static std::optional<Refusal> printModel(Loop &Nest, const Facts &Known,
-                                         raw_ostream &OS) {
-  if (std::optional<Refusal> Why = screen(Nest.getBlocks(), Known))
-    return Why;
-  Counters Values(Scope(Nest, Known.LI), Known);
-  Accesses Memory(Values);
-  Result<std::unique_ptr<Model>> M = extractModel(Memory);
-  if (!M)
-    return M.refusal();
-  Result<GuardPlan> Guard = planGuard(Memory, (*M)->Needs);
-  if (!Guard)
-    return Guard.refusal();
-  (*M)->print(OS << '\n', (*M)->Statements);
-  if (!Guard->Description.empty())
-    OS << "  given " << Guard->Description << '\n';
-  return std::nullopt;
-}
-
-static void printModels(ArrayRef<Loop *> Loops, const Facts &Known,
-                        raw_ostream &OS) {
-  for (Loop *Nest : Loops) {
-    if (Nest->isInnermost())
-      continue;
-    OS << "nest at " << placeOf(*Nest) << " in " << Known.F.getName() << ':';
-    if (std::optional<Refusal> Why = printModel(*Nest, Known, OS)) {
-      OS << " not modelled: " << Why->message() << '\n';
-      printModels(Nest->getSubLoops(), Known, OS);
-    }
-  }
-}
-
-void printModels(const Facts &Known, raw_ostream &OS) {
-  printModels(to_vector(reverse(Known.LI)), Known, OS);
 }
 
 } // namespace nestfold

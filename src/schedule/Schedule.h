@@ -19,6 +19,8 @@ void scheduleNests(Workspace &W);
 
 /// For each nest, its model or the reason why it has none.
 void printModels(const Facts &Known, llvm::raw_ostream &OS);
+/// For each nest alone, the versions that would take its place.
+void printPlans(const Facts &Known, llvm::raw_ostream &OS);
 
 } // namespace nestfold
 

@@ -125,9 +125,7 @@ std::optional<Version> Search::carryOut(Proposal &P, unsigned Depth) {
   if (!isAllowed(All))
     return std::nullopt;
   if (std::optional<Refusal> Illegal = Order.whyIllegal(All, Depth)) {
-    if (getenv("NF_RANK"))
-      errs() << "  illegal " << P.Description << ": " << Illegal->message()
-             << "\n"; // NF_DEBUG
+
     Obstacle = Obstacle.value_or(*Illegal);
     return std::nullopt;
   }
@@ -194,13 +192,7 @@ void Search::tryProposals(const Site &At, Proposals &All, Version &Best) {
                       &P});
   }
   sort(Ranked);
-  if (getenv("NF_RANK")) {
-    errs() << "depth " << At.Depth << " best "
-           << costOf(M, Best.Statements, At.Depth) << "\n";
-    for (auto [Cost, P] : ArrayRef(Ranked).take_front(6))
-      errs() << "  " << Cost << " " << P->Description << " +"
-             << P->Others.size() << "\n";
-  } // NF_DEBUG
+
   size_t Checked = 0;
   for (auto [Cost, P] : Ranked) {
     if (!beats(Cost, Best, At.Depth) || Checked == MaxChecked ||
