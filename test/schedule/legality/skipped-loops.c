@@ -31,22 +31,23 @@ KERNEL void twoRows(unsigned *restrict X, unsigned *restrict Y, int N, int First
   }
 }
 
-// One test skips a loop that must precede the tile and one that must follow it.
-KERNEL void around(unsigned *restrict X, unsigned *restrict Y, const unsigned *restrict Wanted, int N, long Trips) {
+// One test decides on a store before the tile, and on a loop after it.
+KERNEL void around(unsigned *restrict X, unsigned *restrict Y, unsigned *restrict Z,
+                   const unsigned *restrict Wanted, int N, long Trips) {
+  if (Trips < 0)
+    return;
   for (int J = 0; J < N; J++) {
-    unsigned Sum = 0;
     int Chosen = Wanted[J] == 1;
     if (Chosen)
-      for (long K = 0; K < Trips; K++)
-        Y[K] = Y[K] * Y[K + 1] + J;
-    Sum = Y[J];
+      Y[J + 2] = J;
+    unsigned Sum = Y[J];
     for (int I = 0; I < N; I++)
       for (int K = 0; K < N; K++)
         Sum = Sum * 3 + Wanted[(I + K) * N + J];
     X[J] = Sum;
     if (Chosen)
-      for (long K = 0; K < Trips; K++)
-        Y[K + 2 * Trips] ^= Sum;
+      for (long K = 0; K <= Trips; K++)
+        Z[K] = Z[K] * Z[K + 1] + 1;
   }
 }
 
@@ -56,7 +57,7 @@ DRIVER int main(void) {
   TRY("neither row", twoRows(A, B, 64, 100, 64, 1L << 40));
   // CHECK: both rows: restructured
   TRY("both rows", twoRows(A, B, 64, 0, 63, 1000));
-  TRY("around", around(A, B, C, 64, 1L << 40));
+  TRY("around", around(A, A + 100, B, C, 64, 1L << 40));
   // CHECK: never: restructured
   TRY("never", rarely(A, B, C, 64, 1L << 40));
   // CHECK: once: restructured
