@@ -175,6 +175,15 @@ bool MergeProof::hoist(Value *V) {
 }
 
 bool MergeProof::inputsAreReady() {
+  // No count may be taken from a counter that is about to vanish.
+  auto Vanishes = [&](const SCEV *Part) {
+    const auto *Counter = dyn_cast<SCEVAddRecExpr>(Part);
+    return Counter && Where.Blocks.contains(Counter->getLoop()->getHeader());
+  };
+  for (const Stretch *Run : make_second_range(Where.Stretches))
+    if (Run->Backedges && SCEVExprContains(Run->Backedges, Vanishes))
+      return false;
+
   SCEVExpander Expand(Known.SE, "");
   for (const Node &N : Found.ofKind(Node::Progression)) {
     if (!Expand.isSafeToExpandAt(N.Step, Where.Entry->getTerminator()))

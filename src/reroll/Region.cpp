@@ -4,6 +4,7 @@
 #include "form/LoopMarks.h"
 
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
 
 using namespace llvm;
@@ -34,7 +35,16 @@ const Stretch *RegionFinder::stretchAt(BasicBlock &First) {
       Entry->second =
           matchRemainder(std::move(*Code), *Plan.Found, Unrolled, Known);
   }
-  return Entry->second ? &Entry->second->Run : nullptr;
+  if (!Entry->second)
+    return nullptr;
+  // ScalarEvolution may not know where the unrolled loop's counters stop.
+  Stretch &Run = Entry->second->Run;
+  if (IsNew && Run.Backedges) {
+    LoopToScevMapT Stops = {{Unrolled.loop(), Plan.Unrolled.Backedges}};
+    Run.Backedges =
+        SCEVLoopAddRecRewriter::rewrite(Run.Backedges, Stops, Known.SE);
+  }
+  return &Run;
 }
 
 static bool touchesMemory(const Instruction &I) {

@@ -23,6 +23,7 @@ public:
         Finder(Code, Index, W.Known.DT), ForSize(W.Known.F.hasOptSize()) {}
 
   void run();
+  void explain() { W.Report.refused(L, Finder.explain()); }
 
 private:
   bool tryFlat(const Pattern &Found, bool MayGuard);
@@ -126,6 +127,14 @@ void Reroller::run() {
   W.Report.refused(L, Why);
 }
 
+/// Copies bring at least two statements, or else two loads to add up. This
+/// spares most loops their analysis.
+static bool mayBeAllCopies(const Body &Code) {
+  if (!Code.effects().empty())
+    return Code.effects().size() > 1;
+  return count_if(Code.instructions(), IsaPred<LoadInst>) != 1;
+}
+
 static void rerollLoop(Loop &L, Workspace &W) {
   if (isOptedOut(L) || hasTransformPragma(L))
     return W.Report.refused(L, refuse(Reason::DisabledInSource));
@@ -135,6 +144,13 @@ static void rerollLoop(Loop &L, Workspace &W) {
   Result<Body> Code = Body::of(L, W.Known);
   if (!Code)
     return W.Report.refused(L, Code.refusal());
+  bool OnlyWholeBodies = !W.Force && !W.Known.F.hasOptSize();
+  if (OnlyWholeBodies && !mayBeAllCopies(*Code)) {
+    // The search would add nothing but a better reason.
+    if (W.Report.areWanted())
+      Reroller(*Code, W).explain();
+    return;
+  }
   Reroller(*Code, W).run();
 }
 

@@ -21,6 +21,19 @@ int loop_after(int *D, int *A, int N) {
   return Sum + I;
 }
 
+// ScalarEvolution has no count for the first loop, since `I + 3` might wrap.
+// CHECK-LABEL: define {{.*}} @unsigned_counter(
+// CHECK: store i32
+int unsigned_counter(int *D, int *A, int N) {
+  size_t I = 0, End = N;
+  // REMARK: remainders.c:[[@LINE+1]]:{{.*}} rerolled 3 copies and their remainder into one
+  for (; I + 3 <= End; I += 3)
+    *D++ = *A++, *D++ = *A++, *D++ = *A++;
+  for (; I < End; I++)
+    *D++ = *A++;
+  return I;
+}
+
 // CHECK-LABEL: define {{.*}} @loop_before(
 // CHECK: store i32
 int loop_before(int *D, int *A, int N) {
@@ -99,4 +112,5 @@ int load_between(int *D, int *A, int N) {
   return First;
 }
 
-TRIALS(loop_after, loop_before, blocks, cases, another_formula, gap, load_between)
+TRIALS(loop_after, unsigned_counter, loop_before, blocks, cases, another_formula, gap,
+       load_between)
