@@ -42,7 +42,7 @@ std::optional<Comparison> Lifter::compareRange(ICmpInst &Compare, Block &User,
     MaybeLifted Index = read(*Compare.getOperand(Side), User, Reading::Bits);
     MaybeLifted Limit = read(*Compare.getOperand(!Side), User, Reading::Signed);
     if (!Index || !Limit || Index->IsUnsigned || Index->Value.isInvariant() ||
-        !Limit->Value.isInvariant() ||
+        !Limit->Value.isInvariant() || rangeOf(Limit->Value).High < 0 ||
         !(Index->IsSigned || subtracts(Index->Value)))
       continue;
     Index = read(*Compare.getOperand(Side), User, Reading::Signed);

@@ -268,10 +268,15 @@ MaybeLifted Lifter::shiftByParameter(Lifted L, Value &Amount) {
   if (L.Value.asConstant() || !isa<Argument, Instruction>(Amount) ||
       Amount.hasNUsesOrMore(MaxUsers))
     return std::nullopt;
+  // With nsw, the power is poison where the shift by the same amount is not.
+  bool MayReachSign = computeConstantRange(&Amount, /*ForSigned=*/false)
+                          .getUnsignedMax()
+                          .uge(bitsOf(Amount.getType()) - 1);
   Instruction *Power = nullptr;
   for (User *U : Amount.users())
     if (auto *Shift = cast<Instruction>(U);
         match(Shift, m_Shl(m_One(), m_Value())) &&
+        !(MayReachSign && Shift->hasNoSignedWrap()) &&
         Known.DT.dominates(Shift,
                            Power ? Power : Here.before().getTerminator()))
       Power = Shift;

@@ -96,6 +96,10 @@ public:
   bool handsOver(const llvm::Use &U) const { return HandOvers.contains(&U); }
   /// The operations of sums whose terms the flat loop groups differently.
   llvm::ArrayRef<llvm::Instruction *> regrouped() const { return Regrouped; }
+  /// Whether \p I holds the sum of one row, and will hold that of all so far.
+  bool isSubtotal(const llvm::Instruction &I) const {
+    return Subtotals.contains(&I);
+  }
 
 private:
   struct Inputs;
@@ -125,6 +129,7 @@ private:
   llvm::SmallPtrSet<const llvm::PHINode *, 8> Carried;
   llvm::SmallPtrSet<const llvm::Use *, 8> HandOvers;
   llvm::SmallVector<llvm::Instruction *, 0> Regrouped;
+  llvm::SmallPtrSet<const llvm::Instruction *, 8> Subtotals;
 };
 
 } // namespace nestfold

@@ -78,18 +78,19 @@ static bool countsOnce(const Value &V, RecurKind Kind) {
   }
 }
 
-/// Whether the partial results of \p Row reach nothing but \p Fold.
-static bool feedsOnly(const Reduction &Row, const Instruction &Fold,
-                      const SmallPtrSetImpl<const PHINode *> &Merges) {
+/// The partial results of \p Row, or none if they reach anything but \p Fold.
+static SmallSetVector<const Instruction *, 16>
+partialResults(const Reduction &Row, const Instruction &Fold,
+               const SmallPtrSetImpl<const PHINode *> &Merges) {
   SmallSetVector<const Instruction *, 16> Partial(from_range, Row.Chain);
   for (size_t Next = 0; Next < Partial.size(); ++Next)
     for (const User *U : Partial[Next]->users()) {
       if (const auto *Phi = dyn_cast<PHINode>(U); Merges.contains(Phi))
         Partial.insert(Phi);
       else if (U != &Fold && !Partial.contains(cast<Instruction>(U)))
-        return false;
+        return {};
     }
-  return true;
+  return Partial;
 }
 
 /// `total += row`, where each row starts from zero: one sum can run through all
@@ -119,9 +120,12 @@ void Band::followSubtotal(PHINode &Total, const Value &Folded, size_t Depth) {
         !countsOnce(*Start, Whole->Kind))
       continue;
     std::optional<Reduction> Row = reductionOf(Subtotal, *Next.L);
-    if (!Row || Row->Kind != Whole->Kind || !Row->MayReorder ||
-        !feedsOnly(*Row, *Fold, Term.Merges))
+    if (!Row || Row->Kind != Whole->Kind || !Row->MayReorder)
       continue;
+    auto Partial = partialResults(*Row, *Fold, Term.Merges);
+    if (Partial.empty())
+      continue;
+    Subtotals.insert_range(Partial);
     HandOvers.insert(&Fold->getOperandUse(TotalIsSecond));
     append_range(Regrouped, Whole->Chain);
     append_range(Regrouped, Row->Chain);

@@ -137,7 +137,7 @@ std::optional<Refusal> FlattenPlanner::spreadStaleness() {
   FlatValues Flat(Loops, Values, Plan.Lengths);
   for (size_t Next = 0; Next < Stale.size(); ++Next) {
     Instruction &I = *Stale.begin()[Next].first;
-    if (std::optional<FlatValue> Anew = Flat.of(I)) {
+    if (auto Anew = Loops.isSubtotal(I) ? std::nullopt : Flat.of(I)) {
       Replacements.try_emplace(&I, std::move(*Anew));
       continue;
     }

@@ -80,6 +80,30 @@ KERNEL int rounded(const int *a, int n, int m) {
   return total * 1e6f;
 }
 
+// The last row's sum has a closed form, which must not stand for all rows.
+KERNEL int sum_of_counters(int *a, int n, int m) {
+  int total = 0;
+  ROWS {
+    int row = 0;
+    COLUMNS a[i * m + j] += 1, row += i;
+    total += row;
+  }
+  return total;
+}
+
+KERNEL int count_of_rows(int *a, int n, int m) {
+  int total = 0;
+  for (int k = 0; k < n; k++) {
+    int rows = 0;
+    ROWS {
+      COLUMNS a[(k * n + i) * m + j] += 1;
+      rows++;
+    }
+    total += rows;
+  }
+  return total;
+}
+
 // A sum in memory, which the array may hold.
 KERNEL int through_a_pointer(const int *a, int n, int m, int *sum) {
   // CHECK: sums.c:[[@LINE+1]]:{{.*}} flattened 2 loops into one
@@ -93,7 +117,7 @@ KERNEL int through_a_pointer(const int *a, int n, int m, int *sum) {
 MAIN {
   FLAT(subtotals(A, 5, 3)), EDGES(subtotals), FLAT(largest(A, 5, 3)), EDGES(largest);
   NEST(from_one(A, 5, 3)), NEST(two_operations(A, 5, 3)), NEST(last_row_too(A, 5, 3));
-  NEST(rounded(A, 5, 3));
+  NEST(rounded(A, 5, 3)), EITHER(sum_of_counters(A, 5, 3)), EITHER(count_of_rows(A, 5, 3));
   FLAT(through_a_pointer(A, 5, 3, B)), EITHER(through_a_pointer(A, 5, 3, A + 7));
   return WrongPaths;
 }

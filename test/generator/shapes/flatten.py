@@ -149,7 +149,7 @@ def _row_sums(nest: Nest) -> None:
     """A sum for each row, and a sum of those."""
     miss = nest.near_miss("sums of sums", (
         "a start of one", "two operations", "a subtotal that leaves", "a condition",
-        "a subtotal used twice"))
+        "a subtotal used twice", "a counter as the term"))
     sizes = [nest.size() for _ in range(nest.pick(2, 2, 3))]
     walk = Walk(nest, sizes, False, "", ("index", "stride"))
     sums = [nest.result("sum")] + [nest.variable("s", nest.element.name) for _ in sizes[1:]]
@@ -160,7 +160,11 @@ def _row_sums(nest: Nest) -> None:
         with nest.loop(sizes[depth]) as i:
             if depth + 1 == len(sizes):
                 inner = reduction(nest.rng, nest.element) if miss == "two operations" else fold
-                nest.line(inner.format(sums[depth], walk.element([*counters, i])))
+                term = walk.element([*counters, i])
+                if miss == "a counter as the term":
+                    nest.line(f"{term} = 1;")
+                    term = nest.pick(*counters, i, "1")
+                nest.line(inner.format(sums[depth], term))
                 return
             part = sums[depth + 1]
             nest.line(f"{part} = {int(miss == 'a start of one')};")
