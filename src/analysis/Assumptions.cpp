@@ -46,6 +46,7 @@ void Assumptions::add(const Assumptions &Other) {
       Inequalities.push_back(New);
   Unchanged.insert_range(Other.Unchanged);
   Disjoint.insert_range(Other.Disjoint);
+  Delegated.insert_range(Other.Delegated);
 }
 
 } // namespace nestfold

@@ -51,6 +51,11 @@ public:
   void unchanged(llvm::LoadInst &Load) { Unchanged.insert(&Load); }
   /// The two touch no common byte, in whichever iterations they run.
   void disjoint(const Access &A, const Access &B) { Disjoint.insert({&A, &B}); }
+  /// The caller checks this pair itself, after the guard, and before anything
+  /// that rests on it but the guard's own arithmetic.
+  void checkedByCaller(const Access &A, const Access &B) {
+    Delegated.insert({&A, &B});
+  }
   void add(const Assumptions &Other);
 
   bool empty() const {
@@ -60,6 +65,7 @@ public:
   llvm::SmallVector<Inequality, 0> Inequalities;
   llvm::SetVector<llvm::LoadInst *> Unchanged;
   llvm::SetVector<std::pair<const Access *, const Access *>> Disjoint;
+  llvm::DenseSet<std::pair<const Access *, const Access *>> Delegated;
 };
 
 } // namespace nestfold

@@ -190,7 +190,7 @@ void Planner::widen(Hull &Whole, const Access &Part) {
 }
 
 MaybeRefusal Planner::separate(const Access &A, const Access &B) {
-  if (!Memory.mayAlias(A, B))
+  if (!Memory.mayAlias(A, B) || Needed.Delegated.contains({&A, &B}))
     return std::nullopt;
   auto Overlap = [&] {
     return refuse(Reason::MayOverlap, describe(*A.I), describe(*B.I));

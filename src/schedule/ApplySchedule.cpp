@@ -150,6 +150,8 @@ void Rewriter::run(BasicBlock &Exit, DebugLoc Location) {
   BranchInst &Entry = B.leaveUnless(*B.getTrue(), Original);
   emitGuard(Plan.Guard, Expand, B, W.Form,
             [&](Value &Holds) { leaveUnless(&Holds, Original); });
+  if (!M.RowsAndFields.empty())
+    leaveUnless(emitRowsMissFields(B, Expand, M), Original);
   for (const auto &[First, Second] : M.DisjointRows)
     leaveUnless(emitRowsAreDisjoint(B, Expand, First, Second), Original);
 

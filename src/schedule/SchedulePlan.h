@@ -17,11 +17,13 @@ struct SchedulePlan {
   GuardPlan Guard = {};
 };
 
-Result<std::unique_ptr<SchedulePlan>> planSchedule(const Accesses &Memory, bool Force);
+Result<std::unique_ptr<SchedulePlan>> planSchedule(const Accesses &Memory,
+                                                   bool Force);
 
 /// Puts the guard and the versions before the nest, which stays as it is for
 /// when none of them can run. \p Scratch is the function's, or null as yet.
-void applySchedule(const SchedulePlan &Plan, Workspace &W, llvm::AllocaInst *&Scratch);
+void applySchedule(const SchedulePlan &Plan, Workspace &W,
+                   llvm::AllocaInst *&Scratch);
 
 } // namespace nestfold
 

@@ -57,7 +57,7 @@ bool isRemainder(const Loop &Nest, const Facts &Known) {
           Start ? Known.LI.getLoopFor(Start->getParent()) : nullptr;
       if (Home && !Home->contains(&Nest) && StepOf(Start) > Step)
         return true;
-      if (Start && isa<PHINode, CastInst>(Start) &&
+      if (isa_and_nonnull<PHINode, CastInst>(Start) &&
           !Known.LI.isLoopHeader(Start->getParent()))
         Starts.insert_range(Start->operand_values());
     }

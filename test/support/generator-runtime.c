@@ -11,6 +11,8 @@
 
 #include "prelude.h"
 
+#include <errno.h>
+
 #ifdef REFERENCE
 static const struct Buffer buffers[] = {{"a", 4, WIDE, 1}, {"b", 4, WIDE, 1}};
 static const struct Input inputs[] = {[0 ... 39] = {1, {9}}};
@@ -82,7 +84,7 @@ static void or_without(u32 *buffer, int n, u32 *a, u32 *b) {
 }
 
 // CHECK-DAG: "seed": 10, "compared": 40, "discarded": 0, "ran": ["heap"]}
-PROGRAM(10, u32 *t = malloc(4 * n); or_without(t, n, a, b); free(t))
+PROGRAM(10, u32 *t = malloc(4 * n); errno = 0; or_without(t, n, a, b); free(t))
 
 // CHECK-DAG: "seed": 11,{{.*}} after a failed allocation, fault
 PROGRAM(11, u32 *t = malloc(4 * n); through(t, n, a, b); free(t))
@@ -91,13 +93,16 @@ PROGRAM(11, u32 *t = malloc(4 * n); through(t, n, a, b); free(t))
 PROGRAM(12, or_without(malloc(4 * n), n, a, b))
 
 // CHECK-DAG: "seed": 13,{{.*}} fault
-PROGRAM(13, u32 *t = malloc(4 * n - 4); or_without(t, n, a, b); free(t))
+PROGRAM(13, u32 *t = malloc(4 * n - 4); errno = 0; or_without(t, n, a, b); free(t))
 
 // CHECK-DAG: "seed": 14,{{.*}} wrote past a heap block
 PROGRAM(14, u32 *t = malloc(4 * n - 1); or_without(t, n, a, b); free(t))
 
 // CHECK-DAG: "seed": 15,{{.*}} freed what is no heap block
 PROGRAM(15, u32 *t = malloc(4 * n); or_without(t, n, a, b); free(t); free(t))
+
+// CHECK-DAG: "seed": 16,{{.*}} after a failed allocation, wrong errno
+PROGRAM(16, u32 *t = malloc(4 * n); or_without(t, n, a, b); free(t))
 
 #ifdef REFERENCE
 static void overflows(int n, u32 *a, u32 *b) { *a = n + __INT_MAX__; }

@@ -1,6 +1,6 @@
 // RUN: clang -O2 -Xclang -disable-llvm-passes -gline-tables-only -S -emit-llvm %s -o - \
 // RUN:   | opt '-passes=sroa,simplifycfg,loop(loop-rotate),nestfold-canon' \
-// RUN:       -load-pass-plugin=%plugin | opt -S > %t.ll
+// RUN:       -load-pass-plugin=%plugin -S | opt -S > %t.ll
 // DEFINE: %{unroll} = %opt -nestfold-force -pass-remarks=nestfold -pass-remarks-missed=nestfold -S
 // RUN: %{unroll} '-passes=nestfold-unroll<full>' < %t.ll 2>&1 > /dev/null | FileCheck %s
 

@@ -4,7 +4,7 @@
 ; RUN: %same-output %s '-passes=nestfold-unroll<full>' | FileCheck %s --check-prefix=REMARK
 ; RUN: FileCheck %s < %t.same-output/rewritten.ll
 
-; REMARK: fully unrolled a loop of 2 iterations
+; REMARK: fully unrolled a loop of at most 2 iterations
 ; CHECK-LABEL: @f(
 ; CHECK:       test.copy1:
 ; CHECK-NEXT:    %x.lcssa = phi i32 [ %x, %{{.*}} ]

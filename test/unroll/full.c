@@ -31,7 +31,7 @@ int constant(void) {
 // CHECK-NEXT: @show(i32 noundef 32)
 // CHECK-NEXT: ret void
 void triangle(void) {
-  // REMARK: full.c:[[@LINE+1]]:{{.*}} fully unrolled a loop of 4 iterations
+  // REMARK: full.c:[[@LINE+1]]:{{.*}} fully unrolled a loop of at most 4 iterations
   for (int I = 0; I < 4; I++)
     for (int J = 0; J < I; J++)
       show(10 * I + J);

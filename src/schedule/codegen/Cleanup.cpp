@@ -25,14 +25,17 @@ void cleanUp(ArrayRef<BasicBlock *> Blocks, Workspace &W) {
         continue;
       }
       for (const Loop *L = LI.getLoopFor(Block);
-           L && IsNew.contains(L->getHeader()) && L->hasLoopInvariantOperands(&I);
+           L && IsNew.contains(L->getHeader()) &&
+           L->hasLoopInvariantOperands(&I);
            L = L->getParentLoop()) {
         I.moveBefore(L->getLoopPreheader()->getTerminator()->getIterator());
         I.dropUBImplyingAttrsAndMetadata();
       }
       // DenseMap reserves the two largest keys.
       auto &Alike = Computed[unsigned(hash_combine(
-                                 I.getOpcode(), hash_combine_range(I.operand_values()))) >> 1];
+                                 I.getOpcode(),
+                                 hash_combine_range(I.operand_values()))) >>
+                             1];
       const auto *Same = find_if(Alike, [&](const Instruction *Other) {
         const Loop *Home = LI.getLoopFor(Other->getParent());
         return Other->isIdenticalTo(&I) && (!Home || Home->contains(&I)) &&

@@ -21,7 +21,8 @@ public:
 
   /// Starts at the end of \p Start, which has no terminator. New blocks are
   /// laid out before \p Next.
-  CodeBuilder(const Facts &Known, llvm::BasicBlock &Start, llvm::BasicBlock &Next);
+  CodeBuilder(const Facts &Known, llvm::BasicBlock &Start,
+              llvm::BasicBlock &Next);
 
   /// A variable lives until the end of the loop or branch that declares it.
   Variable declare(llvm::Type *Ty);

@@ -11,7 +11,8 @@ Range lanesOfRow(Emitter &E, Code Body, const Tile &T, const Placement &At,
   const Level &L = *Body.front().Path[T.LaneDepth];
   Range Lanes{E.index(L.First), E.index(L.Last)};
   if (At.Block)
-    return {E.B.max(Lanes.First, At.Block->First), E.B.min(Lanes.Last, At.Block->Last)};
+    return {E.B.max(Lanes.First, At.Block->First),
+            E.B.min(Lanes.Last, At.Block->Last)};
   return Lanes;
 }
 
@@ -20,7 +21,8 @@ void forEachIteration(Emitter &E, Code Body, const Tile &T, const Placement &At,
   CodeBuilder &B = E.B;
   auto OneRow = [&](Value *Index) {
     Range Lanes = lanesOfRow(E, Body, T, At, Index);
-    Value *Start = Index ? B.CreateMul(B.CreateSub(Index, At.RowRange.First), B.getInt64(Width))
+    Value *Start = Index ? B.CreateMul(B.CreateSub(Index, At.RowRange.First),
+                                       B.getInt64(Width))
                          : B.getInt64(0);
     Value *First = B.max(Lanes.First, At.Column);
     Value *Last = B.min(Lanes.Last, B.plus(At.Column, Width - 1));
@@ -30,7 +32,8 @@ void forEachIteration(Emitter &E, Code Body, const Tile &T, const Placement &At,
     }));
   };
   if (T.hasRows())
-    E.markFinal(B.loop(At.RowRange.First, At.RowRange.Last, B.getInt64(1), "row", OneRow));
+    E.markFinal(B.loop(At.RowRange.First, At.RowRange.Last, B.getInt64(1),
+                       "row", OneRow));
   else
     OneRow(nullptr);
 }

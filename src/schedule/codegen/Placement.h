@@ -30,7 +30,8 @@ struct Placement {
   llvm::Value *PanelColumn = nullptr;
 
   bool isRectangle() const {
-    return llvm::all_of(Rows, [&](const Row &R) { return R.Lanes == Rows[0].Lanes; });
+    return llvm::all_of(Rows,
+                        [&](const Row &R) { return R.Lanes == Rows[0].Lanes; });
   }
 };
 

@@ -16,25 +16,37 @@ struct ByteRange {
 Polynomial countOf(Model &M, const RowRanges &Rows) {
   if (!Rows.Row)
     return 1;
-  return M.symbols().quotient(Rows.Entries.End - Rows.Entries.Begin, Rows.EntryStep) + 1;
+  return M.symbols().quotient(Rows.Entries.End - Rows.Entries.Begin,
+                              Rows.EntryStep) +
+         1;
+}
+
+static Value *loadRow(CodeBuilder &B, const RowRanges &Rows, Value *Entry) {
+  Value *Row = B.CreateAlignedLoad(Rows.Row->V->getType(), Entry, Align(1));
+  return B.CreatePtrToInt(B.CreateFreeze(Row), B.getInt64Ty());
+}
+
+static ByteRange expandBytes(CodeBuilder &B, Expander &Expand,
+                             const RowRanges &Rows) {
+  return {nullptr, Expand.integer(B, Rows.Bytes.Begin, B.getInt64Ty()),
+          Expand.integer(B, Rows.Bytes.End, B.getInt64Ty())};
 }
 
 static void forEachRow(CodeBuilder &B, Expander &Expand, const RowRanges &Rows,
                        function_ref<void(ByteRange)> Each) {
-  Type *Word = B.getInt64Ty();
-  Value *Begin = Expand.integer(B, Rows.Bytes.Begin, Word);
-  Value *End = Expand.integer(B, Rows.Bytes.End, Word);
+  ByteRange Bytes = expandBytes(B, Expand, Rows);
   if (!Rows.Row)
-    return Each({nullptr, Begin, End});
+    return Each(Bytes);
   Value *Table = Expand.pointer(B, Rows.Entries.Begin);
-  Value *Last = Expand.integer(B, Rows.Entries.End - Rows.Entries.Begin, Word);
-  B.loop(B.getInt64(0), Last, B.getInt64(Rows.EntryStep), "guard.rows", [&](Value *Offset) {
-    Value *Entry = B.CreatePtrAdd(Table, Offset);
-    Value *Row = B.CreatePtrToInt(
-        B.CreateFreeze(B.CreateAlignedLoad(Rows.Row->V->getType(), Entry, Align(1))), Word);
-    Value *From = B.CreateAdd(Row, Begin);
-    Each({Entry, From, B.CreateAdd(Row, End)});
-  });
+  Value *Last =
+      Expand.integer(B, Rows.Entries.End - Rows.Entries.Begin, B.getInt64Ty());
+  B.loop(B.getInt64(0), Last, B.getInt64(Rows.EntryStep), "guard.rows",
+         [&](Value *Offset) {
+           Value *Entry = B.CreatePtrAdd(Table, Offset);
+           Value *Row = loadRow(B, Rows, Entry);
+           Each({Entry, B.CreateAdd(Row, Bytes.Begin),
+                 B.CreateAdd(Row, Bytes.End)});
+         });
 }
 
 static Value *overlap(CodeBuilder &B, ByteRange X, ByteRange Y) {
@@ -42,8 +54,36 @@ static Value *overlap(CodeBuilder &B, ByteRange X, ByteRange Y) {
   return B.CreateAnd(StartsInside, B.CreateICmpSLT(Y.Begin, X.End));
 }
 
-Value *emitRowsAreDisjoint(CodeBuilder &B, Expander &Expand, const RowRanges &First,
-                           const RowRanges &Second) {
+Value *emitRowsMissFields(CodeBuilder &B, Expander &Expand, const Model &M) {
+  SmallVector<std::pair<ByteRange, ByteRange>> Pairs;
+  for (const auto &[Rows, Field] : M.RowsAndFields)
+    Pairs.push_back(
+        {expandBytes(B, Expand, Rows), expandBytes(B, Expand, Field)});
+  const RowRanges &Rows = M.RowsAndFields.front().first;
+  const Footprint &Entries = Rows.Entries;
+  Value *Start = Expand.pointer(B, M.RowsDescend ? Entries.End : Entries.Begin);
+  Value *Last = Expand.integer(B, Entries.End - Entries.Begin, B.getInt64Ty());
+
+  CodeBuilder::Variable Found = B.declare(B.getInt1Ty());
+  B.loop(B.getInt64(0), Last, B.getInt64(Rows.EntryStep), "guard.fields",
+         [&](Value *Offset) {
+           B.when(B.CreateNot(B[Found]), [&] {
+             Value *Row = loadRow(
+                 B, Rows,
+                 B.CreatePtrAdd(Start,
+                                M.RowsDescend ? B.CreateNeg(Offset) : Offset));
+             for (auto [Bytes, Field] : Pairs) {
+               ByteRange Written{nullptr, B.CreateAdd(Row, Bytes.Begin),
+                                 B.CreateAdd(Row, Bytes.End)};
+               B[Found] = B.CreateOr(B[Found], overlap(B, Written, Field));
+             }
+           });
+         });
+  return B.CreateNot(B[Found]);
+}
+
+Value *emitRowsAreDisjoint(CodeBuilder &B, Expander &Expand,
+                           const RowRanges &First, const RowRanges &Second) {
   // Rows tend to lie together, so most miss the hull of the others.
   CodeBuilder::Variable Lowest = B.declare(B.getInt64Ty());
   CodeBuilder::Variable Highest = B.declare(B.getInt64Ty());

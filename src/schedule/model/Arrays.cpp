@@ -2,9 +2,9 @@
 
 #include "analysis/Bounds.h"
 #include "report/Describe.h"
+#include "schedule/model/Rows.h"
 
 #include "llvm/IR/Instructions.h"
-#include "llvm/Support/CheckedArithmetic.h"
 
 using namespace llvm;
 
@@ -15,115 +15,6 @@ static std::pair<const Symbol *, bool> identityOf(const Access &A) {
   const Symbol *Base = A.base();
   bool HasRows = Base->Kind == Symbol::Row;
   return {HasRows ? baseOf(Base->Operands[0]) : Base, HasRows};
-}
-
-/// The guard reads the entries from \p First to \p Last. That is safe if the
-/// nest is sure to read two entries of the table that enclose them.
-static bool assumeReadable(Model &M, const Accesses &Memory,
-                           const Control &Flow, const Polynomial &First,
-                           const Polynomial &Last) {
-  auto IsCompound = [](const Symbol &S) {
-    return S.Depth && S.Kind != Symbol::Counter;
-  };
-  const Access *Best = nullptr;
-  std::optional<Footprint> Read;
-  for (const Access &Entry : Memory.all()) {
-    const BasicBlock &Block = *Entry.I->getParent();
-    if (Entry.base() != baseOf(First) || !Flow.runs(Block) ||
-        Flow.reachOf(Block).Where != Condition{{}} ||
-        !Flow.reachOf(Block).Tests.empty() ||
-        Entry.Address->mentions(IsCompound) ||
-        any_of(Flow.pathOf(Block),
-               [&](const Level *L) { return L->Last.mentions(IsCompound); }))
-      continue;
-    std::optional<Footprint> Bytes = Memory.footprintOf(Entry, M.Needs);
-    if (Bytes && (!Best || Bytes->End - Entry.Size == Last)) {
-      Best = &Entry;
-      Read = Bytes;
-    }
-  }
-  if (!Best)
-    return false;
-  M.Needs.nonNegative(First - Read->Begin, Purpose::InsideRow);
-  M.Needs.nonNegative(Read->End - Last - M.Values.facts().DL.getPointerSize(),
-                      Purpose::InsideRow);
-  return true;
-}
-
-/// A number that divides \p P, whatever its symbols are.
-static int64_t granuleOf(const Polynomial &P) {
-  int64_t Granule = 0;
-  for (const Polynomial::Term &T : P.terms()) {
-    int64_t Part = T.Coefficient;
-    if (T.Factors.size() == 1 && T.Factors[0]->selects()) {
-      auto Arms = ArrayRef(T.Factors[0]->Operands).take_back(2);
-      Part = checkedMul(Part, std::gcd(granuleOf(Arms[0]), granuleOf(Arms[1])))
-                 .value_or(Part);
-    }
-    Granule = std::gcd(Granule, Part);
-  }
-  return Granule;
-}
-
-/// Addresses wrap, while the guard and the dependences compute in 64 bits.
-static void assumeInReach(const Model &M, const Polynomial &Bytes,
-                          Assumptions &Into) {
-  unsigned Bits = M.Values.facts().DL.getPointerSizeInBits();
-  if (Bits >= 64)
-    return;
-  Into.nonNegative(maxIntN(Bits) - Bytes, Purpose::NoWrap);
-  Into.nonNegative(maxIntN(Bits) + Bytes, Purpose::NoWrap);
-}
-
-static std::optional<RowRanges> rowsOf(Model &M, const Accesses &Memory,
-                                       const Control &Flow, const Access &A) {
-  const Symbol *Row = A.base();
-  if (Row->Kind != Symbol::Row) {
-    std::optional<Footprint> Bytes = Memory.footprintOf(A, M.Needs);
-    return Bytes ? std::optional(RowRanges{&A, nullptr, {}, 0, *Bytes})
-                 : std::nullopt;
-  }
-  Bounds Range(M.Values, A.I->getParent());
-  Polynomial Offset = *A.Address - Polynomial(*Row);
-  auto First = Range.lowest(Row->Operands[0], M.Needs);
-  auto Last = Range.highest(Row->Operands[0], M.Needs);
-  auto Begin = Range.lowest(Offset, M.Needs);
-  auto End = Range.highest(Offset + A.Size, M.Needs);
-  if (!First || !Last || !Begin || !End)
-    return std::nullopt;
-  // A bound need not be an entry itself, as for rows[i / 2].
-  int64_t Step = granuleOf(Row->Operands[0] - *First);
-  if (Step < int64_t(M.Values.facts().DL.getPointerSize()) ||
-      !assumeReadable(M, Memory, Flow, *First, *Last))
-    return std::nullopt;
-  return RowRanges{&A, Row, {*First, *Last}, Step, {*Begin, *End}};
-}
-
-static bool isSame(const RowRanges &A, const RowRanges &B) {
-  return A.Entries == B.Entries && A.EntryStep == B.EntryStep &&
-         A.Bytes == B.Bytes;
-}
-
-static std::optional<Refusal> separateRows(Model &M, const Accesses &Memory,
-                                           const Control &Flow, const Access &A,
-                                           const Access &B) {
-  constexpr unsigned MaxRowChecks = 16;
-  std::optional<RowRanges> X = rowsOf(M, Memory, Flow, A),
-                           Y = rowsOf(M, Memory, Flow, B);
-  if (!X || !Y)
-    return refuse(Reason::MayOverlap, describe(*A.I), describe(*B.I));
-  if (none_of(M.DisjointRows, [&](const auto &Pair) {
-        return (isSame(Pair.first, *X) && isSame(Pair.second, *Y)) ||
-               (isSame(Pair.first, *Y) && isSame(Pair.second, *X));
-      }))
-    M.DisjointRows.push_back({*X, *Y});
-  for (const RowRanges &Rows : {*X, *Y})
-    for (const Polynomial &End : {Rows.Bytes.Begin, Rows.Bytes.End})
-      assumeInReach(M, Rows.Row ? End : End - Polynomial(*Rows.Source->base()),
-                    M.Needs);
-  if (M.DisjointRows.size() > MaxRowChecks)
-    return overBudget("the number of checks on rows", MaxRowChecks);
-  return std::nullopt;
 }
 
 Result<ArrayMap> groupIntoArrays(Model &M, const Accesses &Memory,

@@ -90,9 +90,12 @@ Control::MaybeRefusal Control::enterLoop(const Loop &L) {
   Result<Polynomial> Count = M.Values.backedgeCount(L, M.Needs);
   if (!Count)
     return Count.refusal();
+  // At -Oz, LLVM leaves every test at the top of its loop.
   if (L.getExitingBlock() != L.getLoopLatch())
-    return refuse(Reason::IrregularControl,
-                  describe(*L.getExitingBlock()->getTerminator()));
+    return Known.F.hasMinSize()
+               ? refuse(Reason::WouldGrow)
+               : refuse(Reason::IrregularControl,
+                        describe(*L.getExitingBlock()->getTerminator()));
   if (!isAffine(*Count))
     return refuse(Reason::IrregularBounds, placeOf(L));
   unsigned Depth = pathOf(*L.getLoopPreheader()).size();

@@ -33,7 +33,8 @@ public:
   /// Null for an edge that is never taken. A latch's edges are as its loop.
   const Reach *reachOf(const llvm::BasicBlock &From,
                        const llvm::BasicBlock &To) const;
-  llvm::SmallVector<const Level *, 4> pathOf(const llvm::BasicBlock &Block) const;
+  llvm::SmallVector<const Level *, 4>
+  pathOf(const llvm::BasicBlock &Block) const;
 
 private:
   using MaybeRefusal = std::optional<Refusal>;

@@ -182,7 +182,8 @@ static void boundValues(Model &M) {
       L.Trips = UsualTaps;
     L.Trips = std::clamp(double(rangeOf(L.count()).High), 1.0, L.Trips);
   }
-  for (const auto &[First, Second] : M.DisjointRows)
+  for (const auto &[First, Second] :
+       concat<std::pair<RowRanges, RowRanges>>(M.DisjointRows, M.RowsAndFields))
     for (const RowRanges *Rows : {&First, &Second})
       for (const Polynomial &End : {Rows->Bytes.Begin, Rows->Bytes.End})
         assumeSmall(M, Rows->Row ? End : End - Polynomial(*baseOf(End)));

@@ -215,6 +215,10 @@ struct Model {
   /// What must hold for the model to be true.
   Assumptions Needs;
   llvm::SmallVector<std::pair<RowRanges, RowRanges>, 0> DisjointRows;
+  /// The rows of one written table, and what the nest reloads. These are
+  /// checked first, in the order in which the nest goes through the table.
+  llvm::SmallVector<std::pair<RowRanges, RowRanges>, 0> RowsAndFields;
+  bool RowsDescend = false;
   /// A call to `sqrt` that may set errno; all such calls do the same to it.
   llvm::CallBase *SetsErrno = nullptr;
 

@@ -115,9 +115,9 @@ static void promoteAround(Model &M, StatementList &Loop, unsigned Depth,
     if (!Runs)
       continue;
     Reference Cell = Writer.target();
-    Reference Held{
-        &M.Arrays.emplace_back(Array{Cell.Of->Name, Cell.Ty, Depth, true}),
-        Cell.Ty};
+    Reference Held{&M.Arrays.emplace_back(
+                       Array{"held." + Cell.Of->Name, Cell.Ty, Depth, true}),
+                   Cell.Ty};
     for (unsigned Outer = 0; Outer < Depth; ++Outer)
       Held.Subscripts.push_back(M.var(Outer));
     bool IsRead = false;

@@ -32,6 +32,26 @@ KERNEL void chosen(unsigned *restrict To, unsigned *restrict *restrict From,
   }
 }
 
+struct Image {
+  unsigned char **Rows;
+  int Height, Width;
+};
+
+// A store of a byte may change anything, the table and the fields too.
+KERNEL void bytes(struct Image *Of) {
+  // REMARK: row-tables.c:[[@LINE+1]]:{{.*}} guarded on {{.*}}no two rows overlapping
+  for (int J = 0; J < Of->Width; J++)
+    for (int I = 0; I < Of->Height; I++)
+      Of->Rows[I][J] /= 2;
+}
+
+KERNEL void upwards(unsigned char **Rows, const long *Height) {
+  // REMARK: row-tables.c:[[@LINE+1]]:{{.*}} guarded on {{.*}}no two rows overlapping
+  for (int J = 0; J < Side; J++)
+    for (long I = 0; I < *Height; I++)
+      Rows[-I][J] /= 2;
+}
+
 static unsigned *To[Side + 2], *From[Side + 2];
 
 DRIVER static void layOut(void) {
@@ -64,4 +84,19 @@ DRIVER int main(void) {
   *Short = B;
   // CHECK: short table:
   TRY("short table", memset(C + 200, 0, 4000 * sizeof *C), chosen(A, Short, C, 200, 20));
+
+  struct Image Picture = {(unsigned char **)To, Side, Side};
+  // CHECK: bytes: restructured
+  TRY("bytes", layOut(), bytes(&Picture));
+  // The first store halves the height, and the table is no longer than that.
+  Picture = (struct Image){(unsigned char **)Short, 2, 1};
+  // CHECK: a row holds the height: original
+  TRY("a row holds the height", *Short = (unsigned *)&Picture.Height, bytes(&Picture));
+
+  static long Height[Side] = {Side};
+  unsigned char **End = (unsigned char **)To + Side - 1;
+  // CHECK: upwards: restructured
+  TRY("upwards", layOut(), upwards(End, Height));
+  // CHECK: the last row holds the height: original
+  TRY("the last row holds the height", layOut(), To[0] = (unsigned *)Height, upwards(End, Height));
 }
