@@ -112,7 +112,7 @@ tidy: needs-lint configure
 	printf '%s\n' $(TIDIED) | xargs -n1 -P$(JOBS) tools/tidy.sh $(BUILD)
 
 format: needs-lint
-	clang-format-22 -i $(FORMATTED)
+	@clang-format-22 -i $(FORMATTED)
 
 clean:
 	rm -rf build build-sanitize

@@ -16,6 +16,17 @@ bool isHint(const Instruction &I) {
   return isa<AssumeInst, NoAliasScopeDeclInst, PseudoProbeInst>(I);
 }
 
+bool isComplexArithmetic(const Value &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  return Callee && Callee->isDeclaration() && !Call->isStrictFP() &&
+         is_contained<StringRef>(
+             {"__mulsc3", "__muldc3", "__divsc3", "__divdc3"},
+             Callee->getName()) &&
+         all_of(Call->args(),
+                [](Value *V) { return V->getType()->isFloatingPointTy(); });
+}
+
 Refusal refuseEffect(const Instruction &Effect) {
   bool Ordered = Effect.isAtomic() || Effect.isVolatile();
   return refuse(Ordered ? Reason::OrderedAccess : Reason::SideEffect,
@@ -46,7 +57,7 @@ void Accesses::record(Instruction &I, Value &Pointer, Value &Size,
 
 void Accesses::visit(Instruction &I) {
   DeclaresAliasScopes |= isa<NoAliasScopeDeclInst>(I);
-  if (isHint(I))
+  if (isHint(I) || isComplexArithmetic(I))
     return;
   bool Ordered = I.isVolatile() || I.isAtomic();
   if (isa<LoadInst, StoreInst>(I) && !Ordered) {

@@ -35,6 +35,10 @@ struct Footprint {
 /// Whether \p I only informs the optimizer, so that a rewrite may drop it.
 bool isHint(const llvm::Instruction &I);
 
+/// Whether \p I calls the compiler's own routine for a complex product or
+/// quotient. They have no effects, though clang does not say so.
+bool isComplexArithmetic(const llvm::Value &I);
+
 /// What a scope does to memory.
 class Accesses {
 public:

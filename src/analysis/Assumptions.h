@@ -24,6 +24,7 @@ enum class Purpose {
   InsideRow,
   Distance,
   Gain,
+  ChecksPass,
   Executes
 };
 

@@ -15,8 +15,8 @@ Comparison Comparison::negated() const {
   return {Kind == Zero ? NonZero : Zero, Difference};
 }
 
-Counters::Counters(Scope Where, const Facts &Known)
-    : Where(std::move(Where)), Known(Known),
+Counters::Counters(Scope Where, const Facts &Known, Checks Taken)
+    : Where(std::move(Where)), Known(Known), Taken(Taken),
       Lift(std::make_unique<Lifter>(*this)) {}
 
 Counters::~Counters() = default;

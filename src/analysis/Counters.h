@@ -50,11 +50,19 @@ public:
   /// Values looked at, for one scope; past it, nothing more is understood.
   static constexpr unsigned MaxSteps = 200000;
 
-  Counters(Scope Where, const Facts &Known);
+  /// What to make of an exit that only a failed assertion takes.
+  enum class Checks {
+    AreExits,
+    /// Trip counts ignore it. The caller must assume that it is not taken.
+    Pass
+  };
+
+  Counters(Scope Where, const Facts &Known, Checks Taken = Checks::AreExits);
   ~Counters();
 
   const Scope &scope() const { return Where; }
   const Facts &facts() const { return Known; }
+  bool checksPass() const { return Taken == Checks::Pass; }
   SymbolTable &symbols() { return Symbols; }
   const Symbol &counter(const llvm::Loop &L) { return Symbols.counter(L); }
 
@@ -86,6 +94,7 @@ public:
 private:
   Scope Where;
   const Facts &Known;
+  Checks Taken;
   SymbolTable Symbols;
   std::unique_ptr<Lifter> Lift;
 };

@@ -93,6 +93,8 @@ static StringRef phraseFor(Purpose Why) {
     return "subscripts staying inside their rows";
   case Purpose::Distance:
     return "stores missing the reused elements";
+  case Purpose::ChecksPass:
+    return "its own checks passing";
   case Purpose::Gain:
     return "trip counts that gain";
   }

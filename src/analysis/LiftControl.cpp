@@ -1,5 +1,6 @@
 #include "analysis/Bounds.h"
 #include "analysis/Lifter.h"
+#include "analysis/Nest.h"
 #include "report/Describe.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -124,6 +125,8 @@ Result<Lifted> Lifter::countBackedges(const Loop &L) {
   BasicBlock *Exiting = L.getExitingBlock(), *Latch = L.getLoopLatch();
   if (!Latch || !L.getLoopPreheader())
     return refuse(Reason::NoCanonicalForm);
+  if (!Exiting && Values.checksPass() && endsAtLatchOrFails(L))
+    Exiting = Latch;
   if (!Exiting)
     return refuse(Reason::EarlyExit, placeOf(L));
   Refusal Unknown = refuse(Reason::UnknownTripCount, placeOf(L));

@@ -1,6 +1,7 @@
 #include "analysis/Lifter.h"
 
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -215,6 +216,59 @@ MaybeLifted Lifter::recurrence(PHINode &Phi, const Loop &L) {
              Start->Value - Origin + *Step * Polynomial(Symbols.counter(L)));
   Guess.Needs.add(Start->Needs);
   return Guess;
+}
+
+/// The step of \p Phi, if it is a counter of \p L that cannot wrap.
+static std::optional<int64_t> exactStepOf(PHINode &Phi, const Loop &L) {
+  using namespace PatternMatch;
+  const APInt *Step = nullptr;
+  if (!L.getLoopPreheader() || !L.getLoopLatch() ||
+      !match(Phi.getIncomingValueForBlock(L.getLoopLatch()),
+             m_NSWAdd(m_Specific(&Phi), m_APInt(Step))))
+    return std::nullopt;
+  return Step->trySExtValue();
+}
+
+bool Lifter::isOuterCounter(const Symbol &S) const {
+  auto *Phi = S.Kind == Symbol::Parameter ? dyn_cast<PHINode>(S.V) : nullptr;
+  const Loop *L = Phi ? Known.LI.getLoopFor(Phi->getParent()) : nullptr;
+  return L && L->getHeader() == Phi->getParent() &&
+         L->contains(&Here.before()) && exactStepOf(*Phi, *L);
+}
+
+/// A loop around the scope may count both k and k + 1. This writes its other
+/// counters in terms of the one that its latch tests, which cannot be poison.
+MaybeLifted Lifter::outerCounter(PHINode &Phi) {
+  const Loop *L = Known.LI.getLoopFor(Phi.getParent());
+  if (!L || L->getHeader() != Phi.getParent() || !L->contains(&Here.before()))
+    return std::nullopt;
+  std::optional<int64_t> Step = exactStepOf(Phi, *L);
+  ICmpInst *Test = Step ? L->getLatchCmpInst() : nullptr;
+  if (!Test)
+    return std::nullopt;
+  BasicBlock *Preheader = L->getLoopPreheader();
+  for (PHINode &Tested : L->getHeader()->phis()) {
+    std::optional<int64_t> Unit = exactStepOf(Tested, *L);
+    Value *Origin = Tested.getIncomingValueForBlock(Preheader);
+    if ((Unit != 1 && Unit != -1) ||
+        !isGuaranteedNotToBeUndefOrPoison(Origin) ||
+        !is_contained(Test->operands(),
+                      Tested.getIncomingValueForBlock(L->getLoopLatch())))
+      continue;
+    if (&Tested == &Phi)
+      break;
+    auto Read = [&](Value &V) {
+      return read(V, Here.before(), Reading::Signed);
+    };
+    MaybeLifted Now = Read(Tested), First = Read(*Origin),
+                Start = Read(*Phi.getIncomingValueForBlock(Preheader));
+    if (Now && First && Start && Now->Needs.empty() && First->Needs.empty() &&
+        Start->Needs.empty())
+      return Lifted{Start->Value + (Now->Value - First->Value) * *Unit * *Step,
+                    /*IsSigned=*/true};
+    break;
+  }
+  return std::nullopt;
 }
 
 MaybeLifted Lifter::merge(PHINode &Phi) {

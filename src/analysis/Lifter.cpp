@@ -133,7 +133,8 @@ MaybeLifted Lifter::compute(Value &V) {
     return std::nullopt;
   if (!Here.defines(&V)) {
     // Only take a parameter apart if that takes little for granted.
-    MaybeLifted L = operation(*Op, Here.before());
+    auto *Phi = dyn_cast<PHINode>(&V);
+    MaybeLifted L = Phi ? outerCounter(*Phi) : operation(*Op, Here.before());
     return L && L->Value.terms().size() <= 8 ? L : std::nullopt;
   }
   if (auto *Phi = dyn_cast<PHINode>(&V))
@@ -415,7 +416,8 @@ MaybeLifted Lifter::conversion(Operator &Op, Block &Where) {
   auto *Trunc = dyn_cast<TruncInst>(&Op);
   bool Signed = Trunc && Trunc->hasNoSignedWrap() && L->IsSigned;
   bool Unsigned = Trunc && Trunc->hasNoUnsignedWrap() && L->IsUnsigned;
-  if (!Here.defines(&Op) && !Signed && !Unsigned)
+  if (!Here.defines(&Op) && !Signed && !Unsigned &&
+      !L->Value.mentions([&](const Symbol &S) { return isOuterCounter(S); }))
     return std::nullopt;
   return Lifted{L->Value, Signed, Unsigned, L->Needs};
 }

@@ -72,6 +72,8 @@ private:
   MaybeLifted recurrence(llvm::PHINode &Phi, const llvm::Loop &L);
   MaybeLifted readGiven(llvm::PHINode &Phi, const Lifted &Guess, llvm::Value &V,
                         Block &User);
+  MaybeLifted outerCounter(llvm::PHINode &Phi);
+  bool isOuterCounter(const Symbol &S) const;
   MaybeLifted merge(llvm::PHINode &Phi);
   bool finishLoops(Lifted &L, Block &Definition, Block &User);
   void forgetSince(size_t Mark);

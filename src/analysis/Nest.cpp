@@ -186,4 +186,32 @@ bool nestsPerfectly(const Loop &Outer, const Facts &Known) {
          workBetweenLoops(Outer, Known).empty();
 }
 
+/// Whether every way from \p Start soon comes to a call that does not return.
+static bool isDeadEnd(const BasicBlock &Start) {
+  constexpr size_t MaxBlocks = 16;
+  SmallSetVector<const BasicBlock *, MaxBlocks> Seen;
+  Seen.insert(&Start);
+  for (size_t Next = 0; Next < Seen.size(); ++Next) {
+    const Instruction *Last = Seen[Next]->getTerminator();
+    if (Next == MaxBlocks || isa<ReturnInst>(Last))
+      return false;
+    if (const auto *Call = dyn_cast<InvokeInst>(Last))
+      Seen.insert(Call->getNormalDest());
+    else
+      Seen.insert_range(successors(Last));
+  }
+  return true;
+}
+
+bool endsAtLatchOrFails(const Loop &L) {
+  SmallVector<Loop::Edge> Exits;
+  L.getExitEdges(Exits);
+  const BasicBlock *Latch = L.getLoopLatch();
+  return Latch && L.isLoopExiting(Latch) && all_of(Exits, [&](Loop::Edge Exit) {
+           return Exit.first == Latch
+                      ? Exit.second->getUniquePredecessor() != nullptr
+                      : isDeadEnd(*Exit.second);
+         });
+}
+
 } // namespace nestfold

@@ -30,6 +30,10 @@ llvm::SmallVector<llvm::Instruction *> workBetweenLoops(const llvm::Loop &Outer,
 /// Whether \p Outer holds just one loop, and does no work outside it.
 bool nestsPerfectly(const llvm::Loop &Outer, const Facts &Known);
 
+/// Whether \p L ends at its latch, unless a check fails that stops the program
+/// or throws, as an assertion does.
+bool endsAtLatchOrFails(const llvm::Loop &L);
+
 } // namespace nestfold
 
 #endif

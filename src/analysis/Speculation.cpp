@@ -82,6 +82,10 @@ PathToLoad::Path PathToLoad::follow(BasicBlock &From, BasicBlock &To) {
 
 bool PathToLoad::require(Value &Condition, bool Holds, BasicBlock &Where,
                          EarlyLoad &Way) {
+  // Where the operand is poison, the program may take this way too.
+  if (auto *Freeze = dyn_cast<FreezeInst>(&Condition);
+      Freeze && Values.checksPass())
+    return require(*Freeze->getOperand(0), Holds, Where, Way);
   std::optional<Comparison> Test =
       Values.comparisonOf(Condition, Where, Way.Needs);
   if (!Test)

@@ -11,15 +11,27 @@ using namespace llvm;
 
 namespace nestfold {
 
-static std::string variableOf(const Value &V) {
+static unsigned inliningDepthOf(const DILocation *At) {
+  return At ? 1 + inliningDepthOf(At->getInlinedAt()) : 0;
+}
+
+/// The user's own name is the one that has been inlined least.
+static std::string variableOf(const Value &V, unsigned MostInlined = UINT_MAX) {
   if (!isa<Instruction, Argument>(V))
     return "";
   SmallVector<DbgVariableRecord *> Records;
   findDbgValues(const_cast<Value *>(&V), Records);
-  for (const DbgVariableRecord *Record : Records)
-    if (!Record->getVariable()->isArtificial())
-      return Record->getVariable()->getName().str();
-  return "";
+  append_range(Records, findDVRDeclares(const_cast<Value *>(&V)));
+  auto DepthOf = [](const DbgVariableRecord *Record) {
+    return inliningDepthOf(Record->getDebugLoc());
+  };
+  erase_if(Records, [&](const DbgVariableRecord *Record) {
+    return Record->getVariable()->isArtificial() ||
+           DepthOf(Record) > MostInlined;
+  });
+  const auto *Outermost = min_element(
+      Records, [&](auto *A, auto *B) { return DepthOf(A) < DepthOf(B); });
+  return Records.empty() ? "" : (*Outermost)->getVariable()->getName().str();
 }
 
 std::string nameOf(const Value &V) {
@@ -36,11 +48,12 @@ std::string arrayNameOf(const Value &Pointer) {
   SmallVector<const Value *> Objects;
   getUnderlyingObjects(&Pointer, Objects);
   const Value *Object = Objects.empty() ? &Pointer : Objects.front();
-  if (const auto *Load = dyn_cast<LoadInst>(Object))
-    if (variableOf(*Load).empty())
-      return "the array in " +
-             nameOf(*getUnderlyingObject(Load->getPointerOperand()));
-  return nameOf(*Object);
+  const Value *Holder = Object;
+  for (unsigned Steps = 0;
+       Steps < 4 && isa<LoadInst>(Holder) && variableOf(*Holder).empty();
+       ++Steps)
+    Holder = getUnderlyingObject(cast<LoadInst>(Holder)->getPointerOperand());
+  return (Holder == Object ? "" : "the array in ") + nameOf(*Holder);
 }
 
 static std::string roleOf(const Instruction &I) {
@@ -81,7 +94,9 @@ std::string labelOf(const Loop &L) {
           dyn_cast<BinaryOperator>(Phi.getIncomingValueForBlock(Latch));
       if (!Next || !isa<ConstantInt>(Next->getOperand(1)))
         continue;
-      if (std::string Variable = variableOf(Phi); !Variable.empty())
+      if (std::string Variable =
+              variableOf(Phi, inliningDepthOf(L.getStartLoc()));
+          !Variable.empty())
         return Variable;
     }
   return "at " + placeOf(L);

@@ -19,6 +19,7 @@
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BuildLibCalls.h"
 
 using namespace llvm;
@@ -168,8 +169,11 @@ void Rewriter::run(BasicBlock &Exit, DebugLoc Location) {
     for (StringRef Pass :
          {"nestfold-schedule", "nestfold-flatten", "nestfold-reroll"})
       markDone(*L, Pass);
+  // Code after the nest may share the block in which a check fails.
+  if (M.HasChecks)
+    W.Known.DT.recalculate(W.Known.F);
   W.Known.SE.forgetBlockAndLoopDispositions();
-  cleanUp(B.blocks(), W);
+  cleanUp(B.blocks(), Expand.rowLoads(), W);
   if (Original.getSinglePredecessor())
     W.Form.foldBranch(Entry, *Entry.getSuccessor(0));
 }
@@ -187,7 +191,12 @@ void applySchedule(const SchedulePlan &Plan, Workspace &W,
     }
 
   W.Form.abandonMemorySSA();
-  BasicBlock &Before = Here.before(), &Exit = *Last->getExitBlock();
+  for (Value *Local : Plan.Of->Locals)
+    if (isa<AllocaInst>(Local))
+      for (User *Marker : make_early_inc_range(Local->users()))
+        if (isa<LifetimeIntrinsic>(Marker))
+          W.Form.erase(*cast<Instruction>(Marker));
+  BasicBlock &Before = Here.before(), &Exit = *Last->getUniqueLatchExitBlock();
   DebugLoc Location = Last->getStartLoc();
   W.Form.splitBefore(*Exit.getFirstNonPHIIt(), "joined");
   BasicBlock &Original =

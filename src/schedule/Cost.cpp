@@ -48,25 +48,18 @@ unsigned lanesFor(const Model &M, Code Body) {
                               32);
 }
 
-static bool isDivision(const Instruction &I) {
-  const auto *Call = dyn_cast<CallBase>(&I);
-  return I.isIntDivRem() || I.getOpcode() == Instruction::FDiv ||
-         (Call && (!isa<IntrinsicInst>(Call) ||
-                   Call->getIntrinsicID() == Intrinsic::sqrt));
-}
-
 static double issueOf(const Model &M, const Node &N) {
   if (N.Kind != Node::Operation)
     return 0;
   if (isa<CallBase>(N.V) && !hasVectorForm(M, N))
     return PerCall;
-  return isDivision(*cast<Instruction>(N.V)) ? PerDivision : PerOperation;
+  return isDivision(N) ? PerDivision : PerOperation;
 }
 
 static double delayOf(const Node &N) {
   if (N.Kind != Node::Operation)
     return 0;
-  if (isDivision(*cast<Instruction>(N.V)))
+  if (isDivision(N))
     return 3 * PerDivision;
   return N.Ty->isFloatingPointTy() ? 4 : 1;
 }
@@ -147,7 +140,8 @@ static SmallVector<const Reference *> streamsOf(const Model &M, Code Body,
         auto Gap = (Ref.Address - Other->Address).asConstant();
         return Other->Of == Ref.Of && Gap && std::abs(*Gap) < CacheLine;
       };
-      if (S.depth() == Depth + 1 && motionOf(M, Ref, Depth) != Motion::Still &&
+      if (S.depth() == Depth + 1 && !S.isRare() &&
+          motionOf(M, Ref, Depth) != Motion::Still &&
           none_of(Streams, IsNeighbour))
         Streams.push_back(&Ref);
     }
@@ -174,6 +168,8 @@ static double trafficOf(const Model &M, Code Body, const Level &L) {
 }
 
 static double issueOf(const Model &M, const Statement &S) {
+  if (S.isRare())
+    return 0;
   double Cycles = S.Predicates.size() + (S.Where == Condition{{}} ? 0 : 0.5);
   for (const Node &N : S.Nodes)
     Cycles += issueOf(M, N);
@@ -183,14 +179,24 @@ static double issueOf(const Model &M, const Statement &S) {
   return Cycles;
 }
 
+/// Whether \p S runs in only some iterations of the loop at \p Depth.
+static bool isConditional(const Model &M, const Statement &S, unsigned Depth) {
+  return any_of(S.Where, [&](auto &All) { return M.variesFrom(All, Depth); }) ||
+         any_of(S.Predicates,
+                [&](Predicate P) { return varies(M, S.Refs[P.Ref], Depth); });
+}
+
 bool isVectorizable(const Model &M, Code Loop, unsigned Depth) {
+  unsigned Lanes = lanesFor(M, Loop);
   for (const Statement &S : Loop) {
     for (const Node &N : S.Nodes)
       if (N.Kind == Node::Operation &&
           (!hasVectorForm(M, N) || cast<Instruction>(N.V)->mayWriteToMemory()))
         return false;
     for (const Reference &Ref : S.Refs)
-      if (motionOf(M, Ref, Depth) == Motion::Far)
+      if (motionOf(M, Ref, Depth) == Motion::Far ||
+          (isConditional(M, S, Depth) && !Ref.Of->isScalar() &&
+           !(isContiguous(motionOf(M, Ref, Depth)) && canMask(M, Ref, Lanes))))
         return false;
   }
   return !meetingPoint(M, Loop, Depth) &&
@@ -211,18 +217,32 @@ static double innermostCost(const Model &M, Code Loop, const Level &L) {
 /// The cycles for which \p S occupies a whole tile.
 static double issueInTile(const Model &M, const Tile &T, const Statement &S) {
   const Shape &In = T.Wide;
+  if (S.isRare())
+    return PerLoopEntry / 2 + PerOperation * In.Rows * In.Vectors;
   if (!runsInStep(M, T, In, S))
     return (issueOf(M, S) + PerDetour) * In.Rows * In.width() +
            4 * PerLoopEntry;
-  double Arithmetic = 0, Memory = 0;
+  Testing Tests(M, T, S);
+  double Conditions = S.Where.size() * S.Where.front().size();
+  double Masks = Tests.Masks.size() + (Tests.MasksWhere ? Conditions : 0);
+  double Branches = Tests.Branches.size() + Tests.NeedsLane +
+                    (Tests.MasksWhere ? 0 : Conditions);
+  double Arithmetic = PerOperation * (Masks * In.Rows * In.Vectors +
+                                      Branches * (Tests.ByRow ? In.Rows : 1));
+  double Memory = 0;
   for (auto [N, Of] : zip(S.Nodes, spreadsOf(M, T, S)))
     Arithmetic += issueOf(M, N) * Of.registersIn(In);
   for (const Reference &Ref : S.Refs) {
     if (Ref.Of->isScalar())
       continue;
     Motion How = motionOf(M, Ref, T.LaneDepth);
-    double Each = In.Lanes, Registers = spreadOf(M, T, Ref).registersIn(In);
-    if (Ref.Packed || How == Motion::Still || isContiguous(How)) {
+    // A lane is loaded in one step, but has to be extracted to be stored.
+    double Each = In.Lanes * (&Ref == &S.target() && In.Lanes > 1 ? 2 : 1),
+           Registers = spreadOf(M, T, Ref).registersIn(In);
+    // LLVM gathers it once, before the loop.
+    bool Hoists = S.depth() > T.LaneDepth + 1 && &Ref != &S.target() &&
+                  S.Predicates.empty() && !varies(M, Ref, S.depth() - 1);
+    if (Ref.Packed || Hoists || How == Motion::Still || isContiguous(How)) {
       Each = 1;
     } else if (isTransposable(M, T, S, Ref,
                               In.Transposes ? T.depth() : S.depth() - 1)) {
@@ -274,10 +294,12 @@ static double iterationInTile(const Model &M, const Tile &T, Code Body,
 
 static double packingCost(const Model &M, const Tile &T, Code Body) {
   double Cycles = 0;
+  SmallVector<Polynomial, 0> Filled;
   for (const Statement &S : Body)
     for (const Reference &Ref : S.Refs) {
-      if (!Ref.Packed)
+      if (!Ref.Packed || is_contained(Filled, *Ref.Packed))
         continue;
+      Filled.push_back(*Ref.Packed);
       double Elements = 1;
       for (const Level *L : drop_begin(S.Path, T.LaneDepth))
         Elements *= varies(M, Ref, L->Depth) ? L->Trips : 1;

@@ -36,6 +36,9 @@ public:
   Set operator|(const Set &Other) const {
     return Set(isl_set_union(copy(), Other.copy()));
   }
+  Set operator-(const Set &Other) const {
+    return Set(isl_set_subtract(copy(), Other.copy()));
+  }
 
 private:
   isl_set *Points;
@@ -64,6 +67,9 @@ public:
   Set behind(const Polynomial &A, const Polynomial &B, int64_t Gap);
   Set equal(const Polynomial &A, const Polynomial &B);
   bool exist(const Set &Points);
+  /// All pairs whose second has a partner in \p Some.
+  Set withSecondOf(const Set &Some);
+  Set withAnySecond() { return domainOf(T, Later); }
 
   /// The loop that lets the second of some of \p Ordered overtake the first.
   /// Null if it is their place in the text; missing if none does.
@@ -209,6 +215,14 @@ bool Dependences::Pairs::exist(const Set &Points) {
   return Owner.Exhausted || Empty == isl_bool_false;
 }
 
+Set Dependences::Pairs::withSecondOf(const Set &Some) {
+  // isl_set_eliminate would round the integer points away.
+  unsigned First = Invariants.size() + Depth, Count = S.depth() - Depth;
+  return Set(isl_set_insert_dims(
+      isl_set_project_out(Some.copy(), isl_dim_set, First, Count), isl_dim_set,
+      First, Count));
+}
+
 Set Dependences::Pairs::meeting(const Reference &A, const Reference &B) {
   Set Points = Domain;
   for (auto [Index, X, Y] : enumerate(A.Subscripts, B.Subscripts)) {
@@ -297,6 +311,24 @@ static SmallVector<Conflict> conflictsOf(const Statement &S,
   return Found;
 }
 
+/// Whether the program ran \p S before \p T, when the two share all their loops
+/// and each of those has the same value in both.
+static std::optional<bool> ranFirst(const Statement &S, const Statement &T) {
+  for (auto [A, B] : zip(S.OriginalTime, T.OriginalTime))
+    if (std::optional<int64_t> Gap = (B - A).asConstant(); Gap != 0)
+      return Gap ? std::optional(*Gap > 0) : std::nullopt;
+  return false;
+}
+
+/// Most scalars only pass a value on within one iteration, and isl is not
+/// needed to see that the text keeps their order.
+static bool isKeptByText(const Statement &S, const Statement &T, Conflict C) {
+  if (S.Path != T.Path || !C.first->Of->isScalar() ||
+      C.first->Subscripts.size() != S.depth())
+    return false;
+  return &S < &T || ranFirst(S, T) == false;
+}
+
 static std::string describe(const Statement &S, const Reference &Ref) {
   return describe(Ref.Source ? *Ref.Source->I : *S.Origin);
 }
@@ -326,6 +358,7 @@ std::optional<Refusal> Dependences::whyIllegal(Code Order, unsigned Depth) {
   for (const Statement &S : Order)
     for (const Statement &T : Order) {
       SmallVector<Conflict> Conflicts = conflictsOf(S, T);
+      erase_if(Conflicts, [&](Conflict C) { return isKeptByText(S, T, C); });
       if (Conflicts.empty() || (&S == &T && commutesWithItself(S)))
         continue;
       Pairs Both(*this, S, T, Depth);
@@ -369,6 +402,24 @@ bool Dependences::mayMeet(const Statement &S, const Reference &A,
     return false;
   Pairs Both(*this, S, T, Depth);
   return Both.exist(Both.meeting(A, B));
+}
+
+Dependences::Source Dependences::sourceOf(Code Loop, unsigned Depth,
+                                          const Statement &Reader,
+                                          const Reference &Read) {
+  Source Worst = Source::BeforeLoop;
+  for (const Statement &Writer : Loop) {
+    if (Writer.target().Of != Read.Of)
+      continue;
+    Pairs Both(*this, Writer, Reader, Depth + 1);
+    Set Meeting = Both.meeting(Writer.target(), Read);
+    Set Fed = Both.withSecondOf(Both.inOriginalOrder(Meeting));
+    if (!Both.exist(Both.withAnySecond() - Fed))
+      return Source::SameIteration;
+    if (Both.exist(Meeting - Fed))
+      Worst = Source::EarlierIteration;
+  }
+  return Worst;
 }
 
 bool Dependences::isParallel(Code Loop, unsigned Depth) {

@@ -32,6 +32,13 @@ public:
   bool mayMeet(const Statement &S, const Reference &A, const Statement &T,
                const Reference &B, unsigned Depth);
 
+  /// Where a value that an iteration reads may come from, at worst.
+  enum class Source { SameIteration, BeforeLoop, EarlierIteration };
+  /// That of \p Read of \p Reader. All iterations of \p Loop must be sure to
+  /// write the same cells of its array.
+  Source sourceOf(Code Loop, unsigned Depth, const Statement &Reader,
+                  const Reference &Read);
+
   /// Whether no two iterations of \p Loop conflict in memory.
   bool isParallel(Code Loop, unsigned Depth);
 

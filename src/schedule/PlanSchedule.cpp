@@ -1,8 +1,11 @@
 #include "schedule/SchedulePlan.h"
 
+#include "schedule/Cost.h"
 #include "schedule/codegen/Heap.h"
 #include "schedule/codegen/RowGuard.h"
 #include "schedule/model/Extract.h"
+#include "schedule/model/Tighten.h"
+#include "schedule/transform/Proposal.h"
 #include "schedule/transform/Storage.h"
 
 using namespace llvm;
@@ -29,6 +32,30 @@ static void requireWork(Model &M, Version &V) {
     addConstraint(Spare, V.Gains);
 }
 
+/// LLVM vectorises a loop for the case that its unknown strides are one
+/// element, and the cost model has taken them to be long.
+static void requireStrides(Model &M, Version &V) {
+  std::optional<Polynomial> Longest;
+  for (Code Hot : hotLoopsOf(M.Statements, 0)) {
+    unsigned Depth = Hot.front().depth() - 1;
+    if (latencyOf(M, Hot, Depth) > 0)
+      return;
+    for (const Statement &S : Hot)
+      for (const Reference &Ref : S.Refs) {
+        if (motionOf(M, Ref, Depth) != Motion::Far)
+          continue;
+        std::optional<Polynomial> Stride = strideOf(Ref.Address, M.dim(Depth));
+        if (!Stride || Stride->asConstant() || !Stride->isInvariant())
+          return;
+        Polynomial Spare =
+            M.symbols().max(*Stride, -*Stride) - (sizeOf(M, Ref) + 1);
+        Longest = Longest ? M.symbols().max(*Longest, Spare) : Spare;
+      }
+  }
+  if (Longest && Longest->isValid())
+    addConstraint(*Longest, V.Gains);
+}
+
 static std::optional<Refusal> findVersions(SchedulePlan &Plan, bool Force) {
   Model &M = *Plan.Of;
   SearchOptions Options{Force, mayAllocate(M.Values.facts()),
@@ -43,13 +70,15 @@ static std::optional<Refusal> findVersions(SchedulePlan &Plan, bool Force) {
     return std::nullopt;
   }
 
-  bool NeedsSize = !buffersOf(Large->Statements).empty() ||
-                   any_of(Large->Statements, [](const Statement &S) {
-                     return any_of(S.Path, [](const Level *L) {
-                       return L->Tiling && L->Tiling->hasRows() &&
-                              !L->Tiling->Wide.Transposes;
-                     });
-                   });
+  bool NeedsSize =
+      !buffersOf(Large->Statements).empty() ||
+      any_of(Large->Statements, [](const Statement &S) {
+        return any_of(S.Path, [](const Level *L) {
+          return L->Tiling &&
+                 (L->Tiling->NeedsSpreadRows ||
+                  (L->Tiling->hasRows() && !L->Tiling->Wide.Transposes));
+        });
+      });
   Plan.Versions.push_back(std::move(*Large));
   requireWork(M, Plan.Versions.back());
   if (NeedsSize && any_of(Plan.Versions[0].Gains,
@@ -58,6 +87,8 @@ static std::optional<Refusal> findVersions(SchedulePlan &Plan, bool Force) {
     if (Result<Version> Small = findVersion(M, Order, Plan.Tiles, Options))
       requireWork(M, Plan.Versions.emplace_back(std::move(*Small)));
   }
+  for (Version &V : Plan.Versions)
+    requireStrides(M, V);
   erase_if(Plan.Versions, [](const Version &V) { return neverHold(V.Gains); });
   if (Plan.Versions.empty())
     return refuse(Reason::NoGain, "its loops are too short");
@@ -78,12 +109,15 @@ Result<std::unique_ptr<SchedulePlan>> planSchedule(const Accesses &Memory,
 
   // Small problems leave after a comparison or two; products can wait.
   Assumptions Needs = Plan->Of->Needs;
-  for (const Polynomial &Gain : Plan->Versions.back().Gains) {
+  erase_if(Plan->Versions.back().Gains, [&](const Polynomial &Gain) {
+    if (Plan->Versions.size() > 1 &&
+        !follows(Gain, Plan->Versions.front().Gains))
+      return false;
     bool IsLinear =
         all_of(Gain.terms(), [](auto &T) { return T.Factors.size() < 2; });
     Needs.nonNegative(Gain, IsLinear ? Purpose::Gain : Purpose::TripCount);
-  }
-  Plan->Versions.back().Gains.clear();
+    return true;
+  });
   Result<GuardPlan> Guard = planGuard(Memory, std::move(Needs));
   if (!Guard)
     return Guard.refusal();

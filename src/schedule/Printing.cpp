@@ -55,7 +55,7 @@ static void printNests(ArrayRef<Loop *> Loops, const Facts &Known,
     OS << "nest at " << placeOf(*Nest) << " in " << Known.F.getName() << ':';
     std::optional<Refusal> Why = screen(Nest->getBlocks(), Known);
     if (!Why) {
-      Counters Values(Scope(*Nest, Known.LI), Known);
+      Counters Values(Scope(*Nest, Known.LI), Known, Counters::Checks::Pass);
       Why = Print(Accesses(Values), OS);
     }
     if (Why) {

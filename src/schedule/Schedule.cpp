@@ -36,7 +36,7 @@ private:
 } // namespace
 
 std::optional<Refusal> Scheduler::schedule(Scope Where, Loop &First) {
-  Counters Values(std::move(Where), W.Known);
+  Counters Values(std::move(Where), W.Known, Counters::Checks::Pass);
   Accesses Memory(Values);
   Result<std::unique_ptr<SchedulePlan>> Plan = planSchedule(Memory, W.Force);
   if (!Plan)
@@ -54,7 +54,7 @@ std::optional<Refusal> Scheduler::schedule(Scope Where, Loop &First) {
 }
 
 bool Scheduler::hasPlan(Scope Where) const {
-  Counters Values(std::move(Where), W.Known);
+  Counters Values(std::move(Where), W.Known, Counters::Checks::Pass);
   Accesses Memory(Values);
   return bool(planSchedule(Memory, W.Force));
 }

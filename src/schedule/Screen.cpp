@@ -1,5 +1,6 @@
 #include "schedule/Screen.h"
 
+#include "analysis/Nest.h"
 #include "form/FormQueries.h"
 #include "report/Describe.h"
 #include "schedule/model/Errno.h"
@@ -21,14 +22,15 @@ std::optional<Refusal> screen(ArrayRef<BasicBlock *> Blocks,
       const Loop &L = *Known.LI.getLoopFor(Block);
       if (!hasCanonicalForm(L))
         return refuse(Reason::NoCanonicalForm);
-      if (!L.getExitingBlock() || !L.getExitBlock())
+      if (!(L.getExitingBlock() && L.getExitBlock()) && !endsAtLatchOrFails(L))
         return refuse(Reason::EarlyExit, placeOf(L));
     }
     for (const Instruction &I : *Block) {
       if (++Size > Model::MaxInstructions)
         return overBudget("the size of the nest", Model::MaxInstructions);
-      if (isa<CallBase>(I) && I.mayHaveSideEffects() && !isa<MemIntrinsic>(I) &&
-          !isHint(I) && !onlyErrorOf(I, Known))
+      if (isa<CallBase>(I) && I.mayHaveSideEffects() &&
+          !isa<MemIntrinsic, LifetimeIntrinsic>(I) && !isHint(I) &&
+          !isComplexArithmetic(I) && !onlyErrorOf(I, Known))
         return refuseEffect(I);
     }
   }

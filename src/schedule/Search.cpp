@@ -151,22 +151,29 @@ std::optional<Version> Search::carryOut(Proposal &P, unsigned Depth) {
   return Whole;
 }
 
+static const Tile *tileOf(const Statement &S) {
+  const auto *Tiled = find_if(S.Path, [](const Level *L) { return L->Tiling; });
+  return Tiled == S.Path.end() ? nullptr : (*Tiled)->Tiling;
+}
+
 /// A loop under a condition on data may hardly ever run, and would have to once
-/// it is moved out.
-static bool skipsLoops(const Statement &S) {
+/// it is moved out, or the condition has become a mask.
+static bool skipsLoops(const Site &At, const Statement &S) {
+  const Tile *T = tileOf(S);
   return any_of(S.Predicates, [&](Predicate P) {
-    return !S.Refs[P.Ref].isPrivateTo(S.depth() - 1);
+    const Reference &Flag = S.Refs[P.Ref];
+    bool IsBranch =
+        Flag.Of->isScalar() && (!Flag.isPrivateTo(At.Depth) ||
+                                (T && !spreadOf(At.M, *T, Flag).ByLane));
+    return !IsBranch && !Flag.isPrivateTo(S.depth() - 1);
   });
 }
 
 /// Whether a tile takes its vectors apart in an inner loop, for no call that
 /// would hide the cost. That loses even if its other loops gain.
 static bool unravels(const Model &M, const Statement &S) {
-  const auto *Tiled = find_if(S.Path, [](const Level *L) { return L->Tiling; });
-  if (Tiled == S.Path.end())
-    return false;
-  const Tile &T = *(*Tiled)->Tiling;
-  return S.depth() > T.LaneDepth + 1 && !runsInStep(M, T, T.Wide, S) &&
+  const Tile *T = tileOf(S);
+  return T && S.depth() > T->LaneDepth + 1 && !runsInStep(M, *T, T->Wide, S) &&
          none_of(S.Nodes,
                  [](const Node &N) { return isa_and_present<CallBase>(N.V); });
 }
@@ -178,7 +185,9 @@ void Search::tryProposals(const Site &At, Proposals &All, Version &Best) {
   SmallVector<std::pair<double, Proposal *>> Ranked;
   for (Proposal &P : All) {
     Proposed += P.Chosen.size() + P.Others.size();
-    bool NeverPays = neverHold(P.Gains) || any_of(P.Chosen, skipsLoops);
+    bool NeverPays = neverHold(P.Gains) || any_of(P.Chosen, [&](auto &S) {
+                       return skipsLoops(At, S);
+                     });
     if (!isWellFormed(P.Chosen))
       continue;
     auto Promoted = promoteCells(M, P.Chosen, At.Depth,
@@ -212,7 +221,8 @@ void Search::tryProposals(const Site &At, Proposals &All, Version &Best) {
 
 void Search::trySplits(const Site &At, Version &Best) {
   SaveAndRestore Once(MaySplit, false);
-  for (auto *Split : {splitBorders, splitAtMeetingPoint, splitTriangle}) {
+  for (auto *Split :
+       {splitBorders, splitAtMeetingPoint, splitTriangle, separateWorkArrays}) {
     std::optional<Proposal> P = Split(At);
     if (!P || !isWellFormed(P->Chosen) ||
         P->Chosen.size() > Model::MaxStatements ||
@@ -229,7 +239,7 @@ void Search::trySplits(const Site &At, Version &Best) {
     if (countTiles(Pieces.Statements) <= MaxTiles &&
         beats(Surcharge * costOf(M, Pieces.Statements, At.Depth), Best,
               At.Depth) &&
-        !Order.whyIllegal(P->Chosen, At.Depth))
+        isAllowed(P->Chosen) && !Order.whyIllegal(P->Chosen, At.Depth))
       Best = std::move(Pieces);
   }
 }
@@ -240,7 +250,7 @@ Version Search::planLoop(Code Loop, unsigned Depth) {
   Version Best = planBody(Loop, Depth + 1);
   if (Proposed > MaxProposed || Order.exhausted())
     return Best;
-  Site At{M, Loop, Depth, Options.ForLargeSizes, Tiles};
+  Site At{M, Order, Loop, Depth, Options.ForLargeSizes, Tiles};
   Proposals All;
   for (auto *Propose : {proposeTiles, proposeInterchanges, proposeWavefronts,
                         proposeTimeSkews, proposeMirrors})
@@ -266,7 +276,7 @@ void Search::fuseSweeps(SmallVectorImpl<Version> &Parts, unsigned Depth) {
       for (const Version &Part : Run)
         append(Together, Part);
       StatementList Loops = Together.Statements;
-      Site At{M, Loops, Depth, Options.ForLargeSizes, Tiles};
+      Site At{M, Order, Loops, Depth, Options.ForLargeSizes, Tiles};
       Proposals All;
       proposeFusions(At, All);
       tryProposals(At, All, Together);
@@ -283,7 +293,7 @@ Version Search::planBody(Code Body, unsigned Depth) {
   for (Code Part : partsOf(Body, Depth))
     Parts.push_back(loopOf(Part, Depth) ? planLoop(Part, Depth)
                                         : Version{{Part.front()}});
-  if (MaySplit)
+  if (MaySplit && Options.ForLargeSizes)
     fuseSweeps(Parts, Depth);
   Version Whole;
   for (Version &Part : Parts)

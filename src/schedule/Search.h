@@ -29,8 +29,8 @@ struct SearchOptions {
   /// Take a legal rewrite even if it is not expected to gain.
   bool Force;
   bool MayAllocate;
-  /// Allow what only large sizes repay: tiles that fill the registers, packing
-  /// and strips.
+  /// Allow what only large sizes repay: tiles that fill the registers, packing,
+  /// strips and fusion.
   bool ForLargeSizes;
 };
 

@@ -42,7 +42,9 @@ std::optional<Scope> scopeOfSiblings(Loop &First, Loop &Last,
             (Where != Last.getExitBlock() || !isa<PHINode>(U)))
           return std::nullopt;
   }
-  auto Order = to_vector(post_order_ext(First.getHeader(), Seen));
+  // It can be walked only once, so not by to_vector, which counts first.
+  SmallVector<BasicBlock *> Order;
+  copy(post_order_ext(First.getHeader(), Seen), std::back_inserter(Order));
   std::reverse(Order.begin(), Order.end());
   return Scope(Before, Order);
 }

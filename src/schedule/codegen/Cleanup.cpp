@@ -13,20 +13,24 @@ static bool isArithmetic(const Instruction &I) {
          isSafeToSpeculativelyExecute(&I);
 }
 
-void cleanUp(ArrayRef<BasicBlock *> Blocks, Workspace &W) {
+void cleanUp(ArrayRef<BasicBlock *> Blocks, ArrayRef<Instruction *> RowLoads,
+             Workspace &W) {
   const LoopInfo &LI = W.Known.LI;
   SmallPtrSet<const BasicBlock *, 32> IsNew(from_range, Blocks);
+  SmallPtrSet<const Instruction *, 32> IsRow(from_range, RowLoads);
   DenseMap<unsigned, SmallVector<Instruction *, 1>> Computed;
   SmallVector<Value *> All;
   for (BasicBlock *Block : Blocks)
     for (Instruction &I : make_early_inc_range(*Block)) {
-      if (!isArithmetic(I)) {
+      bool Loads = IsRow.contains(&I);
+      if (!Loads && !isArithmetic(I)) {
         All.push_back(&I);
         continue;
       }
       for (const Loop *L = LI.getLoopFor(Block);
            L && IsNew.contains(L->getHeader()) &&
-           L->hasLoopInvariantOperands(&I);
+           L->hasLoopInvariantOperands(&I) &&
+           (!Loads || W.Known.DT.dominates(I.getParent(), L->getLoopLatch()));
            L = L->getParentLoop()) {
         I.moveBefore(L->getLoopPreheader()->getTerminator()->getIterator());
         I.dropUBImplyingAttrsAndMetadata();

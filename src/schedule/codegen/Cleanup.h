@@ -5,10 +5,11 @@
 
 namespace nestfold {
 
-/// Moves the arithmetic of new \p Blocks out of the loops in which it does not
-/// change, computes each value once, and erases what nothing uses. No pass does
-/// so between ours and the vectoriser.
-void cleanUp(llvm::ArrayRef<llvm::BasicBlock *> Blocks, Workspace &W);
+/// Moves the arithmetic of new \p Blocks, and their \p RowLoads, out of the
+/// loops in which it does not change, computes each value once, and erases what
+/// nothing uses. No pass does so between ours and the vectoriser.
+void cleanUp(llvm::ArrayRef<llvm::BasicBlock *> Blocks,
+             llvm::ArrayRef<llvm::Instruction *> RowLoads, Workspace &W);
 
 } // namespace nestfold
 

@@ -118,37 +118,56 @@ Value *Emitter::compute(const Node &N, ArrayRef<Value *> Operands) {
   return Copy;
 }
 
-void Emitter::underPredicates(const Statement &S, ArrayRef<Predicate> Tests,
-                              CodeBuilder::Action Body) {
-  if (Tests.empty())
+void Emitter::underPredicate(const Reference &Flag, bool Wanted,
+                             CodeBuilder::Action Body) {
+  if (is_contained(Tested, std::pair(Flag.Of, Wanted)))
     return Body();
-  auto Rest = [&] { underPredicates(S, Tests.drop_front(), Body); };
-  const Reference &Flag = S.Refs[Tests.front().Ref];
-  if (is_contained(Tested, std::pair(Flag.Of, Tests.front().Wanted)))
-    return Rest();
   Value *Set = read(Flag);
-  B.when(Tests.front().Wanted ? Set : B.CreateNot(Set), Rest);
+  B.when(Wanted ? Set : B.CreateNot(Set), Body);
 }
 
-void Emitter::emitStatement(const Statement &S) {
-  B.SetCurrentDebugLocation(S.Origin->getDebugLoc());
-  auto Assign = [&] {
-    SmallVector<Value *> Values;
-    for (const Node &N : S.Nodes)
-      Values.push_back(
-          N.Kind == Node::Read
-              ? read(S.Refs[N.Ref])
-              : compute(N, map_to_vector(N.Operands, [&](unsigned Index) {
-                          return Values[Index];
-                        })));
-    const Reference &To = S.target();
-    if (To.Of->isScalar())
-      scalar(*To.Of) = Values.back();
-    else
-      annotate(B.CreateAlignedStore(Values.back(), addressOf(To), To.Alignment),
-               To);
-  };
-  B.when(holds(S.Where), [&] { underPredicates(S, S.Predicates, Assign); });
+void Emitter::assign(const Statement &S) {
+  SmallVector<Value *> Values;
+  for (const Node &N : S.Nodes)
+    Values.push_back(
+        N.Kind == Node::Read
+            ? read(S.Refs[N.Ref])
+            : compute(N, map_to_vector(N.Operands, [&](unsigned Index) {
+                        return Values[Index];
+                      })));
+  const Reference &To = S.target();
+  if (To.Of->isScalar())
+    scalar(*To.Of) = Values.back();
+  else
+    annotate(B.CreateAlignedStore(Values.back(), addressOf(To), To.Alignment),
+             To);
+}
+
+/// Neighbours that have their next predicate in common share its branch.
+void Emitter::emitPassing(Code Run, size_t Passed) {
+  while (!Run.empty()) {
+    const Statement &S = Run.front();
+    B.SetCurrentDebugLocation(S.Origin->getDebugLoc());
+    if (Passed == S.Predicates.size()) {
+      assign(Run.consume_front());
+      continue;
+    }
+    Predicate P = S.Predicates[Passed];
+    const Reference &Flag = S.Refs[P.Ref];
+    Code Alike = Run.take_while([&](const Statement &Next) {
+      return &Next == &S ||
+             (Flag.Of->isScalar() && Next.target().Of != Flag.Of &&
+              S.target().Of != Flag.Of &&
+              Next.tests(Passed, Flag.Of, P.Wanted));
+    });
+    underPredicate(Flag, P.Wanted, [&] { emitPassing(Alike, Passed + 1); });
+    Run = Run.drop_front(Alike.size());
+  }
+}
+
+void Emitter::emitStatements(Code Run) {
+  B.SetCurrentDebugLocation(Run.front().Origin->getDebugLoc());
+  B.when(holds(Run.front().Where), [&] { emitPassing(Run, 0); });
 }
 
 static void addProperty(Loop &L, StringRef Name, ArrayRef<Metadata *> Values) {
@@ -177,6 +196,10 @@ void Emitter::emitPlainLoop(Code Loop, const Level &L,
   llvm::Loop *Made =
       B.loop(First, index(L.Last), B.getInt64(1), "loop", [&](Value *Index) {
         bind(L.Depth, Index);
+        // One that is set under a condition would seem to be carried.
+        for (const Statement &S : Loop)
+          if (S.target().isPrivateTo(L.Depth))
+            scalar(*S.target().Of) = Constant::getNullValue(S.target().Ty);
         Body();
         B.SetCurrentDebugLocation(L.Source
                                       ? L.Source->getStartLoc()
@@ -186,22 +209,6 @@ void Emitter::emitPlainLoop(Code Loop, const Level &L,
     addProperty(*Made, "llvm.loop.parallel_accesses", AccessGroup);
   if (L.StaysScalar)
     markFinal(Made);
-}
-
-/// The conditions on data that decide, before \p Loop starts, that none of it
-/// will run.
-static ArrayRef<Predicate> sharedPredicates(Code Loop, unsigned Depth) {
-  const Statement &Front = Loop.front();
-  return ArrayRef(Front.Predicates).take_while([&](const Predicate &P) {
-    size_t Index = &P - Front.Predicates.data();
-    const Reference &Flag = Front.Refs[P.Ref];
-    return Flag.Subscripts.size() <= Depth && Flag.Of->isScalar() &&
-           !writes(Loop, Flag.Of) && all_of(Loop, [&](const Statement &S) {
-             return Index < S.Predicates.size() &&
-                    S.Predicates[Index].Wanted == P.Wanted &&
-                    S.Refs[S.Predicates[Index].Ref].Of == Flag.Of;
-           });
-  });
 }
 
 /// What the counters around \p Loop must satisfy for any of it to run.
@@ -222,32 +229,36 @@ void Emitter::emitLoop(Code Loop, const Level &L) {
   B.SetCurrentDebugLocation(L.Source ? L.Source->getStartLoc()
                                      : Loop.front().Origin->getDebugLoc());
   ArrayRef<Predicate> Shared = sharedPredicates(Loop, L.Depth);
-  auto Run = [&] {
-    SaveAndRestore Outside(Tested);
-    for (Predicate P : Shared)
-      Tested.push_back({Loop.front().Refs[P.Ref].Of, P.Wanted});
-    if (L.Tiling)
-      emitTileLoops(*this, Loop, L);
-    else
-      emitPlainLoop(Loop, L, [&] { emitBody(Loop, L.Depth + 1); });
-  };
   // The program may never have looked at them, if the loop does nothing.
+  Value *Passes = holds(entryCondition(M, Loop, L.Depth));
+  SaveAndRestore Outside(Tested);
   for (Predicate P : Shared) {
-    Value *&Flag = scalar(*Loop.front().Refs[P.Ref].Of);
-    Flag = B.CreateFreeze(Flag);
+    const Array *Flag = Loop.front().Refs[P.Ref].Of;
+    if (is_contained(Tested, std::pair(Flag, P.Wanted)))
+      continue;
+    Value *Set = B.CreateFreeze(scalar(*Flag));
+    Passes = B.CreateAnd(P.Wanted ? Set : B.CreateNot(Set), Passes);
+    Tested.push_back({Flag, P.Wanted});
   }
   B.when(holds(L.When), [&] {
-    B.when(holds(entryCondition(M, Loop, L.Depth)),
-           [&] { underPredicates(Loop.front(), Shared, Run); });
+    B.when(Passes, [&] {
+      if (L.Tiling)
+        emitTileLoops(*this, Loop, L);
+      else
+        emitPlainLoop(Loop, L, [&] { emitBody(Loop, L.Depth + 1); });
+    });
   });
 }
 
 void Emitter::emitBody(Code Body, unsigned Depth) {
-  for (Code Part : partsOf(Body, Depth)) {
-    if (const Level *L = loopOf(Part, Depth))
-      emitLoop(Part, *L);
-    else
-      emitStatement(Part.front());
+  while (!Body.empty()) {
+    const Level *L = loopOf(Body, Depth);
+    Code Part = Body.take_while([&](const Statement &S) {
+      return L ? S.isInside(*L)
+               : S.depth() == Depth && S.Where == Body.front().Where;
+    });
+    L ? emitLoop(Part, *L) : emitStatements(Part);
+    Body = Body.drop_front(Part.size());
   }
 }
 

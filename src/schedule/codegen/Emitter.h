@@ -20,7 +20,8 @@ public:
   void emitBody(Code Body, unsigned Depth);
   /// The loop alone: its `When` has been tested, and it is not a tile's.
   void emitPlainLoop(Code Loop, const Level &L, CodeBuilder::Action Body);
-  void emitStatement(const Statement &S);
+  /// Statements in no further loop, that have one `Where`.
+  void emitStatements(Code Run);
 
   /// \name For the code of tiles
   /// @{
@@ -53,8 +54,10 @@ public:
 private:
   void declareAliasScopes();
   void emitLoop(Code Loop, const Level &L);
-  void underPredicates(const Statement &S, llvm::ArrayRef<Predicate> Tests,
-                       CodeBuilder::Action Body);
+  void emitPassing(Code Run, size_t Passed);
+  void underPredicate(const Reference &Flag, bool Wanted,
+                      CodeBuilder::Action Body);
+  void assign(const Statement &S);
 
   const Version &Plan;
   Expander &Expand;

@@ -1,69 +1,11 @@
 #include "schedule/codegen/Kernel.h"
 
-#include "schedule/codegen/Lanes.h"
-
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicInst.h"
-
-#include <map>
 
 using namespace llvm;
 
 namespace nestfold {
-namespace {
-
-class Kernel {
-public:
-  Kernel(Emitter &E, Code Whole, const Tile &T, const Shape &In,
-         const Placement &At);
-
-  void emitBody(Code Body, unsigned Depth);
-
-private:
-  /// What one statement has computed so far.
-  struct Evaluation {
-    const Statement &S;
-    SmallVector<Spread> Spreads;
-    /// By node and slot.
-    SmallVector<Value *> Values, Splats;
-    /// For each slot, the lanes that pass the predicates, or null.
-    SmallVector<Value *> Passing;
-    /// Whether some lane took the root of a negative number.
-    Value *DomainError = nullptr;
-  };
-
-  unsigned numberOf(Slot Of) const { return Of.Row * In.Vectors + Of.Vector; }
-  Value *&registerOf(const Array &Scalar, Slot Of) {
-    return B[Registers[&Scalar][numberOf(Of)]];
-  }
-
-  void emitLoop(Code Loop, const Level &L);
-  void emitInStep(const Statement &S);
-  void write(Evaluation &Ev);
-  void writeTransposed(Evaluation &Ev);
-  void emitOneByOne(const Statement &S);
-  Value *valueOf(Evaluation &Ev, unsigned Index, Slot Of);
-  Value *lanesOf(Evaluation &Ev, unsigned Index, Slot Of);
-  Value *read(Evaluation &Ev, const Reference &Ref, Slot Of);
-  Value *counterInLanes(const Node &N, Slot Of);
-  Value *operateInLanes(Evaluation &Ev, const Node &N, Slot Of);
-  Value *maskOf(Evaluation &Ev, Slot Of, bool ByRow);
-
-  Emitter &E;
-  CodeBuilder &B;
-  const Model &M;
-  Code Whole;
-  const Tile &T;
-  const Shape &In;
-  const Placement &At;
-  Lanes Memory;
-  SmallVector<Slot> Slots;
-  DenseMap<const Array *, SmallVector<CodeBuilder::Variable>> Registers;
-  /// Operands that a transpose has loaded ahead, by their slot.
-  std::map<std::pair<const Reference *, unsigned>, Value *> Loaded;
-};
-
-} // namespace
 
 Kernel::Kernel(Emitter &E, Code Whole, const Tile &T, const Shape &In,
                const Placement &At)
@@ -75,21 +17,15 @@ Kernel::Kernel(Emitter &E, Code Whole, const Tile &T, const Shape &In,
   for (const Statement &S : Whole)
     for (const Reference &Ref : S.Refs)
       if (Ref.isPrivateTo(T.LaneDepth) && !Registers.contains(Ref.Of))
-        Registers[Ref.Of] = map_to_vector(
-            Slots, [&](Slot) { return B.declare(Memory.typeOf(Ref.Ty)); });
-}
-
-Value *Kernel::maskOf(Evaluation &Ev, Slot Of, bool ByRow) {
-  Value *Inside = Memory.mask(Of, ByRow);
-  Value *Passing = Ev.Passing[numberOf(Of)];
-  if (Inside && Passing)
-    return B.CreateLogicalAnd(Inside, Passing);
-  return Inside ? Inside : Passing;
+        Registers[Ref.Of] = map_to_vector(Slots, [&](Slot) {
+          return B.declare(spreadOf(M, T, Ref).ByLane ? Memory.typeOf(Ref.Ty)
+                                                      : Ref.Ty);
+        });
 }
 
 Value *Kernel::read(Evaluation &Ev, const Reference &Ref, Slot Of) {
   if (Ref.isPrivateTo(T.LaneDepth))
-    return registerOf(*Ref.Of, Of);
+    return registerOf(Ref, Of);
   Spread Over = spreadOf(M, T, Ref);
   if (!Over.ByLane) {
     Memory.moveTo(Of);
@@ -105,7 +41,7 @@ Value *Kernel::read(Evaluation &Ev, const Reference &Ref, Slot Of) {
   if (auto Ahead = Loaded.find({&Ref, numberOf(Of)}); Ahead != Loaded.end())
     return Ahead->second;
   return Memory.load(Ref, Of,
-                     maskOf(Ev, Of, Over.ByRow || !Ev.S.Predicates.empty()));
+                     maskOf(Ev.Passing, Of, Over.ByRow || Ev.RowsApart));
 }
 
 Value *Kernel::counterInLanes(const Node &N, Slot Of) {
@@ -139,7 +75,7 @@ Value *Kernel::operateInLanes(Evaluation &Ev, const Node &N, Slot Of) {
   if (I.mayWriteToMemory()) {
     Value *Negative = B.CreateFreeze(
         B.CreateFCmpOLT(Operands[0], Constant::getNullValue(Ty)));
-    if (Value *Mask = maskOf(Ev, Of, /*ByRow=*/true))
+    if (Value *Mask = maskOf(Ev.Passing, Of, /*ByRow=*/true))
       Negative = B.CreateAnd(Negative, Mask);
     Ev.DomainError =
         Ev.DomainError ? B.CreateOr(Ev.DomainError, Negative) : Negative;
@@ -155,7 +91,7 @@ Value *Kernel::operateInLanes(Evaluation &Ev, const Node &N, Slot Of) {
 /// needed, which keeps few registers in use.
 Value *Kernel::valueOf(Evaluation &Ev, unsigned Index, Slot Of) {
   Spread Over = Ev.Spreads[Index];
-  Of = {Over.ByRow ? Of.Row : 0, Over.ByLane ? Of.Vector : 0};
+  Of = Of.within(Over);
   size_t Key = Index * Slots.size() + numberOf(Of);
   if (Ev.Values[Key])
     return Ev.Values[Key];
@@ -184,23 +120,28 @@ Value *Kernel::lanesOf(Evaluation &Ev, unsigned Index, Slot Of) {
 
 void Kernel::write(Evaluation &Ev) {
   const Reference &To = Ev.S.target();
+  Spread Over = spreadOf(M, T, To);
   auto Write = [&](Slot Of, Value *Result) {
     Value *Passing = Ev.Passing[numberOf(Of)];
     if (!To.Of->isScalar())
-      return Memory.store(To, Of, maskOf(Ev, Of, /*ByRow=*/true), Result);
-    Value *Old = registerOf(*To.Of, Of);
-    registerOf(*To.Of, Of) =
-        Passing ? B.CreateSelect(Passing, Result, Old) : Result;
+      return Memory.store(To, Of, maskOf(Ev.Passing, Of, /*ByRow=*/true),
+                          Result);
+    Value *&Held = registerOf(To, Of);
+    Held = Passing && !isa<PoisonValue>(Held)
+               ? B.CreateSelect(Passing, Result, Held)
+               : Result;
   };
   // Two rows may be one, and then all of them read before any writes.
   bool RowsDiffer = In.Transposes || !T.hasRows();
-  SmallVector<Value *> Results;
-  for (Slot Of : Slots) {
-    Results.push_back(lanesOf(Ev, Ev.S.Nodes.size() - 1, Of));
-    if (RowsDiffer)
-      Write(Of, Results.pop_back_val());
+  unsigned Last = Ev.S.Nodes.size() - 1;
+  SmallVector<std::pair<Slot, Value *>> Waiting;
+  for (Slot Of : Ev.Slots) {
+    if (numberOf(Of.within(Over)) != numberOf(Of))
+      continue;
+    Value *Result = Over.ByLane ? lanesOf(Ev, Last, Of) : valueOf(Ev, Last, Of);
+    RowsDiffer ? Write(Of, Result) : Waiting.push_back({Of, Result});
   }
-  for (auto [Of, Result] : zip(Slots, Results))
+  for (auto [Of, Result] : Waiting)
     Write(Of, Result);
 }
 
@@ -215,23 +156,17 @@ void Kernel::writeTransposed(Evaluation &Ev) {
                              }));
 }
 
-void Kernel::emitInStep(const Statement &S) {
-  Evaluation Ev{S, spreadsOf(M, T, S),
+void Kernel::evaluate(const Statement &S, ArrayRef<Slot> Some,
+                      ArrayRef<Value *> Passing) {
+  Evaluation Ev{S,
+                Some,
+                Passing.front() || Some.size() < Slots.size(),
+                spreadsOf(M, T, S),
                 SmallVector<Value *>(S.Nodes.size() * Slots.size()),
                 SmallVector<Value *>(S.Nodes.size() * In.Rows),
-                SmallVector<Value *>(Slots.size())};
-  for (auto [Of, Passing] : zip(Slots, Ev.Passing))
-    for (Predicate P : S.Predicates) {
-      const Reference &Flag = S.Refs[P.Ref];
-      Value *Set = read(Ev, Flag, Of);
-      Set = spreadOf(M, T, Flag).ByLane ? Set : Memory.splat(Set);
-      Set = P.Wanted ? Set : B.CreateNot(Set);
-      Passing = Passing ? B.CreateLogicalAnd(Passing, Set) : Set;
-    }
-  // Each row has lanes of its own to load.
-  if (!S.Predicates.empty())
-    for (Spread &Over : Ev.Spreads)
-      Over.ByRow |= Over.ByLane;
+                Passing};
+  for (Spread &Over : Ev.Spreads)
+    Over.ByRow |= Over.ByLane && Ev.RowsApart;
 
   if (In.Transposes && isTransposable(M, T, S, S.target(), T.depth()))
     writeTransposed(Ev);
@@ -248,10 +183,14 @@ void Kernel::emitInStep(const Statement &S) {
 /// The statement's private scalars pass through the stack.
 void Kernel::emitOneByOne(const Statement &S) {
   MapVector<const Array *, uint64_t> Offsets;
+  SmallVector<const Reference *> Private;
   uint64_t Bytes = 0;
   for (const Reference &Ref : S.Refs)
-    if (Ref.isPrivateTo(T.LaneDepth) && Offsets.insert({Ref.Of, Bytes}).second)
+    if (Ref.isPrivateTo(T.LaneDepth) &&
+        Offsets.insert({Ref.Of, Bytes}).second) {
+      Private.push_back(&Ref);
       Bytes += alignTo(sizeOf(M, Ref) * In.Rows * In.width(), 16);
+    }
   Value *Scratch = Bytes ? E.scratch(Bytes) : nullptr;
 
   // A vector of flags would be packed into bits.
@@ -283,20 +222,23 @@ void Kernel::emitOneByOne(const Statement &S) {
                   int64_t(Of.Vector) * In.Lanes);
   };
 
-  for (const Array *Scalar : make_first_range(Offsets))
-    for (Slot Of : Slots)
-      Save(*Scalar, PlaceOf(Of), registerOf(*Scalar, Of));
+  for (const Reference *Ref : Private)
+    for (Slot Of : Slots) {
+      Value *Held = B.CreateFreeze(registerOf(*Ref, Of));
+      Save(*Ref->Of, PlaceOf(Of),
+           spreadOf(M, T, *Ref).ByLane ? Held : Memory.splat(Held));
+    }
   const Array &To = *S.target().Of;
   forEachIteration(E, Whole, T, At, In.width(), [&](Value *Place) {
     for (const Array *Scalar : make_first_range(Offsets))
       E.scalar(*Scalar) = Restore(*Scalar, Place, Scalar->ScalarType);
-    E.emitStatement(S);
+    E.emitStatements(S);
     if (To.isScalar())
       Save(To, Place, E.scalar(To));
   });
   if (To.isScalar())
     for (Slot Of : Slots)
-      registerOf(To, Of) =
+      registerOf(S.target(), Of) =
           Restore(To, PlaceOf(Of), Memory.typeOf(To.ScalarType));
 }
 
@@ -316,6 +258,11 @@ void Kernel::emitLoop(Code Loop, const Level &L) {
 
   auto Iteration = [&](Value *Index) {
     E.bind(L.Depth, Index);
+    // The first write under a mask need not keep the last iteration's lanes.
+    for (const Statement &S : Loop)
+      if (S.target().isPrivateTo(L.Depth))
+        for (CodeBuilder::Variable Each : Registers[S.target().Of])
+          B[Each] = PoisonValue::get(B[Each]->getType());
     emitBody(Loop, L.Depth + 1);
   };
   auto SeveralIterations = [&](Value *Start) {
@@ -352,17 +299,14 @@ void Kernel::emitBody(Code Body, unsigned Depth) {
     const Statement &S = Part.front();
     B.SetCurrentDebugLocation(S.Origin->getDebugLoc());
     if (const Level *L = loopOf(Part, Depth))
-      B.when(E.holds(L->When), [&] { emitLoop(Part, *L); });
+      B.when(mayRun(Part, *L), [&] { emitLoop(Part, *L); });
     else if (runsInStep(M, T, In, S))
-      B.when(E.holds(S.Where), [&] { emitInStep(S); });
+      emitInStep(S);
+    else if (S.isRare())
+      emitRare(S);
     else
       emitOneByOne(S);
   }
-}
-
-void emitKernel(Emitter &E, Code Body, const Tile &T, const Shape &In,
-                const Placement &At) {
-  Kernel(E, Body, T, In, At).emitBody(Body, T.LaneDepth + 1);
 }
 
 } // namespace nestfold

@@ -9,6 +9,11 @@ namespace nestfold {
 struct Slot {
   unsigned Row;
   unsigned Vector;
+
+  /// The slot that holds a value for all those with which it is the same.
+  Slot within(Spread Over) const {
+    return {Over.ByRow ? Row : 0, Over.ByLane ? Vector : 0};
+  }
 };
 
 /// Moves the lanes of a tile's registers from and to memory. With one lane, a

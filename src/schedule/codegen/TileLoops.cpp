@@ -99,16 +99,19 @@ void TileLoops::emitBlocks() {
   Value *First = E.index(T.Span.First), *Last = E.index(T.Span.Last);
   E.markFinal(B.loop(First, Last, Step, "block", [&](Value *Start) {
     Block = {Start, B.min(B.plus(B.CreateAdd(Start, Step), -1), Last)};
+    SmallVector<Polynomial, 0> Filled;
     for (const Statement &S : Body)
       for (const Reference &Ref : S.Refs) {
+        if (!Ref.Packed || is_contained(Filled, *Ref.Packed))
+          continue;
+        Filled.push_back(*Ref.Packed);
         auto PackTile = [&](Value *Column) {
           pack(S, Ref, T.LaneDepth + 1, Column, panelOf(Column));
         };
-        if (Ref.Packed)
-          B.when(E.holds(S.Where), [&] {
-            E.markFinal(B.loop(Start, Block->Last, B.getInt64(Width), "panel",
-                               PackTile));
-          });
+        B.when(E.holds(S.Where), [&] {
+          E.markFinal(
+              B.loop(Start, Block->Last, B.getInt64(Width), "panel", PackTile));
+        });
       }
     emitBand(*T.BlockDepth);
   }));
@@ -167,7 +170,7 @@ void TileLoops::emitEdge(const Placement &At, Shape In) {
     for (auto [Row, Has] : zip(Edge.Rows, HasLanes))
       Row = Either(Has, Row, StandIn);
   }
-  B.when(B.CreateOr(HasLanes), [&] { emitKernel(E, Body, T, In, Edge); });
+  B.when(B.CreateOr(HasLanes), [&] { Kernel(E, Body, T, In, Edge).emit(); });
 }
 
 void TileLoops::emitRows(Placement At) {
@@ -207,7 +210,8 @@ void TileLoops::emitRows(Placement At) {
     if (T.Masks)
       return emitEdge(One, Narrow);
     B.when(
-        covers(One, Narrow.Lanes), [&] { emitKernel(E, Body, T, Narrow, One); },
+        covers(One, Narrow.Lanes),
+        [&] { Kernel(E, Body, T, Narrow, One).emit(); },
         [&] { Scalars(One, Narrow.Lanes); });
   };
   // One vector alone would wait for each of its own results.
@@ -237,7 +241,7 @@ void TileLoops::emitRows(Placement At) {
           Whole = B.CreateAnd(
               Whole, B.CreateICmpEQ(B.plus(At.RowRange.First, T.Wide.Rows - 1),
                                     At.RowRange.Last));
-        B.when(Whole, [&] { emitKernel(E, Body, T, T.Wide, At); }, Edge);
+        B.when(Whole, [&] { Kernel(E, Body, T, T.Wide, At).emit(); }, Edge);
       }));
 }
 

@@ -91,7 +91,7 @@ Control::MaybeRefusal Control::enterLoop(const Loop &L) {
   if (!Count)
     return Count.refusal();
   // At -Oz, LLVM leaves every test at the top of its loop.
-  if (L.getExitingBlock() != L.getLoopLatch())
+  if (!L.isLoopExiting(L.getLoopLatch()))
     return Known.F.hasMinSize()
                ? refuse(Reason::WouldGrow)
                : refuse(Reason::IrregularControl,
@@ -170,7 +170,7 @@ std::optional<Condition> Control::conditionOf(Value &Test, bool Holds,
   }
 
   std::optional<Comparison> Compared = M.Values.comparisonOf(Test, Block, Into);
-  if (!Compared || !isAffine(Compared->Difference))
+  if (!Compared)
     return std::nullopt;
   if (!Holds)
     Compared = Compared->negated();
@@ -189,14 +189,59 @@ std::optional<Condition> Control::conditionOf(Value &Test, bool Holds,
   return Cases;
 }
 
-/// The depth of the deepest loop that runs only if this edge is taken.
-unsigned Control::loopsOnlyAfter(BasicBlock &From, BasicBlock &To) const {
-  unsigned Deepest = 0, Here = Known.LI.getLoopDepth(&From);
-  if (To.getSinglePredecessor())
-    for (BasicBlock *Block : M.Values.scope().blocks())
-      if (Known.DT.dominates(&To, Block))
-        Deepest = std::max(Deepest, Known.LI.getLoopDepth(Block));
-  return Deepest > Here ? Deepest : 0;
+/// The depths of the deepest loop that can follow this edge in the same
+/// iteration, and of the deepest that runs only if it is taken.
+std::pair<unsigned, unsigned> Control::loopsAfter(BasicBlock &From,
+                                                  BasicBlock &To) const {
+  unsigned Here = Known.LI.getLoopDepth(&From), Reached = Here, Owned = Here;
+  SmallSetVector<BasicBlock *, 16> Seen;
+  Seen.insert(&To);
+  for (size_t Next = 0; Next < Seen.size(); ++Next) {
+    BasicBlock *Block = Seen[Next];
+    unsigned Depth = Known.LI.getLoopDepth(Block);
+    if (!M.Values.scope().contains(Block) || Depth < Here ||
+        Known.DT.dominates(Block, &From))
+      continue;
+    Reached = std::max(Reached, Depth);
+    if (To.getSinglePredecessor() && Known.DT.dominates(&To, Block))
+      Owned = std::max(Owned, Depth);
+    Seen.insert_range(successors(Block));
+  }
+  return {Reached, Owned};
+}
+
+/// Of `x != y`, takes the side on which a rising counter starts, or a size is
+/// positive.
+static const Constraints *likelyCase(const Condition &Cases) {
+  const auto *Case = find_if(Cases, [&](const Constraints &C) {
+    if (Cases.size() == 1)
+      return true;
+    if (C.size() != 1 || C[0].asConstant())
+      return false;
+    const auto *Moving = find_if(
+        C[0].terms(), [](auto &T) { return !Polynomial(T).isInvariant(); });
+    return C[0].isInvariant() ? C[0].terms().back().Coefficient > 0
+                              : Moving->Coefficient < 0;
+  });
+  return Case == Cases.end() ? nullptr : Case;
+}
+
+/// An exit other than the latch is a check that fails. The guard rules it out.
+Control::MaybeRefusal Control::passCheck(BranchInst &Check, const Loop &L) {
+  BasicBlock &Block = *Check.getParent();
+  bool StaysIf = L.contains(Check.getSuccessor(0));
+  Value *Test = Check.getCondition();
+  if (auto *Freeze = dyn_cast<FreezeInst>(Test))
+    Test = Freeze->getOperand(0);
+  std::optional<Condition> Stays = conditionOf(*Test, StaysIf, Block, M.Needs);
+  const Constraints *Case = Stays ? likelyCase(*Stays) : nullptr;
+  if (!Case)
+    return refuse(Reason::EarlyExit, placeOf(L));
+  for (const Polynomial &P : *Case)
+    M.Needs.nonNegative(P, Purpose::ChecksPass, &Block);
+  M.HasChecks = true;
+  Edges[{&Block, Check.getSuccessor(!StaysIf)}] = reachOf(Block);
+  return std::nullopt;
 }
 
 Control::MaybeRefusal Control::leave(BasicBlock &Block) {
@@ -211,6 +256,8 @@ Control::MaybeRefusal Control::leave(BasicBlock &Block) {
       Edges[{&Block, To}] = IsLatch ? reachOf(*L->getHeader()) : Here;
     return std::nullopt;
   }
+  if (Levels.contains(L) && L->isLoopExiting(&Block))
+    return passCheck(*Branch, *L);
 
   Assumptions Needs;
   Value &Test = *Branch->getCondition();
@@ -218,7 +265,10 @@ Control::MaybeRefusal Control::leave(BasicBlock &Block) {
                                       conditionOf(Test, false, Block, Needs)};
   // What has too many cases is a condition on data.
   if (any_of(Sides, [&](const std::optional<Condition> &Side) {
-        return !Side || Side->size() * Here.Where.size() > MaxAlternatives;
+        return !Side || Side->size() * Here.Where.size() > MaxAlternatives ||
+               !all_of(*Side, [](const Constraints &All) {
+                 return all_of(All, isAffine);
+               });
       })) {
     for (unsigned Side : {0U, 1U})
       (Edges[{&Block, Branch->getSuccessor(Side)}] = Here)
@@ -230,14 +280,11 @@ Control::MaybeRefusal Control::leave(BasicBlock &Block) {
   for (unsigned Side : {0U, 1U}) {
     BasicBlock &To = *Branch->getSuccessor(Side);
     // `n != 0` guards a loop for the sake of `n > 0`.
-    const auto *Case = find_if(*Sides[Side], [&](const Constraints &C) {
-      return Sides[Side]->size() == 1 || (C.size() == 1 && !C[0].asConstant() &&
-                                          C[0].terms().back().Coefficient > 0);
-    });
-    if (Case == Sides[Side]->end() ||
+    const Constraints *Case = likelyCase(*Sides[Side]);
+    if (!Case ||
         !all_of(*Case, [](const Polynomial &P) { return P.isInvariant(); }) ||
-        loopsOnlyAfter(Block, To) <=
-            loopsOnlyAfter(Block, *Branch->getSuccessor(1 - Side)))
+        loopsAfter(Block, To) <=
+            loopsAfter(Block, *Branch->getSuccessor(1 - Side)))
       continue;
     for (const Polynomial &P : *Case)
       M.Needs.nonNegative(P, Purpose::TripCount);

@@ -49,7 +49,9 @@ private:
   std::optional<Condition> conditionOf(llvm::Value &Test, bool Holds,
                                        llvm::BasicBlock &Block,
                                        Assumptions &Into, unsigned Depth = 0);
-  unsigned loopsOnlyAfter(llvm::BasicBlock &From, llvm::BasicBlock &To) const;
+  MaybeRefusal passCheck(llvm::BranchInst &Check, const llvm::Loop &L);
+  std::pair<unsigned, unsigned> loopsAfter(llvm::BasicBlock &From,
+                                           llvm::BasicBlock &To) const;
 
   Model &M;
   const Facts &Known;

@@ -7,7 +7,7 @@
 #include "schedule/model/Tighten.h"
 
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -17,12 +17,18 @@ namespace nestfold {
 /// and only if the nest cannot see errno.
 static std::optional<Refusal> checkEffects(Model &M, const Accesses &Memory) {
   const Facts &Known = M.Values.facts();
+  std::optional<MathError> Shared;
   for (Instruction *Effect : Memory.effects()) {
+    if (isa<LifetimeIntrinsic>(Effect)) {
+      M.Locals.insert(Effect->getOperand(0));
+      continue;
+    }
     std::optional<MathError> Error = onlyErrorOf(*Effect, Known);
-    if (!Error || Error != onlyErrorOf(*Memory.effects().front(), Known) ||
+    if (!Error || Error != Shared.value_or(*Error) ||
         any_of(Memory.all(),
                [&](const Access &A) { return Memory.mayWrite(*Effect, A); }))
       return refuseEffect(*Effect);
+    Shared = Error;
     if (isSquareRoot(*Effect, Known))
       M.SetsErrno = cast<CallBase>(Effect);
   }

@@ -4,7 +4,9 @@
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/CFG.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/ProfDataUtils.h"
 
 using namespace llvm;
 
@@ -29,6 +31,16 @@ void Statement::rewrite(function_ref<Polynomial(const Polynomial &)> Change) {
     P = Change(P);
 }
 
+bool Statement::isRare() const {
+  return !Predicates.empty() && any_of(Nodes, [](const Node &N) {
+    return N.Kind == Node::Operation && isComplexArithmetic(*N.V) &&
+           all_of(predecessors(cast<Instruction>(N.V)->getParent()),
+                  [](BasicBlock *Test) {
+                    return hasBranchWeightMD(*Test->getTerminator());
+                  });
+  });
+}
+
 SmallVector<Code> partsOf(Code Body, unsigned Depth) {
   SmallVector<Code> Parts;
   while (!Body.empty()) {
@@ -46,6 +58,17 @@ bool isInnermost(Code Loop, unsigned Depth) {
 
 bool writes(Code Body, const Array *Of) {
   return any_of(Body, [&](auto &S) { return S.target().Of == Of; });
+}
+
+ArrayRef<Predicate> sharedPredicates(Code Loop, unsigned Depth) {
+  const Statement &Front = Loop.front();
+  return ArrayRef(Front.Predicates).take_while([&](const Predicate &P) {
+    const Reference &Flag = Front.Refs[P.Ref];
+    return Flag.Subscripts.size() <= Depth && Flag.Of->isScalar() &&
+           !writes(Loop, Flag.Of) && all_of(Loop, [&](const Statement &S) {
+             return S.tests(&P - Front.Predicates.data(), Flag.Of, P.Wanted);
+           });
+  });
 }
 
 Model::Model(Counters &Values) : Values(Values) {

@@ -82,6 +82,10 @@ struct Reference {
   }
 };
 
+inline bool isSameCell(const Reference &A, const Reference &B) {
+  return A.Of == B.Of && A.Ty == B.Ty && A.Address == B.Address;
+}
+
 /// One step in computing a statement's value.
 struct Node {
   enum KindType {
@@ -134,6 +138,13 @@ struct Statement {
   bool isInside(const Level &L) const {
     return L.Depth < depth() && Path[L.Depth] == &L;
   }
+  /// Whether it only mends a complex product that has come out as NaN.
+  bool isRare() const;
+  /// Whether its predicate number \p Index wants \p Flag to be \p Wanted.
+  bool tests(size_t Index, const Array *Flag, bool Wanted) const {
+    return Index < Predicates.size() && Predicates[Index].Wanted == Wanted &&
+           Refs[Predicates[Index].Ref].Of == Flag;
+  }
   /// Applies \p Change to each polynomial but the bounds of its loops.
   void rewrite(llvm::function_ref<Polynomial(const Polynomial &)> Change);
 };
@@ -151,6 +162,9 @@ inline const Level *loopOf(Code Part, unsigned Depth) {
 }
 bool isInnermost(Code Loop, unsigned Depth);
 bool writes(Code Body, const Array *Of);
+/// The first statement's conditions on data that decide, before \p Loop starts,
+/// that none of it will run.
+llvm::ArrayRef<Predicate> sharedPredicates(Code Loop, unsigned Depth);
 
 /// Rows behind a table of pointers, or a plain array, that the guard compares
 /// row by row.
@@ -219,6 +233,11 @@ struct Model {
   /// checked first, in the order in which the nest goes through the table.
   llvm::SmallVector<std::pair<RowRanges, RowRanges>, 0> RowsAndFields;
   bool RowsDescend = false;
+  /// Whether the nest has exits, for failed checks, that the guard rules out.
+  bool HasChecks = false;
+  /// Variables declared inside the nest, which must live on once it is
+  /// reordered.
+  llvm::SmallSetVector<llvm::Value *, 2> Locals;
   /// A call to `sqrt` that may set errno; all such calls do the same to it.
   llvm::CallBase *SetsErrno = nullptr;
 

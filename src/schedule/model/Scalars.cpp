@@ -1,6 +1,7 @@
 #include "schedule/model/Scalars.h"
 
 #include "analysis/Reduction.h"
+#include "schedule/model/Tighten.h"
 
 #include "llvm/IR/Operator.h"
 
@@ -14,36 +15,94 @@ static bool touches(const Statement &S, const Array *Of) {
 
 /// The scalar that \p S copies, if it does no more than that.
 static const Array *copiedBy(const Statement &S) {
-  bool IsCopy = S.Nodes.size() == 1 && S.Nodes[0].Kind == Node::Read &&
-                S.Refs.size() == 2 && S.target().Of->isScalar();
-  return IsCopy && S.Refs[1].Of->isScalar() ? S.Refs[1].Of : nullptr;
+  if (S.Nodes.size() != 1 || S.Nodes[0].Kind != Node::Read ||
+      !S.target().Of->isScalar())
+    return nullptr;
+  const Array *From = S.Refs[S.Nodes[0].Ref].Of;
+  return From->isScalar() ? From : nullptr;
 }
 
-/// A sum over two loops has a phi in each. This makes them one variable again:
+/// Whether \p Later runs in each iteration in which \p S does.
+static bool implies(const Statement &S, const Statement &Later) {
+  auto Covers = [&](const Constraints &Alternative) {
+    return any_of(Later.Where, [&](const Constraints &Wanted) {
+      return all_of(Wanted, [&](auto &P) { return follows(P, Alternative); });
+    });
+  };
+  return all_of(S.Where, Covers) &&
+         all_of(enumerate(Later.Predicates), [&](const auto &P) {
+           return S.tests(P.index(), Later.Refs[P.value().Ref].Of,
+                          P.value().Wanted);
+         });
+}
+
+/// Whether no iteration of the \p Depth loops around them runs both.
+static bool excludes(const Model &M, const Statement &A, const Statement &B,
+                     unsigned Depth) {
+  for (auto [Index, P] : enumerate(A.Predicates))
+    if (const Array *Flag = A.Refs[P.Ref].Of;
+        Flag->PrivateDepth <= Depth && B.tests(Index, Flag, !P.Wanted))
+      return true;
+  return all_of(A.Where, [&](const Constraints &Mine) {
+    return all_of(B.Where, [&](const Constraints &Theirs) {
+      return any_of(Mine, [&](const Polynomial &P) {
+        return !M.variesFrom(P, Depth) && follows(-P - 1, Theirs);
+      });
+    });
+  });
+}
+
+static bool reads(const Statement &S, const Array *Of) {
+  return any_of(drop_begin(S.Refs), [&](auto &Ref) { return Ref.Of == Of; });
+}
+
+/// Whether the scalar that \p Out copies, and that lives only in \p Life before
+/// it, could be the target of \p Out all along.
+static bool canMerge(const Model &M, Code Life, const Statement &Out) {
+  const Array *Inner = copiedBy(Out), *Outer = Out.target().Of;
+  unsigned Depth = Out.depth();
+  auto IsInner = [&](const Statement &S) { return S.target().Of == Inner; };
+  if (none_of(Life, [&](auto &S) { return IsInner(S) && copiedBy(S); }))
+    return false;
+  return all_of(Life, [&](const Statement &S) {
+    auto Clobbers = [&](const Statement &W) {
+      bool Repeats = S.depth() > Depth && W.isInside(*S.Path[Depth]);
+      return IsInner(W) && copiedBy(W) != Outer && (&W < &S || Repeats) &&
+             !excludes(M, W, S, Depth);
+    };
+    return (Depth == 0 || S.isInside(*Out.Path.back())) &&
+           none_of(S.Predicates,
+                   [&](Predicate P) {
+                     return is_contained({Inner, Outer}, S.Refs[P.Ref].Of);
+                   }) &&
+           (!IsInner(S) || implies(S, Out)) &&
+           (S.target().Of != Outer || excludes(M, S, Out, Depth)) &&
+           (!reads(S, Outer) || none_of(Life, Clobbers));
+  });
+}
+
+/// A variable has a phi in each loop and after each condition. This makes them
+/// one again:
 ///
-///   b = a; ... b += x ...; a = b    =>    ... a += x ...
+///   b = a; ... b += x ...; a = b             =>    ... a += x ...
+///   if c: b = a + x; else: b = a;  a = b     =>    if c: a += x
 static bool mergeOneScalar(Model &M) {
   auto &All = M.Statements;
-  for (auto In = All.begin(); In != All.end(); ++In) {
-    const Array *Outer = copiedBy(*In), *Inner = In->target().Of;
-    if (!Outer || Outer == Inner || Inner->PrivateDepth != In->depth())
-      continue;
+  for (auto Out = All.begin(); Out != All.end(); ++Out) {
+    const Array *Inner = copiedBy(*Out), *Outer = Out->target().Of;
     auto UsesInner = [&](const Statement &S) { return touches(S, Inner); };
-    auto Out = std::find_if(In + 1, All.end(), [&](const Statement &S) {
-      return touches(S, Outer);
-    });
-    if (Out == All.end() || copiedBy(*Out) != Inner || Out->Path != In->Path ||
-        Out->Where != In->Where || In->Where != Condition{{}} ||
-        std::any_of(All.begin(), In, UsesInner) ||
-        std::any_of(Out + 1, All.end(), UsesInner) ||
-        is_contained(make_second_range(M.Results), Inner))
+    if (!Inner || Inner == Outer || Inner->PrivateDepth != Out->depth() ||
+        is_contained(make_second_range(M.Results), Inner) ||
+        std::any_of(Out + 1, All.end(), UsesInner))
       continue;
-    for (Statement &S : make_range(In, Out))
+    auto First = find_if(All, UsesInner);
+    if (!canMerge(M, Code(&*First, &*Out), *Out))
+      continue;
+    for (Statement &S : make_range(First, Out + 1))
       for (Reference &Ref : S.Refs)
         if (Ref.Of == Inner)
           Ref.Of = Outer;
-    All.erase(Out);
-    All.erase(In);
+    std::erase_if(All, [](auto &S) { return copiedBy(S) == S.target().Of; });
     return true;
   }
   return false;
@@ -56,7 +115,8 @@ static void sinkResult(Model &M, const Array *Result) {
   auto Copy =
       find_if(All, [&](const Statement &S) { return touches(S, Result); });
   const Array *Variable = Copy == All.end() ? nullptr : copiedBy(*Copy);
-  if (!Variable || Variable->PrivateDepth > 0 || Copy->Where != Condition{{}})
+  if (!Variable || Variable->PrivateDepth > 0 || Copy->Where != Condition{{}} ||
+      !Copy->Predicates.empty())
     return;
   Code Following = Code(All).drop_front(Copy - All.begin() + 1);
   if (writes(Following, Variable) || writes(Following, Result))

@@ -58,6 +58,14 @@ private:
   std::optional<Refusal> finish();
   void addElementLoop(Draft &D);
 
+  /// Whether \p U comes after the scope, and not after a check that fails.
+  bool isAfterScope(const User *U) const {
+    const BasicBlock *Exit = cast<Instruction>(U)->getParent();
+    return !M.Values.scope().contains(Exit) &&
+           any_of(predecessors(Exit), [&](const BasicBlock *From) {
+             return Flow.reachOf(*From, *Exit);
+           });
+  }
   unsigned timeOf(const Instruction &I, Slot S = Itself) const {
     return Times.lookup(&I) + S;
   }
@@ -361,7 +369,7 @@ void StatementFinder::draftResult(Instruction &I) {
 
   // A counter's last value is known beforehand, and ties no loop down.
   auto *Use = cast<Instruction>(
-      *find_if(I.users(), [&](User *U) { return !Here.defines(U); }));
+      *find_if(I.users(), [&](User *U) { return isAfterScope(U); }));
   Assumptions Needs;
   auto Last = M.Values.valueOf(I, *Use->getParent(), Reading::Bits, Needs);
   if (Last && Last->isInvariant() && isComputable(*Last, Ty)) {
@@ -375,17 +383,14 @@ void StatementFinder::draftResult(Instruction &I) {
 }
 
 void StatementFinder::draftAll() {
-  const Scope &Here = M.Values.scope();
   for (const Access *A : make_first_range(Arrays))
     if (A->Writes)
       isa<StoreInst>(A->I) ? draftStore(*A) : draftBlockWrite(*A);
   for (BasicBlock *Block : Flow.blocks())
     for (Instruction &I : *Block) {
-      bool Leaves =
-          any_of(I.users(), [&](User *U) { return !Here.defines(U); });
-      if (Leaves)
+      if (any_of(I.users(), [&](User *U) { return isAfterScope(U); }))
         draftResult(I);
-      if (is_contained(Memory.effects(), &I)) {
+      if (is_contained(Memory.effects(), &I) && !isa<LifetimeIntrinsic>(I)) {
         Kept.insert(&I);
         scalarFor(I, true);
       }
@@ -454,7 +459,9 @@ bool StatementFinder::keepWhatMustBeKept() {
       auto &I = *cast<Instruction>(N.V);
       bool Shared = FirstUser.try_emplace(&I, &D).first->second != &D;
       bool Sinks = Flow.pathOf(*I.getParent()).size() < D.S.depth();
-      if (Sinks ? isCostly(I) : Shared && !isa<CastInst>(I))
+      // No scalar holds a complex number, so each part has a call of its own.
+      if (!isComplexArithmetic(I) &&
+          (Sinks ? isCostly(I) : Shared && !isa<CastInst>(I)))
         Kept.insert(&I);
       else
         for (unsigned Operand : N.Operands)

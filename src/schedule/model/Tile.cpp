@@ -11,14 +11,14 @@ using namespace llvm;
 
 namespace nestfold {
 
-static Spread spreadOf(const Model &M, const Tile &T, const Polynomial &P) {
+Spread spreadOf(const Model &M, const Tile &T, const Polynomial &P) {
   return {T.hasRows() && P.mentions(M.dim(T.depth())),
           P.mentions(M.dim(T.LaneDepth))};
 }
 
 Spread spreadOf(const Model &M, const Tile &T, const Reference &Ref) {
   if (Ref.isPrivateTo(T.LaneDepth))
-    return {T.hasRows(), true};
+    return T.Scalars.lookup_or(Ref.Of, Spread{T.hasRows(), true});
   return spreadOf(M, T, Ref.Address);
 }
 
@@ -28,13 +28,69 @@ SmallVector<Spread> spreadsOf(const Model &M, const Tile &T,
   for (const Node &N : S.Nodes) {
     Spread Own = N.Kind == Node::Read ? spreadOf(M, T, S.Refs[N.Ref])
                                       : spreadOf(M, T, N.Index);
-    for (unsigned Operand : N.Operands) {
-      Own.ByRow |= Spreads[Operand].ByRow;
-      Own.ByLane |= Spreads[Operand].ByLane;
-    }
+    for (unsigned Operand : N.Operands)
+      Own = Own | Spreads[Operand];
     Spreads.push_back(Own);
   }
   return Spreads;
+}
+
+static Spread spreadOf(const Model &M, const Tile &T, const Condition &Any) {
+  Spread Of;
+  for (const Constraints &Alternative : Any)
+    for (const Polynomial &P : Alternative)
+      Of = Of | spreadOf(M, T, P);
+  return Of;
+}
+
+void findUniformScalars(const Model &M, Tile &T, Code Body) {
+  for (const Statement &S : Body)
+    if (S.target().isPrivateTo(T.LaneDepth))
+      T.Scalars[S.target().Of] = {};
+  for (bool Grew = true; std::exchange(Grew, false);)
+    for (const Statement &S : Body) {
+      if (!S.target().isPrivateTo(T.LaneDepth))
+        continue;
+      Spread Of = spreadsOf(M, T, S).back() | spreadOf(M, T, S.Where);
+      for (const Reference &Ref : S.Refs)
+        Of = Of | spreadOf(M, T, Ref);
+      Of.ByRow |= Of.ByLane && T.hasRows();
+      Grew |= std::exchange(T.Scalars[S.target().Of], Of) != Of;
+    }
+}
+
+static bool hasTableOfRows(const Reference &Ref) {
+  return Ref.Address.mentions(
+      [](const Symbol &Part) { return Part.Kind == Symbol::Row; });
+}
+
+Testing::Testing(const Model &M, const Tile &T, const Statement &S) {
+  Spread Where = spreadOf(M, T, S.Where);
+  MasksWhere = Where.ByLane;
+  Branches = ArrayRef(S.Predicates).take_while([&](Predicate P) {
+    return !MasksWhere && !spreadOf(M, T, S.Refs[P.Ref]).ByLane;
+  });
+  Masks = ArrayRef(S.Predicates).drop_front(Branches.size());
+  auto EscapesMask = [&](const Reference &Ref) {
+    return !Ref.Of->isScalar() &&
+           (!spreadOf(M, T, Ref).ByLane || hasTableOfRows(Ref));
+  };
+  NeedsLane =
+      masks() && (any_of(S.Refs, EscapesMask) || any_of(S.Nodes, isDivision));
+  ByRow = (Where.ByRow && !MasksWhere) || (NeedsLane && T.hasRows()) ||
+          any_of(Branches, [&](Predicate P) {
+            return spreadOf(M, T, S.Refs[P.Ref]).ByRow;
+          });
+}
+
+bool isDivision(const Node &N) {
+  if (N.Kind != Node::Operation)
+    return false;
+  const auto &I = *cast<Instruction>(N.V);
+  const auto *Call = dyn_cast<CallBase>(&I);
+  return I.isIntDivRem() || I.getOpcode() == Instruction::FDiv ||
+         (Call && (!isa<IntrinsicInst>(Call) ||
+                   Call->getIntrinsicID() == Intrinsic::sqrt));
 }
 
 bool isLaneType(Type *Ty) {
@@ -137,47 +193,48 @@ bool isTransposable(const Model &M, const Tile &T, const Statement &S,
 }
 
 static bool movesInStep(const Model &M, const Tile &T, const Shape &In,
-                        const Statement &S, const Reference &Ref) {
-  // Past this many, single elements are better moved by a loop.
-  constexpr unsigned MaxElements = 32;
+                        const Statement &S, const Reference &Ref, bool Masked) {
   if (Ref.Of->isScalar())
     return true;
   Motion How = Ref.Packed ? Motion::Forward : motionOf(M, Ref, T.LaneDepth);
   if (In.Lanes > 1 && How != Motion::Still &&
       (!isLaneType(Ref.Ty) || Ref.Ty->isIntegerTy(1)))
     return false;
-  // No mask covers the load of a row from its table.
-  if (!S.Predicates.empty())
-    return isContiguous(How) && canMask(M, Ref, In.Lanes) &&
-           !Ref.Address.mentions(
-               [](const Symbol &Part) { return Part.Kind == Symbol::Row; });
+  if (Masked && How != Motion::Still)
+    return isContiguous(How) && canMask(M, Ref, In.Lanes);
   if (In.Lanes == 1 || How == Motion::Still || isContiguous(How) ||
       (In.Transposes && isTransposable(M, T, S, Ref, T.depth())))
     return true;
   return !In.Masked &&
-         spreadOf(M, T, Ref).registersIn(In) * In.Lanes <= MaxElements;
+         spreadOf(M, T, Ref).registersIn(In) * In.Lanes <= Tile::MaxScattered;
 }
 
 bool runsInStep(const Model &M, const Tile &T, const Shape &In,
                 const Statement &S) {
+  // Masks compare in 32 bits.
+  constexpr int64_t MaxStride = 1 << 16;
   for (const Constraints &Alternative : S.Where)
-    for (const Polynomial &P : Alternative)
-      if (Spread Of = spreadOf(M, T, P); Of.ByRow || Of.ByLane)
+    for (const Polynomial &P : Alternative) {
+      std::optional<Polynomial> Stride = strideOf(P, M.dim(T.LaneDepth));
+      auto Step = Stride ? Stride->asConstant() : std::nullopt;
+      if (!Step || std::abs(*Step) > MaxStride)
         return false;
-  bool Speculates = !S.Predicates.empty();
+    }
+  bool Speculates = Testing(M, T, S).masks();
   for (auto [N, Of] : zip(S.Nodes, spreadsOf(M, T, S))) {
     bool IsVector = Of.ByLane && In.Lanes > 1;
     if ((IsVector || Speculates) && !hasVectorForm(M, N))
       return false;
-    if (Speculates && N.Kind == Node::Operation &&
+    if (Speculates && !IsVector && N.Kind == Node::Operation &&
         cast<Instruction>(N.V)->mayWriteToMemory())
       return false;
     if (IsVector && N.Kind == Node::Counter &&
         !strideOf(N.Index, M.dim(T.LaneDepth)))
       return false;
   }
-  return all_of(S.Refs,
-                [&](auto &Ref) { return movesInStep(M, T, In, S, Ref); });
+  return all_of(S.Refs, [&](auto &Ref) {
+    return movesInStep(M, T, In, S, Ref, Speculates);
+  });
 }
 
 } // namespace nestfold

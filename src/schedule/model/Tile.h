@@ -19,6 +19,20 @@ struct Shape {
   unsigned width() const { return Vectors * Lanes; }
 };
 
+/// Whether a value differs between the rows, and between the lanes, of a tile.
+struct Spread {
+  bool ByRow = false;
+  bool ByLane = false;
+
+  bool operator==(const Spread &) const = default;
+  Spread operator|(Spread Other) const {
+    return {ByRow || Other.ByRow, ByLane || Other.ByLane};
+  }
+  unsigned registersIn(const Shape &In) const {
+    return (ByRow ? In.Rows : 1) * (ByLane ? In.Vectors : 1);
+  }
+};
+
 /// Runs a block of independent iterations of one or two loops in step, each in
 /// a lane of a vector register.
 ///
@@ -32,11 +46,16 @@ struct Tile {
   static constexpr int64_t BlockBytes = 256 * 1024;
   /// Keeps the other operands from being fetched anew for every tile.
   static constexpr int64_t MinTilesPerBlock = 4;
+  /// Past this many, single elements are better moved by a loop.
+  static constexpr unsigned MaxScattered = 32;
 
   unsigned LaneDepth;
   Shape Wide = {};
   /// Whether edges are masked vectors, and not scalars.
   bool Masks = false;
+
+  /// Whether it loses where the rows of its lanes share a set of the cache.
+  bool NeedsSpreadRows = false;
 
   /// If set, the lanes are cut into blocks, outside the loop at this depth.
   std::optional<unsigned> BlockDepth = {};
@@ -46,27 +65,42 @@ struct Tile {
   Polynomial ColumnBytes = {};
   /// Where a block's operands are packed, if any are.
   const Array *Panels = nullptr;
+  /// Private scalars that differ in fewer ways than they might.
+  llvm::SmallDenseMap<const Array *, Spread> Scalars =
+      llvm::SmallDenseMap<const Array *, Spread>();
 
   bool hasRows() const { return Wide.Rows > 1; }
   /// The outermost loop that runs in step.
   unsigned depth() const { return LaneDepth - hasRows(); }
 };
 
-/// Whether a value differs between the rows, and between the lanes, of a tile.
-struct Spread {
-  bool ByRow = false;
-  bool ByLane = false;
+/// Fills `T.Scalars` from the statements of the tile.
+void findUniformScalars(const Model &M, Tile &T, Code Body);
 
-  unsigned registersIn(const Shape &In) const {
-    return (ByRow ? In.Rows : 1) * (ByLane ? In.Vectors : 1);
-  }
-};
-
+Spread spreadOf(const Model &M, const Tile &T, const Polynomial &P);
 Spread spreadOf(const Model &M, const Tile &T, const Reference &Ref);
 /// For each node of \p S.
 llvm::SmallVector<Spread> spreadsOf(const Model &M, const Tile &T,
                                     const Statement &S);
 
+/// How a tile tests the conditions of a statement: by branches as long as all
+/// lanes agree, and from then on by masks.
+struct Testing {
+  Testing(const Model &M, const Tile &T, const Statement &S);
+
+  bool masks() const { return MasksWhere || !Masks.empty(); }
+
+  bool MasksWhere;
+  llvm::ArrayRef<Predicate> Branches, Masks;
+  /// Whether it also branches on any lane passing: it loads what no mask
+  /// covers, or is too slow to run in vain.
+  bool NeedsLane;
+  /// Whether each row needs a branch of its own.
+  bool ByRow;
+};
+
+/// Whether \p N is a division, or as slow.
+bool isDivision(const Node &N);
 bool isLaneType(llvm::Type *Ty);
 /// Some vector units, such as that of 32-bit Arm, flush subnormals to zero.
 bool isInexactInVectors(const Model &M, const Node &N);

@@ -2,13 +2,14 @@
 // Here each store goes to a transposed copy too, and the columns come from
 // that.
 //
-//   for k: t = min(t, a[i][k] + a[k][j])         for k: t = min(t, a[i][k] +
-//   m[j][k]) a[i][j] = t                             =>   a[i][j] = t;  m[j][i]
-//   = t
+//   for k:                                for k:
+//     t = min(t, a[i][k] + a[k][j])   =>    t = min(t, a[i][k] + m[j][k])
+//   a[i][j] = t                           a[i][j] = t;  m[j][i] = t
 
 #include "schedule/Cost.h"
 #include "schedule/transform/Loops.h"
 #include "schedule/transform/Proposal.h"
+#include "schedule/transform/Storage.h"
 
 using namespace llvm;
 
@@ -77,41 +78,6 @@ static std::optional<Statement> visitCells(const Site &At, const Statement &S,
   return Visit;
 }
 
-/// Points \p Refs, which stand in the statements beside them, to a new buffer
-/// in which the first subscript is the contiguous one.
-static bool redirect(const Site &At,
-                     ArrayRef<std::pair<const Statement *, Reference *>> Refs) {
-  Model &M = At.M;
-  Polynomial Least[2], Length[2];
-  for (unsigned Axis : {0U, 1U}) {
-    Polynomial Most;
-    for (auto [S, Ref] : Refs) {
-      Polynomial Low =
-          M.extreme(Ref->Subscripts[Axis], S->Path, 0, /*Greatest=*/false);
-      Polynomial High =
-          M.extreme(Ref->Subscripts[Axis], S->Path, 0, /*Greatest=*/true);
-      bool IsFirst = Ref == Refs.front().second;
-      Least[Axis] = IsFirst ? Low : M.symbols().min(Least[Axis], Low);
-      Most = IsFirst ? High : M.symbols().max(Most, High);
-    }
-    Length[Axis] = M.symbols().max(Most - Least[Axis] + 1, 0);
-  }
-  int64_t Size = sizeOf(M, *Refs.front().second);
-  Polynomial Bytes = Length[0] * Length[1] * Size;
-  const Array &Mirror = M.Arrays.emplace_back(
-      Array{.Name = "mirror", .Written = true, .Bytes = Bytes});
-  for (Reference *Ref : make_second_range(Refs))
-    *Ref = {&Mirror,
-            Ref->Ty,
-            nullptr,
-            ((Ref->Subscripts[1] - Least[1]) * Length[0] + Ref->Subscripts[0] -
-             Least[0]) *
-                Size,
-            Align(Size),
-            Ref->Subscripts};
-  return Bytes.isValid();
-}
-
 static std::optional<Proposal> mirror(const Site &At, const Statement &Reader,
                                       size_t Index) {
   const Reference &Read = Reader.Refs[Index];
@@ -140,9 +106,11 @@ static std::optional<Proposal> mirror(const Site &At, const Statement &Reader,
   }
   auto Refs = map_to_vector(Moving, [&](std::pair<size_t, size_t> Place) {
     Statement &S = P.Chosen[Place.first];
-    return std::pair<const Statement *, Reference *>(&S, &S.Refs[Place.second]);
+    Reference &Ref = S.Refs[Place.second];
+    std::swap(Ref.Subscripts[0], Ref.Subscripts[1]);
+    return PlacedCell(&S, &Ref);
   });
-  if (!redirect(At, Refs))
+  if (!moveToBuffer(At.M, "mirror", Refs))
     return std::nullopt;
   P.Description = "kept a transposed copy of " + Read.Of->Name + " for loop " +
                   labelOf(*Reader.Path.back());

@@ -1,12 +1,13 @@
 #ifndef NESTFOLD_SCHEDULE_TRANSFORM_PROPOSAL_H
 #define NESTFOLD_SCHEDULE_TRANSFORM_PROPOSAL_H
 
+#include "schedule/Dependences.h"
 #include "schedule/model/Tile.h"
 
 #include "llvm/ADT/BitVector.h"
 
-/// The ways to rewrite one loop. None looks at dependences: the search sorts
-/// them by cost, and has the best ones checked.
+/// The ways to rewrite one loop. None asks whether its order is legal: the
+/// search sorts them by cost, and has the best ones checked.
 namespace nestfold {
 
 struct Proposal {
@@ -23,6 +24,7 @@ struct Proposal {
 /// The loop to be rewritten.
 struct Site {
   Model &M;
+  Dependences &Order;
   Code Loop;
   unsigned Depth;
   /// Whether to propose what only large sizes repay.
@@ -71,6 +73,10 @@ std::optional<Proposal> splitBorders(const Site &At);
 std::optional<Proposal> splitAtMeetingPoint(const Site &At);
 /// A triangle becomes strips, each a rectangle and a ragged edge.
 std::optional<Proposal> splitTriangle(const Site &At);
+
+/// WorkArrays.cpp: the iterations of a strip get their own copies of the arrays
+/// that each fills anew. This too only opens the way for others.
+std::optional<Proposal> separateWorkArrays(const Site &At);
 
 } // namespace nestfold
 

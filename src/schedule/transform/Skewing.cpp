@@ -188,7 +188,7 @@ static StatementList interleave(Model &M, ArrayRef<Code> Sweeps, unsigned From,
 void proposeTimeSkews(const Site &At, Proposals &Into) {
   Model &M = At.M;
   unsigned Depth = At.Depth;
-  if (hasScalarBetween(At.Loop, Depth, Depth + 1))
+  if (!At.ForLargeSizes || hasScalarBetween(At.Loop, Depth, Depth + 1))
     return;
   StatementList Body = sweepsOf(M, At.Loop, Depth + 1);
   auto IsTime = [&](const Statement &S) {

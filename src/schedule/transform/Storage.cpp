@@ -64,8 +64,37 @@ bool expandSharedScalars(Model &M, unsigned Depth,
   return true;
 }
 
-static bool isSameCell(const Reference &A, const Reference &B) {
-  return A.Of == B.Of && A.Ty == B.Ty && A.Address == B.Address;
+bool moveToBuffer(Model &M, std::string Name, ArrayRef<PlacedCell> Cells,
+                  std::optional<int64_t> LastLength) {
+  const Reference &Like = *Cells.front().second;
+  int64_t Size = sizeOf(M, Like);
+  SmallVector<Polynomial> Addresses(Cells.size());
+  Polynomial Stride = Size;
+  for (size_t Axis : reverse(seq(Like.Subscripts.size()))) {
+    auto Extreme = [&](bool Greatest) {
+      std::optional<Polynomial> All;
+      for (auto [S, Ref] : Cells) {
+        Polynomial One = M.extreme(Ref->Subscripts[Axis], S->Path, 0, Greatest);
+        All = !All       ? One
+              : Greatest ? M.symbols().max(*All, One)
+                         : M.symbols().min(*All, One);
+      }
+      return *All;
+    };
+    std::optional<int64_t> Length = std::exchange(LastLength, std::nullopt);
+    Polynomial Least = Length ? 0 : Extreme(/*Greatest=*/false);
+    for (auto [Address, Cell] : zip(Addresses, Cells))
+      Address += (Cell.second->Subscripts[Axis] - Least) * Stride;
+    Stride =
+        Stride *
+        (Length ? *Length
+                : M.symbols().max(Extreme(/*Greatest=*/true) - Least + 1, 0));
+  }
+  const Array &Buffer = M.Arrays.emplace_back(
+      Array{.Name = std::move(Name), .Written = true, .Bytes = Stride});
+  for (auto [Address, Ref] : zip(Addresses, make_second_range(Cells)))
+    *Ref = {&Buffer, Ref->Ty, nullptr, Address, Align(Size), Ref->Subscripts};
+  return Stride.isValid();
 }
 
 /// When \p Writer runs at all in the loop at \p Depth, if the cell that it

@@ -18,6 +18,13 @@ bool expandScalar(Model &M, const Array &Scalar, unsigned Depth,
 bool expandSharedScalars(Model &M, unsigned Depth,
                          llvm::ArrayRef<StatementList *> Groups);
 
+using PlacedCell = std::pair<const Statement *, Reference *>;
+
+/// Points \p Cells to a new buffer, laid out by their subscripts with the last
+/// one contiguous. That one counts from 0, if its \p LastLength is given.
+bool moveToBuffer(Model &M, std::string Name, llvm::ArrayRef<PlacedCell> Cells,
+                  std::optional<int64_t> LastLength = {});
+
 using MeetingTest =
     llvm::function_ref<bool(const Statement &, const Reference &,
                             const Statement &, const Reference &, unsigned)>;

@@ -1,57 +1,14 @@
-// Chooses the loops, the shape and the packed operands of register tiles.
+// Chooses the loops and the packed operands of register tiles.
 
 #include "schedule/Cost.h"
 #include "schedule/transform/Loops.h"
-#include "schedule/transform/Proposal.h"
+#include "schedule/transform/Tiler.h"
 
-#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 
 namespace nestfold {
-namespace {
-
-/// One way to tile a group. Depths are those before the loops are reordered.
-struct Choice {
-  unsigned Lane;
-  std::optional<unsigned> Row;
-  bool Scalar;
-  bool Packs;
-};
-
-/// Tiles the loops of one group from `At.Depth` down to `Last`.
-class Tiler {
-public:
-  Tiler(const Site &At, const Proposal &Selected, unsigned Last)
-      : At(At), M(At.M), Selected(Selected), Group(Selected.Chosen), Last(Last),
-        Path(ArrayRef(Group.front().Path).take_front(Last + 1)),
-        Hot(hotLoopsOf(Group, At.Depth).front()),
-        HasInnerLoop(Hot.front().depth() > Last + 1) {}
-
-  void proposeAll(Proposals &Into);
-
-private:
-  bool canRunInStep(unsigned Depth) const;
-  SmallVector<const Reference *> reusedOperands(const Choice &C) const;
-  std::optional<Shape> shapeFor(const Choice &C) const;
-  std::optional<Shape> transposingShape(const Choice &C) const;
-  std::optional<Proposal> build(const Choice &C);
-  bool planBlocks(Tile &T, StatementList &Tiled, bool Packs);
-  std::string describe(const Choice &C, const Tile &T) const;
-  void requireSizes(const Choice &C, const Tile &T, Proposal &P) const;
-
-  const Site &At;
-  Model &M;
-  const Proposal &Selected;
-  Code Group;
-  unsigned Last;
-  ArrayRef<const Level *> Path;
-  Code Hot;
-  bool HasInnerLoop;
-};
-
-} // namespace
 
 /// Whether the iterations of a loop write different places, and agree on the
 /// loops inside the tile.
@@ -65,92 +22,6 @@ bool Tiler::canRunInStep(unsigned Depth) const {
                            any_of(L->When, Mentions);
                   });
          });
-}
-
-/// What the hot loop loads into lanes, and another of the tile's loops reuses.
-SmallVector<const Reference *> Tiler::reusedOperands(const Choice &C) const {
-  SmallVector<const Reference *> Operands;
-  for (const Statement &S : Hot)
-    for (const Reference &Ref : drop_begin(S.Refs)) {
-      auto Reuses = [&](unsigned Depth) { return !varies(M, Ref, Depth); };
-      if (varies(M, Ref, C.Lane) && M.variesFrom(Ref.Address, Last + 1) &&
-          (C.Row ? Reuses(*C.Row) : any_of(seq(At.Depth, Last + 1), Reuses)))
-        Operands.push_back(&Ref);
-    }
-  return Operands;
-}
-
-/// With no loop inside, a tile pays if it turns columns into rows. It covers
-/// whole cache lines both ways.
-std::optional<Shape> Tiler::transposingShape(const Choice &C) const {
-  unsigned Lanes = lanesFor(M, Hot);
-  if (!C.Row || C.Scalar || Lanes == 1)
-    return std::nullopt;
-  for (const Statement &S : Hot)
-    for (const Reference &Ref : S.Refs)
-      if (motionOf(M, Ref, C.Lane) == Motion::Far &&
-          motionOf(M, Ref, *C.Row) == Motion::Forward && isLaneType(Ref.Ty)) {
-        unsigned Side = std::min<unsigned>(CacheLine / sizeOf(M, Ref), 16);
-        Lanes = std::min(Lanes, Side);
-        return Shape{Side, std::min(Side / Lanes, 2U), Lanes, false, true};
-      }
-  return std::nullopt;
-}
-
-std::optional<Shape> Tiler::shapeFor(const Choice &C) const {
-  if (!HasInnerLoop)
-    return transposingShape(C);
-  unsigned Inner = Hot.front().depth() - 1;
-  SmallPtrSet<const Array *, 4> Carried;
-  unsigned Scattered = 0;
-  for (const Statement &S : Hot)
-    for (const Reference &Ref : drop_begin(S.Refs)) {
-      if (any_of(Hot, [&](auto &W) {
-            return feedsAfter(M, W.target(), Ref, Inner);
-          }))
-        Carried.insert(Ref.Of);
-      Scattered += motionOf(M, Ref, C.Lane) >= Motion::Near && !C.Packs;
-    }
-  unsigned Held = std::max<unsigned>(Carried.size(), 1);
-
-  Shape Best;
-  double LaneTrips = Path[C.Lane]->Trips;
-  Best.Lanes =
-      C.Scalar ? 1 : std::min(lanesFor(M, Hot), bit_floor(unsigned(LaneTrips)));
-  const TargetTransformInfo &TTI = M.Values.facts().TTI;
-  unsigned Registers =
-      std::min(TTI.getNumberOfRegisters(TTI.getRegisterClassForType(
-                   Best.Lanes > 1, Hot.front().target().Ty)),
-               32U);
-  unsigned MostVectors = unsigned(LaneTrips) / Best.Lanes;
-  // One register for what a row contributes, and one for a product.
-  constexpr unsigned Spare = 2;
-  if (!C.Row) {
-    // Eight chains hide the latency of an addition. Scattered operands take an
-    // address register for each lane.
-    unsigned Wanted = !Scattered       ? 8
-                      : Best.Lanes > 1 ? 2
-                      : Scattered > 1  ? 4
-                                       : 8;
-    Best.Vectors = std::min({Wanted, MostVectors, Registers / (Held + 1)});
-    return Best.width() > 1 ? std::optional(Best) : std::nullopt;
-  }
-
-  unsigned Operands = reusedOperands(C).size();
-  auto WorkPerLoad = [](const Shape &S) {
-    return double(S.Rows * S.Vectors) / (S.Rows + S.Vectors);
-  };
-  // Small problems would leave most of a larger tile empty.
-  Shape Most = At.ForLargeSizes ? Shape{6, 4} : Shape{4, 2};
-  for (unsigned Vectors = 1; Vectors <= std::min(Most.Vectors, MostVectors);
-       ++Vectors)
-    for (unsigned Rows = 2; Rows <= Most.Rows && Rows <= Path[*C.Row]->Trips;
-         ++Rows)
-      if (Shape Other{Rows, Vectors, Best.Lanes};
-          (Held * Rows + Operands) * Vectors + Spare <= Registers &&
-          Vectors != 3 && WorkPerLoad(Other) > WorkPerLoad(Best))
-        Best = Other;
-  return Operands && Best.Rows > 1 ? std::optional(Best) : std::nullopt;
 }
 
 /// Whether the block's first iteration may read all that \p S will.
@@ -168,13 +39,23 @@ static bool isRectangular(const Model &M, const Tile &T, const Statement &S) {
 bool Tiler::planBlocks(Tile &T, StatementList &Tiled, bool Packs) {
   constexpr int64_t MaxAlignment = 8;
   Polynomial MostBytes;
+  SmallVector<std::pair<const Statement *, const Reference *>> Counted;
   for (Statement &S : Tiled)
     for (Reference &Ref : drop_begin(S.Refs)) {
-      if (!varies(M, Ref, T.LaneDepth) || Ref.Of->Bytes ||
+      if (S.isRare() || !varies(M, Ref, T.LaneDepth) || Ref.Of->Bytes ||
           !M.variesFrom(Ref.Address, T.LaneDepth + 1) ||
           any_of(seq(*T.BlockDepth, T.LaneDepth),
                  [&](unsigned Depth) { return varies(M, Ref, Depth); }))
         continue;
+      const auto *Twin = find_if(Counted, [&](const auto &Earlier) {
+        return isSameCell(*Earlier.second, Ref) &&
+               Earlier.first->Path == S.Path && Earlier.first->Where == S.Where;
+      });
+      if (Twin != Counted.end()) {
+        Ref.Packed = Twin->second->Packed;
+        continue;
+      }
+      Counted.push_back({&S, &Ref});
       if (Packs && (!isRectangular(M, T, S) || !isLaneType(Ref.Ty) ||
                     Ref.Ty->isIntegerTy(1)))
         return false;
@@ -219,7 +100,7 @@ static bool canMaskEdges(const Model &M, const Tile &T, Code Tiled) {
   Shape Edge{T.Wide.Rows, 1, T.Wide.Lanes, /*Masked=*/true};
   return T.Wide.Lanes > 1 && all_of(Tiled, [&](const Statement &S) {
            if (!runsInStep(M, T, Edge, S))
-             return S.depth() == T.LaneDepth + 1;
+             return S.depth() == T.LaneDepth + 1 || S.isRare();
            return all_of(S.Refs, [&](const Reference &Ref) {
              return !Ref.Address.mentions(M.dim(T.LaneDepth)) ||
                     canMask(M, Ref, T.Wide.Lanes);
@@ -227,7 +108,7 @@ static bool canMaskEdges(const Model &M, const Tile &T, Code Tiled) {
          });
 }
 
-std::string Tiler::describe(const Choice &C, const Tile &T) const {
+std::string Tiler::describe(const TileChoice &C, const Tile &T) const {
   const Shape &In = T.Wide;
   std::string Packs = T.Panels ? ", with packed operands" : "";
   if (!C.Row)
@@ -238,49 +119,7 @@ std::string Tiler::describe(const Choice &C, const Tile &T) const {
                  In.width(), Packs);
 }
 
-/// Adds the trip counts from which the tile beats the original.
-void Tiler::requireSizes(const Choice &C, const Tile &T, Proposal &P) const {
-  // Packing has to be paid for by reuse, and moving single elements by the
-  // loops inside. A vector with three lanes in use still beats scalars.
-  constexpr int64_t MinReuse = 12, MinInnerTrips = 8, FewLanes = 3;
-  const Shape &In = T.Wide;
-  auto HasStrided = [&](bool Packed) {
-    return any_of(P.Chosen, [&](const Statement &S) {
-      return (!Packed && !runsInStep(M, T, In, S)) ||
-             any_of(S.Refs, [&](const Reference &Ref) {
-               return Ref.Packed.has_value() == Packed &&
-                      motionOf(M, Ref, T.LaneDepth) >= Motion::Near;
-             });
-    });
-  };
-  bool Scatters = HasStrided(/*Packed=*/false),
-       IsLarge = C.Row && At.ForLargeSizes;
-  bool WasScalar = !isVectorizable(M, Hot, Hot.front().depth() - 1);
-
-  int64_t Lanes = In.Lanes;
-  if (In.Transposes || In.Lanes == 1 ||
-      (IsLarge && !HasStrided(/*Packed=*/true)))
-    Lanes = In.width();
-  else if (T.Masks && WasScalar && !Scatters && !IsLarge &&
-           masksAreFree(M, Hot.front().target(), In.Lanes))
-    Lanes = FewLanes;
-  // Only the longest rows of a triangle fill their vectors.
-  if (!Path[C.Lane]->count().isInvariant())
-    Lanes *= 2;
-  requireTrips(M, Path, C.Lane, Lanes, P.Gains);
-  if (IsLarge || In.Transposes)
-    requireTrips(M, Path, *C.Row, std::max<int64_t>(In.Rows, MinReuse),
-                 P.Gains);
-  else if (C.Row && !WasScalar)
-    requireTrips(M, Path, *C.Row, In.Rows, P.Gains);
-
-  if (!HasInnerLoop || !Scatters)
-    return;
-  if (Polynomial Trips = M.volume(Hot.front().Path, Last + 1); Trips.isValid())
-    addConstraint(Trips - MinInnerTrips, P.Gains);
-}
-
-std::optional<Proposal> Tiler::build(const Choice &C) {
+std::optional<Proposal> Tiler::build(const TileChoice &C) {
   std::optional<Shape> Wide = shapeFor(C);
   SmallVector<const Reference *> Reused = reusedOperands(C);
   if (!Wide || (C.Packs && Reused.empty()))
@@ -320,9 +159,11 @@ std::optional<Proposal> Tiler::build(const Choice &C) {
              Selected.Gains};
   if (T.BlockDepth && !planBlocks(T, P.Chosen, C.Packs))
     return std::nullopt;
+  findUniformScalars(M, T, P.Chosen);
   T.Masks = canMaskEdges(M, T, P.Chosen);
   P.Description = describe(C, T);
   requireSizes(C, T, P);
+  requireSpreadRows(C, T, P);
   return P;
 }
 
@@ -332,8 +173,15 @@ void Tiler::proposeAll(Proposals &Into) {
       return;
   auto Candidates = to_vector(make_filter_range(
       seq(At.Depth, Last + 1), [&](unsigned D) { return canRunInStep(D); }));
-  auto Try = [&](const Choice &C) {
-    if (std::optional<Proposal> P = build(C))
+  auto Try = [&](TileChoice C) {
+    // The second version takes what the first turns away, so it must not care.
+    C.FewRows = !At.ForLargeSizes && !C.Row && !walkedRows(C).empty();
+    std::optional<Proposal> P = build(C);
+    if (P && !C.FewRows && !C.Row && neverHold(P->Gains)) {
+      C.FewRows = true;
+      P = build(C);
+    }
+    if (P)
       Into.push_back(std::move(*P));
   };
   for (unsigned Lane : Candidates) {

@@ -12,7 +12,8 @@ MISSES = (
     "partial sums stored", "a call", "a break", "a condition on the data",
     "a condition on the counters", "a triangle", "a triangle", "a band", "a result used twice",
     "a neighbouring result", "a step of two", "a loop that counts down", "counters that leave",
-    "a division",
+    "a division", "a condition on the data", "a condition on the counters", "a test of one row",
+    "a test around the fold", "a bounds check",
 )
 
 
@@ -98,6 +99,13 @@ class Contraction:
         for axis in axes:
             del self.counters[axis]
 
+    @contextmanager
+    def _perhaps(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            if self.miss == "a test around the fold" and self.counters:
+                stack.enter_context(self.nest.block(f"if ({self._position_test()})"))
+            yield
+
     def _term(self, values: list[str]) -> str:
         nest = self.nest
         if self.miss == "a division":
@@ -110,6 +118,18 @@ class Contraction:
         return nest.pick(*[" * ".join(values)] * 5, f"({x} + {y})", f"({x} - {y}) * ({x} - {y})",
                          f"({x} > {y} ? {x} - {y} : {y} - {x})", nest.mix(*values))
 
+    def _position_test(self) -> str:
+        """One that is not linear, as the test for padding with a stride is."""
+        i, j = (self.nest.pick(*self.counters.values()) for _ in range(2))
+        return self.nest.pick(f"((u32){i} * {self.sizes[0]} + {j}) % 5 != 0", f"({i} & 2) == 0",
+                              f"{self.sizes[-1]} > 6")
+
+    def _check(self, counters: list[str]) -> None:
+        nest = self.nest
+        index = " + ".join(nest.rng.sample(counters, nest.pick(1, 1, 2)))
+        limit = f"{nest.pick(*self.sizes)} + {nest.pick(0, 1, 40, 2000)}"
+        nest.line(f"if ({index} >= {limit}) {{ leave_if(1); __builtin_unreachable(); }}")
+
     def _fold(self, into: str) -> None:
         nest, counters = self.nest, list(self.counters.values())
         loads = [matrix[[self._subscript(axes) for axes in dimensions]]
@@ -121,12 +141,19 @@ class Contraction:
         statement = (pattern if self.folded else "{0} = {1};").format(into, self._term(values))
         if self.miss == "a break":
             nest.line(f"if ({nest.test(loads[0], rare=True)}) break;")
-        test = {"a condition on the data": nest.test(loads[0]),
+        elif self.miss == "a bounds check":
+            self._check(counters)
+        test = {"a condition on the data": nest.test(nest.pick(*loads)),
+                "a test of one row": self._position_test(),
                 "a division": f"{loads[-1]} != 0",
                 "a condition on the counters":
                     f"{counters[0]} {nest.pick('!=', '<', '>=', '+ 3 >')} {counters[-1]}",
                 }.get(self.miss)
+        if test and self.miss != "a division" and nest.chance(0.3):
+            test = f"{self._position_test()} {nest.pick('&&', '||')} {test}"
         nest.line(f"if ({test}) {{ {statement} }}" if test else statement)
+        if test and nest.chance(0.2):
+            nest.line(f"else {into} = {nest.mix(into)};")
         if self.miss == "partial sums stored":
             nest.line(f"{nest.array()}[{nest.pick(*counters)}] = {into};")
         elif self.miss == "a call":
@@ -153,7 +180,7 @@ class Contraction:
         with self._loops(nest.rng.sample(self.free, len(self.free))):
             if self.miss != "a sum that is never reset":
                 nest.line(f"{total} = {nest.pick('0', '0', '1', self._target())};")
-            with self._loops(self.folded):
+            with self._perhaps(), self._loops(self.folded):
                 self._fold(total)
             self._finish(total)
 
@@ -173,7 +200,7 @@ class Contraction:
             elif nest.chance(0.6):
                 with self._loops(rest, plain=True):
                     nest.line(f"{self._target()} = {nest.pick('0', nest.mix(self._target()))};")
-            with self._loops(order[shared:]):
+            with self._perhaps(), self._loops(order[shared:]):
                 self._fold(self._target())
             if nest.chance(0.25) or "result" in self.miss:
                 with self._loops(rest, plain=True):

@@ -131,7 +131,7 @@ def _row_calls(nest: Nest) -> None:
         if miss == "a condition":
             outer.enter_context(nest.block(f"if ({nest.test(f'*{to}')})"))
         calls = [f"copy({to}, {start}, {size});", f"clear({to}, {size});"]
-        for call in nest.pick(calls[:1], calls[:1], calls[1:], calls, []):
+        for call in nest.pick(calls[:1], calls[:1], calls[1:], calls, calls[:0]):
             nest.line(f"if ({sizes[-1]} > 0) {call}")
         if miss == "a call":
             nest.line(f"watch({target.array});")

@@ -250,11 +250,43 @@ def _intervals(nest: Nest) -> None:
                 nest.line(f"{table[[j, i]]} = {cell};")
 
 
+def _work_array(nest: Nest) -> None:
+    """Each line of a matrix passes through one array, as in a separable filter or a solver."""
+    miss = nest.near_miss("a work array", (
+        "a read ahead", "a part filled", "a condition", "a growing length", "a read first"))
+    lines, length = nest.size(), nest.size()
+    by_columns = nest.chance(0.7)
+    matrix = Matrix(nest, [[length], [lines]] if by_columns else [[lines], [length]])
+    work = Matrix(nest, [[length, "3"]])
+    with nest.loop(lines, down=nest.chance(0.1)) as line:
+        def cell(i: str) -> str:
+            return matrix[[i, line] if by_columns else [line, i]]
+
+        def use() -> None:
+            with nest.loop(length, down=nest.chance(0.4)) as i:
+                taps = (work[[shifted(i, nest.pick(0, 1, 1, 2))]] for _ in range(nest.pick(1, 2)))
+                nest.line(f"{cell(i)} = {nest.mix(cell(i), *taps)};")
+
+        if nest.chance(0.3):
+            nest.line(f"{work[['0']]} = {nest.pick('0', '1')};")
+        if miss == "a read first":
+            use()
+        end = f"MIN({line}, {length})" if miss == "a growing length" else None
+        with nest.loop(length, end=end, step=2 if miss == "a part filled" else 1) as i:
+            earlier = [work[[f"{i} + 2" if miss == "a read ahead" else i]]]
+            value = nest.mix(cell(i), *(earlier if miss or nest.chance(0.5) else []))
+            guard = f"if ({nest.test(cell(i))}) " if miss == "a condition" else ""
+            nest.line(f"{guard}{work[[f'{i} + 1']]} = {value};")
+        use()
+
+
 def write(nest: Nest) -> None:
     kind = nest.rng.random()
-    if kind < 0.5:
+    if kind < 0.45:
         RandomNest(nest).write()
-    elif kind < 0.73:
+    elif kind < 0.55:
+        _work_array(nest)
+    elif kind < 0.75:
         _stencil(nest)
     elif kind < 0.9:
         _factorisation(nest)

@@ -8,10 +8,10 @@
 
 ; The second test of %c always fails, and a test of %c moves out of the loop.
 ; If that loop never runs, %c may be poison.
-; REMARK: interchanged loops
+; REMARK: {{interchanged|tiled}} loop
 ; CHECK-LABEL: define void @tested_twice(
-; CHECK: %[[FROZEN:.*]] = freeze i1 %c
-; CHECK: br i1 %[[FROZEN]]
+; CHECK-NOT: br i1 %c
+; CHECK: freeze i1 %c
 define void @tested_twice(ptr %x, i1 %c) {
 entry:
   br label %outer

@@ -1,4 +1,4 @@
-// A memset between two nests is a loop of the model, and of no source loop.
+// Nests in a row. A memset between two is a loop of the model, and of no source loop.
 //
 // RUN: %same-output %s -O2
 
@@ -17,7 +17,21 @@ KERNEL void sweeps(void) {
       Y[I][J] ^= X[I][J];
 }
 
+// No one way through these passes all their blocks.
+KERNEL void branching(void) {
+  for (long I = 0; I < Rows; I++)
+    for (long J = 0; J < Columns; J++)
+      if (Y[I][J] & 1)
+        X[I][J] += 3;
+      else
+        Y[I][J] /= X[I][J] | 1;
+  for (long I = 0; I < Rows; I++)
+    for (long J = 0; J < Columns; J++)
+      Y[I][J] ^= X[I][J];
+}
+
 DRIVER int main(void) {
   fill(Y[0], Rows * Columns);
   TRY("sweeps", sweeps(), memcpy(A, Y, sizeof A));
+  TRY("branching", branching(), memcpy(A, Y, sizeof A));
 }
