@@ -13,7 +13,8 @@ def measure(settings: Settings) -> None:
         stock = ["clang-22", *FLAGS, "-w", "-c", str(source), "-o", os.devnull]
         ours = [*stock, *settings.builds()["nestfold"]]
         rounds = [(cost_of(stock), cost_of(ours)) for _ in range(settings.rounds)]
-        (seconds, memory), (our_seconds, our_memory) = map(min, zip(*rounds))
+        seconds, memory = min(cost for cost, _ in rounds)
+        our_seconds, our_memory = min(cost for _, cost in rounds)
         table.add(source.stem, f"{seconds:.2f}", f"{our_seconds / seconds:.3f}x",
                   f"{memory:.0f}", f"{our_memory / memory:.3f}x")
     table.save(settings.out / "compile.md",

@@ -34,11 +34,15 @@ def early_exits(count: int) -> str:
     return f"void f(int *a, int n, int m) {{\n  int sum = 0;{body}\n}}\n"
 
 
+ROTATED = "sroa,simplifycfg,loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>"
+
 CASES = [
     Case("canonical form: nests with exits", "nestfold-canon", (200, 2000), early_exits,
          rival="loop-simplify,lcssa"),
     Case("flatten: nests", "nestfold-flatten", (200, 2000), nests),
     Case("flatten: nests with guards", "nestfold-flatten", (200, 2000), guarded_nests),
     Case("flatten: nests that it refuses", "nestfold-flatten", (200, 2000), transposed_nests),
+    Case("schedule: nests that it interchanges", "nestfold-schedule", (200, 2000),
+         transposed_nests, preparation=ROTATED),
     Case("all passes: nests", "nestfold", (200, 2000), nests),
 ]

@@ -186,14 +186,16 @@ bool nestsPerfectly(const Loop &Outer, const Facts &Known) {
          workBetweenLoops(Outer, Known).empty();
 }
 
-/// Whether every way from \p Start soon comes to a call that does not return.
-static bool isDeadEnd(const BasicBlock &Start) {
+/// Whether every way from the exit \p Start of \p L soon comes to a call that
+/// does not return.
+static bool isDeadEnd(const BasicBlock &Start, const Loop &L) {
   constexpr size_t MaxBlocks = 16;
   SmallSetVector<const BasicBlock *, MaxBlocks> Seen;
   Seen.insert(&Start);
   for (size_t Next = 0; Next < Seen.size(); ++Next) {
     const Instruction *Last = Seen[Next]->getTerminator();
-    if (Next == MaxBlocks || isa<ReturnInst>(Last))
+    if (Next == MaxBlocks || isa<ReturnInst>(Last) ||
+        L.getOutermostLoop()->contains(Last))
       return false;
     if (const auto *Call = dyn_cast<InvokeInst>(Last))
       Seen.insert(Call->getNormalDest());
@@ -208,10 +210,17 @@ bool endsAtLatchOrFails(const Loop &L) {
   L.getExitEdges(Exits);
   const BasicBlock *Latch = L.getLoopLatch();
   return Latch && L.isLoopExiting(Latch) && all_of(Exits, [&](Loop::Edge Exit) {
-           return Exit.first == Latch
-                      ? Exit.second->getUniquePredecessor() != nullptr
-                      : isDeadEnd(*Exit.second);
+           auto [From, To] = Exit;
+           if (From != Latch)
+             return isDeadEnd(*To, L);
+           return To->getUniquePredecessor() &&
+                  (L.isOutermost() || L.getParentLoop()->contains(To));
          });
+}
+
+Value &testBehind(Value &Condition) {
+  auto *Freeze = dyn_cast<FreezeInst>(&Condition);
+  return Freeze && Freeze->hasOneUse() ? *Freeze->getOperand(0) : Condition;
 }
 
 } // namespace nestfold

@@ -34,6 +34,10 @@ bool nestsPerfectly(const llvm::Loop &Outer, const Facts &Known);
 /// or throws, as an assertion does.
 bool endsAtLatchOrFails(const llvm::Loop &L);
 
+/// What a branch on \p Condition may be taken to test. Where a frozen value is
+/// poison it may go either way, as long as nothing else sees which.
+llvm::Value &testBehind(llvm::Value &Condition);
+
 } // namespace nestfold
 
 #endif

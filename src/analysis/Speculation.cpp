@@ -1,5 +1,6 @@
 #include "analysis/Speculation.h"
 
+#include "analysis/Nest.h"
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -82,12 +83,9 @@ PathToLoad::Path PathToLoad::follow(BasicBlock &From, BasicBlock &To) {
 
 bool PathToLoad::require(Value &Condition, bool Holds, BasicBlock &Where,
                          EarlyLoad &Way) {
-  // Where the operand is poison, the program may take this way too.
-  if (auto *Freeze = dyn_cast<FreezeInst>(&Condition);
-      Freeze && Values.checksPass())
-    return require(*Freeze->getOperand(0), Holds, Where, Way);
-  std::optional<Comparison> Test =
-      Values.comparisonOf(Condition, Where, Way.Needs);
+  std::optional<Comparison> Test = Values.comparisonOf(
+      Values.checksPass() ? testBehind(Condition) : Condition, Where,
+      Way.Needs);
   if (!Test)
     return false;
   if (!Holds)

@@ -44,6 +44,28 @@ KERNEL void pairs(double *Force, const double *X, const double *Mass, int N) {
   }
 }
 
+// All rows share a root, of which only the last takes the last lane.
+KERNEL void roots(double *restrict C, const double *restrict A, const double *restrict B, int N, int P) {
+  for (int I = 0; I < N; I++)
+    for (int J = 0; J <= I; J++) {
+      double Sum = 0;
+      for (int K = 0; K < P; K++)
+        Sum += A[I * P + K] * sqrt(B[K * N + J]);
+      C[I * N + J] = Sum;
+    }
+}
+
+DRIVER static void tryRoots(int N, int P) {
+  double *B = doubles(N * P), *C = doubles(N * N);
+  for (int I = 0; I < N * P; I++)
+    B[I] = I == N - 1 ? -1 : 2;
+  errno = 0;
+  roots(C, doubles(N * P), B, N, P);
+  Digest += errno;
+  if (N)
+    C[N * N - 1] = 0;
+}
+
 KERNEL void mean(float *Out, const float *A, int M, int N) {
   // REMARK: conditions.c:[[@LINE+1]]:{{.*}} tiled loop
   for (int J = 0; J < N; J++) {
@@ -87,6 +109,7 @@ DRIVER int main(void) {
   // CHECK: sparse: original restructured
   TRY("sparse", sparse(floats(M * N), floats(M * K), floats(K * N), M, N, K));
   TRY("pairs", errno = 0, pairs(doubles(N), doubles(N > 1 ? N : 0), doubles(N > 1 ? N : 0), N), Digest += errno);
+  TRY("roots", tryRoots(N + 128, K));
   // CHECK: mean: original restructured
   TRY("mean", mean(floats(N), floats(M * N), M, N));
   // CHECK: convolve: original restructured

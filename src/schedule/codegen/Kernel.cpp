@@ -54,7 +54,8 @@ Value *Kernel::counterInLanes(const Node &N, Slot Of) {
                      B.CreateMul(Numbers, Memory.splat(E.compute(Stride, {}))));
 }
 
-Value *Kernel::operateInLanes(Evaluation &Ev, const Node &N, Slot Of) {
+Value *Kernel::operateInLanes(Evaluation &Ev, unsigned Number, Slot Of) {
+  const Node &N = Ev.S.Nodes[Number];
   auto &I = *cast<Instruction>(N.V);
   auto *Call = dyn_cast<CallBase>(&I);
   Intrinsic::ID Which =
@@ -75,7 +76,7 @@ Value *Kernel::operateInLanes(Evaluation &Ev, const Node &N, Slot Of) {
   if (I.mayWriteToMemory()) {
     Value *Negative = B.CreateFreeze(
         B.CreateFCmpOLT(Operands[0], Constant::getNullValue(Ty)));
-    if (Value *Mask = maskOf(Ev.Passing, Of, /*ByRow=*/true))
+    if (Value *Mask = maskOf(Ev.Passing, Of, Ev.Spreads[Number].ByRow))
       Negative = B.CreateAnd(Negative, Mask);
     Ev.DomainError =
         Ev.DomainError ? B.CreateOr(Ev.DomainError, Negative) : Negative;
@@ -99,8 +100,9 @@ Value *Kernel::valueOf(Evaluation &Ev, unsigned Index, Slot Of) {
   if (N.Kind == Node::Read)
     return Ev.Values[Key] = read(Ev, Ev.S.Refs[N.Ref], Of);
   if (Over.ByLane && In.Lanes > 1)
-    return Ev.Values[Key] = N.Kind == Node::Counter ? counterInLanes(N, Of)
-                                                    : operateInLanes(Ev, N, Of);
+    return Ev.Values[Key] = N.Kind == Node::Counter
+                                ? counterInLanes(N, Of)
+                                : operateInLanes(Ev, Index, Of);
   if (N.Kind == Node::Counter)
     Memory.moveTo(Of);
   return Ev.Values[Key] =

@@ -61,7 +61,7 @@ private:
   llvm::Value *lanesOf(Evaluation &Ev, unsigned Index, Slot Of);
   llvm::Value *read(Evaluation &Ev, const Reference &Ref, Slot Of);
   llvm::Value *counterInLanes(const Node &N, Slot Of);
-  llvm::Value *operateInLanes(Evaluation &Ev, const Node &N, Slot Of);
+  llvm::Value *operateInLanes(Evaluation &Ev, unsigned Number, Slot Of);
   llvm::Value *maskOf(llvm::ArrayRef<llvm::Value *> Passing, Slot Of,
                       bool ByRow);
 

@@ -1,6 +1,7 @@
 #include "schedule/model/Control.h"
 
 #include "analysis/Bounds.h"
+#include "analysis/Nest.h"
 #include "form/LoopMarks.h"
 #include "report/Describe.h"
 
@@ -230,10 +231,8 @@ static const Constraints *likelyCase(const Condition &Cases) {
 Control::MaybeRefusal Control::passCheck(BranchInst &Check, const Loop &L) {
   BasicBlock &Block = *Check.getParent();
   bool StaysIf = L.contains(Check.getSuccessor(0));
-  Value *Test = Check.getCondition();
-  if (auto *Freeze = dyn_cast<FreezeInst>(Test))
-    Test = Freeze->getOperand(0);
-  std::optional<Condition> Stays = conditionOf(*Test, StaysIf, Block, M.Needs);
+  std::optional<Condition> Stays =
+      conditionOf(testBehind(*Check.getCondition()), StaysIf, Block, M.Needs);
   const Constraints *Case = Stays ? likelyCase(*Stays) : nullptr;
   if (!Case)
     return refuse(Reason::EarlyExit, placeOf(L));
