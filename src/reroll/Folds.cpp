@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -19,10 +20,30 @@ bool isMultiplyAdd(const Value *V) {
   return Call && Call->getIntrinsicID() == Intrinsic::fmuladd;
 }
 
+/// LLVM makes a signed maximum unsigned once both its operands have no sign, so
+/// a chain over absolute values is signed only in its first step.
+static bool isMaximumWithoutSign(const Value *V, unsigned Steps = 0) {
+  constexpr unsigned MaxSteps = 64;
+  const auto *Max = dyn_cast<MinMaxIntrinsic>(V);
+  if (!Max || Steps == MaxSteps)
+    return false;
+  auto HasNoSign = [&](const Value *Term) {
+    return isKnownNonNegative(Term, Max->getDataLayout());
+  };
+  if (Max->getIntrinsicID() == Intrinsic::smax)
+    return HasNoSign(Max);
+  bool ChainIsLeft = isa<MinMaxIntrinsic>(Max->getLHS());
+  return Max->getIntrinsicID() == Intrinsic::umax &&
+         isMaximumWithoutSign(Max->getOperand(!ChainIsLeft), Steps + 1) &&
+         HasNoSign(Max->getOperand(ChainIsLeft));
+}
+
 /// The intrinsic, if \p V is a minimum or a maximum.
 static Intrinsic::ID extremumOf(const Value *V) {
   const auto *Call = dyn_cast<IntrinsicInst>(V);
   Intrinsic::ID ID = Call ? Call->getIntrinsicID() : Intrinsic::not_intrinsic;
+  if (ID == Intrinsic::umax && isMaximumWithoutSign(V))
+    return Intrinsic::smax;
   return isa<MinMaxIntrinsic>(V) || ID == Intrinsic::minnum ||
                  ID == Intrinsic::maxnum
              ? ID

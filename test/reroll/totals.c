@@ -84,5 +84,16 @@ int peak(int *D, int *A, int N) {
   return __builtin_fmaxf(Even, Odd);
 }
 
+// LLVM makes all but the first of these maxima unsigned.
+int magnitude(int *D, int *A, int N) {
+  int Most = D[0] / 2;
+  // FUSED: totals.c:[[@LINE+1]]:{{.*}} rerolled 3 copies into one
+  for (int I = 0; I < N; I += 3) {
+#define TAKE(At) Most = __builtin_abs(A[I + At]) > Most ? __builtin_abs(A[I + At]) : Most
+    TAKE(0), TAKE(1), TAKE(2);
+  }
+  return Most;
+}
+
 TRIALS(split, seen_apart, shared_sum, rounding_matters, one_expression, split_with_remainder,
-       multiplied_afterwards, peak)
+       multiplied_afterwards, peak, magnitude)
