@@ -151,11 +151,6 @@ std::optional<Version> Search::carryOut(Proposal &P, unsigned Depth) {
   return Whole;
 }
 
-static const Tile *tileOf(const Statement &S) {
-  const auto *Tiled = find_if(S.Path, [](const Level *L) { return L->Tiling; });
-  return Tiled == S.Path.end() ? nullptr : (*Tiled)->Tiling;
-}
-
 /// A loop under a condition on data may hardly ever run, and would have to once
 /// it is moved out, or the condition has become a mask.
 static bool skipsLoops(const Site &At, const Statement &S) {

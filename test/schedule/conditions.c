@@ -4,6 +4,7 @@
 // RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s
 // RUN: %same-output %s -O3 -march=native
 // RUN: %same-output %s -O3 -march=native -mllvm -nestfold-force
+// RUN: %clang -O2 -march=x86-64-v3 -Rpass=nestfold-schedule -c -o /dev/null %s 2>&1 | FileCheck %s --check-prefix=MASKS
 
 #include "Inputs/sizes.h"
 
@@ -35,6 +36,7 @@ KERNEL void sparse(float *C, const float *A, const float *B, int M, int N, int P
 
 // With one body, nothing is loaded at all. No root is taken of a negative number.
 KERNEL void pairs(double *Force, const double *X, const double *Mass, int N) {
+  // MASKS: conditions.c:[[@LINE+1]]:{{.*}} tiled loop
   for (int I = 0; I < N; I++) {
     double Sum = 0;
     for (int J = 0; J < N; J++)
@@ -42,6 +44,15 @@ KERNEL void pairs(double *Force, const double *X, const double *Mass, int N) {
         Sum += Mass[J] / sqrt(X[J] - X[I]);
     Force[I] = Sum;
   }
+}
+
+// Sums that stay in memory, and that one body alone never touches.
+KERNEL void inPlace(float (*Force)[3], const float *X, int N) {
+  // MASKS: conditions.c:[[@LINE+1]]:{{.*}} tiled loop
+  for (int I = 0; I < N; I++)
+    for (int J = 0; J < N; J++)
+      if (I != J)
+        Force[I][0] += X[2 * J] - X[2 * I], Force[I][2] += X[2 * J] * X[2 * I];
 }
 
 // All rows share a root, of which only the last takes the last lane.
@@ -109,6 +120,7 @@ DRIVER int main(void) {
   // CHECK: sparse: original restructured
   TRY("sparse", sparse(floats(M * N), floats(M * K), floats(K * N), M, N, K));
   TRY("pairs", errno = 0, pairs(doubles(N), doubles(N > 1 ? N : 0), doubles(N > 1 ? N : 0), N), Digest += errno);
+  TRY("in place", inPlace((void *)floats(N > 1 ? 3 * N : 0), floats(N > 1 ? 2 * N - 1 : 0), N));
   TRY("roots", tryRoots(N + 128, K));
   // CHECK: mean: original restructured
   TRY("mean", mean(floats(N), floats(M * N), M, N));

@@ -11,6 +11,11 @@ using namespace llvm;
 
 namespace nestfold {
 
+const Tile *tileOf(const Statement &S) {
+  const auto *Tiled = find_if(S.Path, [](const Level *L) { return L->Tiling; });
+  return Tiled == S.Path.end() ? nullptr : (*Tiled)->Tiling;
+}
+
 Spread spreadOf(const Model &M, const Tile &T, const Polynomial &P) {
   return {T.hasRows() && P.mentions(M.dim(T.depth())),
           P.mentions(M.dim(T.LaneDepth))};

@@ -74,6 +74,9 @@ struct Tile {
   unsigned depth() const { return LaneDepth - hasRows(); }
 };
 
+/// Null if \p S is in none.
+const Tile *tileOf(const Statement &S);
+
 /// Fills `T.Scalars` from the statements of the tile.
 void findUniformScalars(const Model &M, Tile &T, Code Body);
 

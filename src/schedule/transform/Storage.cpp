@@ -1,5 +1,6 @@
 #include "schedule/transform/Storage.h"
 
+#include "schedule/model/Tighten.h"
 #include "schedule/model/Tile.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -97,23 +98,40 @@ bool moveToBuffer(Model &M, std::string Name, ArrayRef<PlacedCell> Cells,
   return Stride.isValid();
 }
 
+/// When \p S runs at all in the loop at \p Depth, in terms of the loops
+/// outside.
+static std::optional<Condition> whenItRuns(Model &M, const Statement &S,
+                                           unsigned Depth) {
+  Condition Any;
+  for (const Constraints &Alternative : S.Where) {
+    Level Innermost = *S.Path.back();
+    if (!all_of(Alternative,
+                [&](auto &P) { return restrictLoop(M, Innermost, P); }))
+      return std::nullopt;
+    Constraints &Runs = Any.emplace_back();
+    for (const Level *L : drop_begin(S.Path, Depth)) {
+      L = L == S.Path.back() ? &Innermost : L;
+      addConstraint(L->Last - L->First, Runs);
+      append_range(Runs, L->When);
+    }
+    if (M.variesFrom(Runs, Depth) || !all_of(Runs, isAffine))
+      return std::nullopt;
+  }
+  return Any;
+}
+
 /// When \p Writer runs at all in the loop at \p Depth, if the cell that it
 /// writes can be held in a register there.
-static std::optional<Constraints> whenPromotable(Model &M, Code Loop,
-                                                 unsigned Depth,
-                                                 const Statement &Writer,
-                                                 MeetingTest MayMeet) {
+static std::optional<Condition> whenPromotable(Model &M, Code Loop,
+                                               unsigned Depth,
+                                               const Statement &Writer,
+                                               MeetingTest MayMeet) {
   const Reference &Cell = Writer.target();
   if (Cell.Of->isScalar() || !isLaneType(Cell.Ty) ||
-      M.variesFrom(Cell.Address, Depth) || !Writer.Predicates.empty() ||
-      Writer.Where.size() != 1)
+      M.variesFrom(Cell.Address, Depth) || !Writer.Predicates.empty())
     return std::nullopt;
-  Constraints Runs = Writer.Where[0];
-  for (const Level *L : drop_begin(Writer.Path, Depth)) {
-    addConstraint(L->Last - L->First, Runs);
-    append_range(Runs, L->When);
-  }
-  if (M.variesFrom(Runs, Depth))
+  std::optional<Condition> Runs = whenItRuns(M, Writer, Depth);
+  if (!Runs)
     return std::nullopt;
   for (const Statement &S : Loop)
     for (const Reference &Ref : S.Refs)
@@ -125,15 +143,34 @@ static std::optional<Constraints> whenPromotable(Model &M, Code Loop,
 }
 
 static Statement copyAt(const Statement &Near, unsigned Depth,
-                        const Constraints &When, const Reference &To,
+                        const Condition &When, const Reference &To,
                         const Reference &From) {
   Statement Copy;
   Copy.Path.assign(ArrayRef(Near.Path).take_front(Depth));
-  Copy.Where = {When};
+  Copy.Where = When;
   Copy.Refs = {To, From};
   Copy.Nodes = {{Node::Read, From.Ty, nullptr, 1}};
   Copy.Origin = Near.Origin;
   return Copy;
+}
+
+/// Points all references to \p Cell to a new scalar. Returns that, and whether
+/// any of them reads it.
+static std::pair<Reference, bool> hold(Model &M, StatementList &Loop,
+                                       unsigned Depth, const Reference &Cell) {
+  Reference Held{&M.Arrays.emplace_back(
+                     Array{"held." + Cell.Of->Name, Cell.Ty, Depth, true}),
+                 Cell.Ty};
+  for (unsigned Outer = 0; Outer < Depth; ++Outer)
+    Held.Subscripts.push_back(M.var(Outer));
+  bool IsRead = false;
+  for (Statement &S : Loop)
+    for (Reference &Ref : S.Refs)
+      if (isSameCell(Ref, Cell)) {
+        IsRead |= &Ref != &S.target();
+        Ref = Held;
+      }
+  return {Held, IsRead};
 }
 
 static void promoteAround(Model &M, StatementList &Loop, unsigned Depth,
@@ -144,22 +181,33 @@ static void promoteAround(Model &M, StatementList &Loop, unsigned Depth,
     if (!Runs)
       continue;
     Reference Cell = Writer.target();
-    Reference Held{&M.Arrays.emplace_back(
-                       Array{"held." + Cell.Of->Name, Cell.Ty, Depth, true}),
-                   Cell.Ty};
-    for (unsigned Outer = 0; Outer < Depth; ++Outer)
-      Held.Subscripts.push_back(M.var(Outer));
-    bool IsRead = false;
-    for (Statement &S : Loop)
-      for (Reference &Ref : S.Refs)
-        if (isSameCell(Ref, Cell)) {
-          IsRead |= &Ref != &S.target();
-          Ref = Held;
-        }
+    auto [Held, IsRead] = hold(M, Loop, Depth, Cell);
     if (IsRead)
       Before.push_back(copyAt(Writer, Depth, *Runs, Held, Cell));
     After.push_back(copyAt(Writer, Depth, *Runs, Cell, Held));
   }
+}
+
+/// No mask covers a load whose lanes are scattered, so one that stays put is
+/// made before the loop.
+static void gatherAhead(Model &M, const Tile &T, StatementList &Loop,
+                        unsigned Depth, StatementList &Before) {
+  for (const Statement &S : Loop)
+    for (Reference Cell : S.Refs) {
+      if (Cell.Of->Written || Cell.Packed || !isLaneType(Cell.Ty) ||
+          !S.Predicates.empty() || S.Where == Condition{{}} ||
+          M.variesFrom(Cell.Address, Depth) ||
+          motionOf(M, Cell, T.LaneDepth) < Motion::Near)
+        continue;
+      if (std::optional<Condition> Runs = whenItRuns(M, S, Depth);
+          Runs && all_of(Loop, [&](const Statement &Other) {
+            return (Other.Path == S.Path && Other.Where == S.Where) ||
+                   none_of(Other.Refs,
+                           [&](auto &Ref) { return isSameCell(Ref, Cell); });
+          }))
+        Before.push_back(
+            copyAt(S, Depth, *Runs, hold(M, Loop, Depth, Cell).first, Cell));
+    }
 }
 
 StatementList promoteCells(Model &M, Code Body, unsigned Depth,
@@ -168,11 +216,11 @@ StatementList promoteCells(Model &M, Code Body, unsigned Depth,
   for (Code Part : partsOf(Body, Depth)) {
     const Level *L = loopOf(Part, Depth);
     StatementList Inside(Part.begin(), Part.end()), After;
-    auto IsTiled = [](const Level *Any) { return Any->Tiling; };
-    ArrayRef<const Level *> Path = Part.front().Path;
-    if (L && none_of(Path.drop_front(Depth), IsTiled) &&
-        (any_of(Path, IsTiled) || isInnermost(Part, Depth)))
+    const Tile *T = tileOf(Part.front());
+    if (L && (T ? Depth > T->LaneDepth : isInnermost(Part, Depth)))
       promoteAround(M, Inside, Depth, MayMeet, Result, After);
+    if (L && T && Depth > T->LaneDepth)
+      gatherAhead(M, *T, Inside, Depth, Result);
     append_range(Result,
                  L ? promoteCells(M, Inside, Depth + 1, MayMeet) : Inside);
     append_range(Result, After);
