@@ -256,14 +256,19 @@ void Rewriter::writeBack(Registers &R, Instruction &Before, bool Always) {
     return Standin;
   };
   Value *Held = Read(R.Cells[0], Cell.Ty);
+  B.SetInsertPoint(L.getLoopPreheader()->getTerminator());
+  Value *Address = Expand.pointer(B, Cell.Origin);
   B.SetInsertPoint(
       Always ? &Before
              : &branchAround(Before, *Read(R.Pending, B.getInt1Ty()), nullptr));
   const auto *Original =
       find_if(Cell.Members, [](auto &M) { return M.A->Writes; });
   B.SetCurrentDebugLocation(Original->A->I->getDebugLoc());
-  B.CreateAlignedStore(Held, Expand.pointer(B, Cell.Origin), R.Alignment)
+  B.CreateAlignedStore(Held, Address, R.Alignment)
       ->setMetadata(LLVMContext::MD_tbaa, R.TypeTag);
+  // An exit may leave the loops around this one too.
+  if (auto *Computed = dyn_cast<Instruction>(Address))
+    W.Form.closeUses(*Computed);
 }
 
 /// The stores themselves stay until their values have been passed on.

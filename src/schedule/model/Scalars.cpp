@@ -96,6 +96,9 @@ static bool mergeOneScalar(Model &M) {
         std::any_of(Out + 1, All.end(), UsesInner))
       continue;
     auto First = find_if(All, UsesInner);
+    // In a loop, what stands before it also runs after it.
+    if (const Level *L = loopOf(*First, Out->depth()))
+      First = find_if(All, [&](const Statement &S) { return S.isInside(*L); });
     if (!canMerge(M, Code(&*First, &*Out), *Out))
       continue;
     for (Statement &S : make_range(First, Out + 1))

@@ -21,6 +21,8 @@ class RandomNest:
         self.scalar = nest.variable("t", nest.element.name)
         if nest.chance(0.15):
             nest.keep(self.scalar, nest.element.real)
+        self.other = nest.variable("u", nest.element.name)
+        self.passes_values = nest.pick(0, 0, 0, 0.5)
         self.depth = nest.pick(2, 2, 3)
         self.loops_left = self.depth + nest.pick(0, 1, 2)
         # Walking down columns gives the scheduler a reason to act.
@@ -54,6 +56,10 @@ class RandomNest:
         value, fold = nest.mix(*operands), reduction(nest.rng, nest.element)
         statement = nest.pick(*[f"{target} = {value};"] * 4, *[fold.format(target, value)] * 3,
                               f"{self.scalar} = {value}; {target} = {self.scalar};")
+        if nest.chance(self.passes_values):
+            first, second = nest.rng.sample([self.scalar, self.other], 2)
+            statement = nest.pick(f"{first} = {second};", f"{first} = {nest.mix(second, value)};",
+                                  f"{target} = {first} = {nest.mix(second, value)};")
         if not nest.chance(self.branches):
             nest.line(statement)
             return
@@ -95,7 +101,7 @@ class RandomNest:
                 for _ in range(nest.pick(1, 1, 2, 3)):
                     self._statement(inside)
                 return
-            if nest.chance(0.2):
+            if nest.chance(0.2 + self.passes_values):
                 self._statement(inside)
             if len(inside) == self.depth - 1 and nest.chance(0.25):
                 self._summed(inside)
@@ -106,7 +112,7 @@ class RandomNest:
                 self._loop(inside)
             if self.loops_left > 0 and nest.chance(0.5):
                 self._loop(inside)
-            if nest.chance(0.2):
+            if nest.chance(0.2 + self.passes_values):
                 self._statement(inside)
 
     def write(self) -> None:
