@@ -133,9 +133,11 @@ static UnrollPlan planPartial(Loop &L, unsigned Copies,
           {E.Test, E.Exit, Copies, unsigned(Passes->urem(Copies))});
       continue;
     }
-    // Only a power of two still divides a count that has wrapped.
-    unsigned Period = std::gcd(
-        Copies, 1U << countr_zero(SE.getSmallConstantTripMultiple(&L, E.Test)));
+    // Only a power of two still divides a count that has wrapped. LLVM's own
+    // trip multiple looks at the exit of every loop before this one.
+    const SCEV *Trips = SE.getAddExpr(E.Passes, SE.getOne(E.Passes->getType()));
+    unsigned Period =
+        std::gcd(Copies, 1U << std::min(SE.getMinTrailingZeros(Trips), 31U));
     if (Period != Copies && MayAddRemainder && !Plan.SafeIterations &&
         canComputeAhead(E.Passes, L, SE)) {
       Plan.SafeIterations = E.Passes;
