@@ -61,10 +61,11 @@ static MaybeRefusal whyNotExamined(const Loop &L, const Workspace &W) {
     return refuse(Reason::NoGain, "it has been vectorised");
   if (MaybeRefusal Why = whyHopeless(L, W.Known.LI))
     return Why;
-  constexpr unsigned MinTrips = 8;
-  if (unsigned Most = W.Force ? 0 : W.Known.SE.getSmallConstantMaxTripCount(&L);
-      Most && Most < MinTrips)
-    return refuse(Reason::NoGain, "the loop is too short");
+  // Reading all that its inner loops access costs more than it is likely to
+  // find.
+  constexpr unsigned MaxOuterBlocks = 16;
+  if (!W.Force && !L.isInnermost() && L.getNumBlocks() > MaxOuterBlocks)
+    return refuse(Reason::NoGain, "the loads are a small part of its work");
   if (!L.getLoopPreheader() || !canHaveCanonicalForm(L))
     return refuse(Reason::NoCanonicalForm);
   return std::nullopt;
@@ -109,6 +110,11 @@ static MaybeRefusal reuseIn(Loop &L, Workspace &W, ReuseOptions Options) {
       planReuse(Windows, *Graph, Memory, W.Force, Options.MaySplitBackedge);
   if (!Plan)
     return Plan.refusal();
+  // ScalarEvolution is slow to answer, so it is asked last.
+  constexpr unsigned MinTrips = 8;
+  if (unsigned Most = W.Force ? 0 : W.Known.SE.getSmallConstantMaxTripCount(&L);
+      Most && Most < MinTrips)
+    return refuse(Reason::NoGain, "the loop is too short");
   if (W.MayRewrite(L)) {
     W.Report.applied(L, "LoadsReused", summarize(*Plan),
                      Plan->Guard.Description);
