@@ -23,11 +23,11 @@ static PHINode *phiBehind(const Stretch &Run, const Value *V) {
 /// Finds a source for every value that leaves the loop.
 static std::optional<Refusal> planResults(FlatPlan &Plan) {
   Stretch &Run = Plan.Unrolled;
-  DenseMap<const Value *, const Node *> Sources;
+  DenseMap<const Value *, const PatternNode *> Sources;
   if (!Run.mayBeEmpty())
-    for (const Node *N : Plan.Found->Operations)
+    for (const PatternNode *N : Plan.Found->Operations)
       Sources[N->Values[Run.CopiesBeforeTest - 1]] = N;
-  for (const Node &State : Plan.Found->states()) {
+  for (const PatternNode &State : Plan.Found->states()) {
     Run.Leaving[&State] = Run.leaving(*cast<PHINode>(State.entering()));
     Sources[Run.Leaving[&State]] = &State;
   }
@@ -51,7 +51,8 @@ static std::optional<Refusal> planResults(FlatPlan &Plan) {
 }
 
 /// Assumes that the next iteration starts where the last copy of \p N ends.
-static bool assumeFollowsOn(const Node &N, FlatPlan &Plan, Assumptions &Needs) {
+static bool assumeFollowsOn(const PatternNode &N, FlatPlan &Plan,
+                            Assumptions &Needs) {
   const Body &Code = *Plan.Unrolled.Code;
   Counters &Values = Plan.Checked->Values;
   auto &First = cast<Instruction>(*N.Values.front());
@@ -94,7 +95,7 @@ static std::optional<Refusal> planChecks(FlatPlan &Plan,
   if (!Plan.CountType)
     if (std::optional<Refusal> Why = assumeCountFits(Plan, Needs))
       return Why;
-  for (const Node &N : Plan.Found->Nodes)
+  for (const PatternNode &N : Plan.Found->Nodes)
     if (N.Presumed && !assumeFollowsOn(N, Plan, Needs))
       return refuse(Reason::NotUnrolled);
   for (auto [A, B] : Doubts)
@@ -109,7 +110,7 @@ static std::optional<Refusal> planChecks(FlatPlan &Plan,
 /// Whether every early exit leads to the code right around the loop.
 static bool leavesOneLoop(const Pattern &Found, const Body &Code,
                           const LoopInfo &LI) {
-  return all_of(Found.Operations, [&](const Node *N) {
+  return all_of(Found.Operations, [&](const PatternNode *N) {
     return !N->Destination ||
            (LI.getLoopFor(N->Destination) == Code.loop()->getParentLoop() &&
             !LI.isLoopHeader(N->Destination));
@@ -123,10 +124,10 @@ Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
   if (Code.hasExitTest() && !Run.locateExit(Found))
     return refuse(Reason::ExitAmidCopies);
   bool Presumes = false;
-  for (const Node &N : Found.Nodes) {
+  for (const PatternNode &N : Found.Nodes) {
     Run.First[&N] = N.isState() ? N.entering() : N.Values.front();
     Presumes |= N.Presumed;
-    if (N.Kind == Node::Progression && !N.Presumed &&
+    if (N.Kind == PatternNode::Progression && !N.Presumed &&
         !(Run.canCompute(Run.firstValue(*N.Values.front())) &&
           Run.canCompute(N.Step)))
       return refuse(Reason::Uncheckable, "the first index");
@@ -180,7 +181,7 @@ static void emitChecks(FlatPlan &Plan, LoopInputs &Inputs, Workspace &W) {
   if (Plan.Checked->Backedges)
     Run.Backedges = W.Known.SE.getSCEV(
         Expand.integer(B, *Plan.Checked->Backedges, Plan.CountType));
-  for (const Node &N : Plan.Found->Nodes)
+  for (const PatternNode &N : Plan.Found->Nodes)
     if (N.Presumed)
       Inputs.Starts[&N] = Expand.pointer(B, Plan.Checked->Starts.at(&N));
 }
@@ -188,7 +189,7 @@ static void emitChecks(FlatPlan &Plan, LoopInputs &Inputs, Workspace &W) {
 /// The new loop's early exits must not lead into an exit block of the old one.
 static void shieldDestinations(const Pattern &Found, const Loop &L,
                                FormUpdater &Form) {
-  for (const Node *N : Found.Operations) {
+  for (const PatternNode *N : Found.Operations) {
     if (!N->Destination)
       continue;
     SmallSetVector<BasicBlock *, 8> Sources(from_range,
@@ -227,18 +228,18 @@ void applyFlat(FlatPlan &Plan, Workspace &W) {
         IRBuilder<>(Before).CreateFreeze(Compute(Run.Backedges), "rounds"));
   if (Plan.CountType)
     Inputs.Count = Compute(Run.count(Plan.CountType));
-  for (const Node &N : Plan.Found->ofKind(Node::Progression)) {
+  for (const PatternNode &N : Plan.Found->ofKind(PatternNode::Progression)) {
     Inputs.Steps[&N] = Compute(N.Step);
     if (N.Presumed)
       continue;
     Inputs.Origins[&N] = Run.firstValue(*N.Values.front());
     Inputs.Starts[&N] = Compute(Inputs.Origins[&N]);
   }
-  for (const Node &N : Plan.Found->states())
+  for (const PatternNode &N : Plan.Found->states())
     Inputs.Starts[&N] = Run.Code->initialValue(*cast<PHINode>(N.entering()));
-  SmallVector<std::pair<Use *, const Node *>> Results;
+  SmallVector<std::pair<Use *, const PatternNode *>> Results;
   for (Use *Leaves : Run.Code->results())
-    if (const Node *Source = Plan.Results.lookup(*Leaves))
+    if (const PatternNode *Source = Plan.Results.lookup(*Leaves))
       Results.emplace_back(Leaves, Source);
   bypassLoop(Run, Expand);
   Expand.clear();

@@ -21,7 +21,7 @@ struct Checks {
   GuardPlan Guard;
   std::optional<Polynomial> Backedges;
   /// Of the presumed progressions.
-  llvm::DenseMap<const Node *, Polynomial> Starts;
+  llvm::DenseMap<const PatternNode *, Polynomial> Starts;
 };
 
 /// Turns a loop whose copies run on from one iteration into the next into a
@@ -35,7 +35,7 @@ struct FlatPlan {
   /// Null if the copies hold all exits, so that nothing is counted.
   llvm::IntegerType *CountType = nullptr;
   /// The values leaving the loop that the new loop computes.
-  llvm::DenseMap<const llvm::Value *, const Node *> Results{};
+  llvm::DenseMap<const llvm::Value *, const PatternNode *> Results{};
   std::unique_ptr<Checks> Checked = nullptr;
 
   bool needsFallback() const {

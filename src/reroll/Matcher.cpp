@@ -14,24 +14,26 @@ namespace nestfold {
 /// that needs this many for each instruction has lost its way.
 static constexpr unsigned MaxLanesPerInstruction = 8;
 
-const Node &Matcher::require(ArrayRef<Value *> Values) {
-  if (const Node *Old = Nodes.lookup(Values))
+const PatternNode &Matcher::require(ArrayRef<Value *> Values) {
+  if (const PatternNode *Old = Nodes.lookup(Values))
     return *Old;
-  Node &New = Found.Nodes.emplace_back(Node{.Values = Lanes(Values)});
+  PatternNode &New =
+      Found.Nodes.emplace_back(PatternNode{.Values = Lanes(Values)});
   Nodes[New.Values] = &New;
   return New;
 }
 
 void Matcher::requireTotal(Lanes Roots, Fold Rest,
                            ArrayRef<Dealer::Hand> Hands) {
-  Node &Total = Found.Nodes.emplace_back(Node{.Kind = Node::Total,
-                                              .Values = std::move(Roots),
-                                              .Rest = std::move(Rest)});
+  PatternNode &Total =
+      Found.Nodes.emplace_back(PatternNode{.Kind = PatternNode::Total,
+                                           .Values = std::move(Roots),
+                                           .Rest = std::move(Rest)});
   SmallPtrSet<const Value *, 16> Fused(from_range, Total.Rest.Operations);
   for (const Dealer::Hand &Terms : Hands) {
     if (any_of(Terms.Values, [&](Value *V) { return Fused.contains(V); }))
       Total.Operands.push_back(&Found.Nodes.emplace_back(
-          Node{.Values = Terms.Values, .IsProduct = true}));
+          PatternNode{.Values = Terms.Values, .IsProduct = true}));
     else
       Total.Operands.push_back(&require(Terms.Values));
     Total.Subtracted.push_back(Terms.Subtracted);
@@ -42,8 +44,8 @@ bool Matcher::settle() {
   size_t Budget =
       MaxLanesPerInstruction * (Code.instructions().size() / Found.Copies + 4);
   for (; Settled < Found.Nodes.size(); ++Settled) {
-    Node &N = Found.Nodes[Settled];
-    if (Settled >= Budget || !(N.Kind == Node::Total || classify(N))) {
+    PatternNode &N = Found.Nodes[Settled];
+    if (Settled >= Budget || !(N.Kind == PatternNode::Total || classify(N))) {
       blame(N);
       return false;
     }
@@ -52,8 +54,8 @@ bool Matcher::settle() {
 }
 
 /// Finds out, for the remark, where and whether these were meant to be copies.
-void Matcher::blame(const Node &Failed) {
-  for (Node &Open : drop_begin(Found.Nodes, Settled + 1))
+void Matcher::blame(const PatternNode &Failed) {
+  for (PatternNode &Open : drop_begin(Found.Nodes, Settled + 1))
     if (!Advances &&
         all_of(Open.Values, [&](Value *V) { return Index.isIndex(V); }))
       classify(Open);
@@ -69,22 +71,22 @@ void Matcher::blame(const Node &Failed) {
     Culprit = cast<Instruction>(*Odd);
     return;
   }
-  for (const Node &User : Found.Nodes)
+  for (const PatternNode &User : Found.Nodes)
     if (is_contained(User.Operands, &Failed) &&
         Code.contains(User.Values.back()))
       Culprit = &User.model();
 }
 
-bool Matcher::classify(Node &N) {
+bool Matcher::classify(PatternNode &N) {
   Value *First = N.Values.front();
-  bool Flat = Found.Form == Shape::Flat;
+  bool Flat = Found.Form == CopyShape::Flat;
   if (any_of(N.Values,
              [&](Value *V) { return V->getType() != First->getType(); }))
     return false;
   if (N.IsProduct)
     return matchProduct(N);
   if (all_equal(N.Values) && !(Flat && Code.contains(First))) {
-    N.Kind = Node::Shared;
+    N.Kind = PatternNode::Shared;
     return true;
   }
   if (all_of(N.Values, [&](Value *V) { return Index.isIndex(V); }))
@@ -96,7 +98,7 @@ bool Matcher::classify(Node &N) {
   return matchCarriedWithin(N) || matchProgression(N) || matchOperation(N);
 }
 
-bool Matcher::matchProgression(Node &N) {
+bool Matcher::matchProgression(PatternNode &N) {
   ScalarEvolution &SE = Index.evolution();
   if (!SE.isSCEVable(N.Values.front()->getType()))
     return false;
@@ -111,7 +113,7 @@ bool Matcher::matchProgression(Node &N) {
     Expected = SE.getAddExpr(Expected, Step);
   }
   // The first copy of the next iteration must follow on.
-  if (Found.Form == Shape::Flat) {
+  if (Found.Form == CopyShape::Flat) {
     const SCEV *Stride = Index.isAffine(First) ? Index.stepOf(First) : nullptr;
     N.Presumed = !Stride || Expected != SE.getAddExpr(First, Stride);
     if (N.Presumed &&
@@ -119,7 +121,7 @@ bool Matcher::matchProgression(Node &N) {
          !smallConstant(Step) || !First->getType()->isPointerTy()))
       return false;
   }
-  N.Kind = Node::Progression;
+  N.Kind = PatternNode::Progression;
   N.First = First;
   N.Step = Step;
   Advances |= !Step->isZero();
@@ -127,29 +129,29 @@ bool Matcher::matchProgression(Node &N) {
 }
 
 /// The first copy gets through a phi what the others get from the copy before.
-bool Matcher::matchCarriedOver(Node &N) {
+bool Matcher::matchCarriedOver(PatternNode &N) {
   PHINode &Phi = *Code.headerPhi(N.Values.front());
   if (N.Values[1] == &Phi || !Claimed.insert(&Phi).second)
     return false;
   Lanes Source(drop_begin(N.Values));
   Source.push_back(Code.nextValue(Phi));
-  N.Kind = Node::Carried;
+  N.Kind = PatternNode::Carried;
   N.Operands = {&require(Source)};
   return true;
 }
 
-bool Matcher::matchCarriedWithin(Node &N) {
-  const Node *Source = Leading.lookup(ArrayRef(N.Values).drop_front());
+bool Matcher::matchCarriedWithin(PatternNode &N) {
+  const PatternNode *Source = Leading.lookup(ArrayRef(N.Values).drop_front());
   if (!Source || isa<LoadInst>(Source->model()) ||
       !Code.alwaysRuns(Source->model()))
     return false;
-  N.Kind = Node::Carried;
+  N.Kind = PatternNode::Carried;
   N.Operands = {Source};
   return true;
 }
 
 /// Says for each copy whether its operands are swapped.
-SmallVector<bool> Matcher::orient(const Node &N) const {
+SmallVector<bool> Matcher::orient(const PatternNode &N) const {
   SmallVector<bool> Swapped(Found.Copies);
   for (unsigned Copy : reverse(seq(Found.Copies))) {
     auto &I = cast<Instruction>(*N.Values[Copy]);
@@ -168,7 +170,7 @@ SmallVector<bool> Matcher::orient(const Node &N) const {
 }
 
 /// The conditionals that hold the values of \p N must be copies too.
-bool Matcher::matchConditionals(const Node &N) {
+bool Matcher::matchConditionals(const PatternNode &N) {
   const BasicBlock *Model = Code.placeOf(N.model()).Fork;
   if (!Model)
     return true;
@@ -192,7 +194,7 @@ bool Matcher::matchConditionals(const Node &N) {
   return true;
 }
 
-bool Matcher::matchEarlyExit(Node &N) {
+bool Matcher::matchEarlyExit(PatternNode &N) {
   if (!all_of(N.Values, [&](Value *V) {
         auto &Exit = cast<Instruction>(*V);
         return Code.isEarlyExit(Exit) &&
@@ -208,7 +210,7 @@ bool Matcher::matchEarlyExit(Node &N) {
   return true;
 }
 
-bool Matcher::areOneOperation(const Node &N) const {
+bool Matcher::areOneOperation(const PatternNode &N) const {
   return all_of(N.Values, [&](Value *V) { return Code.contains(V); }) &&
          all_of(N.Values, [&](Value *V) {
            return bool(
@@ -216,7 +218,7 @@ bool Matcher::areOneOperation(const Node &N) const {
          });
 }
 
-bool Matcher::matchOperation(Node &N) {
+bool Matcher::matchOperation(PatternNode &N) {
   if (!areOneOperation(N) || !matchConditionals(N) ||
       (Code.isEarlyExit(N.model()) && !matchEarlyExit(N)))
     return false;
@@ -245,7 +247,7 @@ bool Matcher::matchOperation(Node &N) {
   return true;
 }
 
-bool Matcher::matchProduct(Node &N) {
+bool Matcher::matchProduct(PatternNode &N) {
   if (!all_of(N.Values, [&](Value *V) {
         return Code.contains(V) && Code.alwaysRuns(cast<Instruction>(*V));
       }))
@@ -262,7 +264,7 @@ bool Matcher::matchProduct(Node &N) {
 }
 
 Pattern Matcher::take() {
-  sort(Found.Operations, [&](const Node *A, const Node *B) {
+  sort(Found.Operations, [&](const PatternNode *A, const PatternNode *B) {
     return Code.position(&A->model()) < Code.position(&B->model());
   });
   return std::move(Found);

@@ -11,12 +11,12 @@ namespace nestfold {
 /// operands side by side. The work is linear in the size of the body.
 class Matcher {
 public:
-  Matcher(const Body &Code, Indices &Index, const Dealer &Guess, Shape Form,
+  Matcher(const Body &Code, Indices &Index, const Dealer &Guess, CopyShape Form,
           unsigned Copies)
       : Code(Code), Index(Index), Guess(Guess), Found(Form, Copies) {}
 
   /// Asks that \p Values be copies of each other.
-  const Node &require(llvm::ArrayRef<llvm::Value *> Values);
+  const PatternNode &require(llvm::ArrayRef<llvm::Value *> Values);
   /// Asks the same of each hand, and folds them into \p Rest.
   void requireTotal(Lanes Roots, Fold Rest, llvm::ArrayRef<Dealer::Hand> Hands);
 
@@ -34,26 +34,26 @@ public:
   Pattern take();
 
 private:
-  bool classify(Node &N);
-  void blame(const Node &Failed);
-  bool matchProgression(Node &N);
-  bool matchCarriedOver(Node &N);
-  bool matchCarriedWithin(Node &N);
-  bool matchOperation(Node &N);
-  bool matchProduct(Node &N);
-  bool matchConditionals(const Node &N);
-  bool matchEarlyExit(Node &N);
-  bool areOneOperation(const Node &N) const;
-  llvm::SmallVector<bool> orient(const Node &N) const;
+  bool classify(PatternNode &N);
+  void blame(const PatternNode &Failed);
+  bool matchProgression(PatternNode &N);
+  bool matchCarriedOver(PatternNode &N);
+  bool matchCarriedWithin(PatternNode &N);
+  bool matchOperation(PatternNode &N);
+  bool matchProduct(PatternNode &N);
+  bool matchConditionals(const PatternNode &N);
+  bool matchEarlyExit(PatternNode &N);
+  bool areOneOperation(const PatternNode &N) const;
+  llvm::SmallVector<bool> orient(const PatternNode &N) const;
 
   const Body &Code;
   Indices &Index;
   const Dealer &Guess;
   Pattern Found;
   size_t Settled = 0;
-  llvm::DenseMap<llvm::ArrayRef<llvm::Value *>, const Node *> Nodes;
+  llvm::DenseMap<llvm::ArrayRef<llvm::Value *>, const PatternNode *> Nodes;
   /// Operations by their values in all copies but the last.
-  llvm::DenseMap<llvm::ArrayRef<llvm::Value *>, const Node *> Leading;
+  llvm::DenseMap<llvm::ArrayRef<llvm::Value *>, const PatternNode *> Leading;
   /// What may stand in one place only: effects, branches and carried phis.
   llvm::SmallPtrSet<const llvm::Value *, 16> Claimed;
   /// For a fork of the last copy, the branches of all copies.

@@ -44,7 +44,7 @@ public:
       : Plan(Plan), Expand(Expand), End(End) {}
 
   Value *emitCount();
-  Value *emitStart(const Node &N);
+  Value *emitStart(const PatternNode &N);
 
 private:
   Value *compute(const SCEV *S, const Stretch &Run) {
@@ -92,14 +92,14 @@ Value *Tally::emitCount() {
                });
 }
 
-Value *Tally::emitStart(const Node &N) {
+Value *Tally::emitStart(const PatternNode &N) {
   if (const SCEV *Start = Plan.Starts.lookup(&N))
     return Expand.expandCodeFor(Start, Start->getType(),
                                 Plan.Where.Entry->getTerminator());
   return carry(PoisonValue::get(N.Values.front()->getType()), "start",
                [&](const Stretch &Run, Value *Earlier) {
                  Value *Own = Run.First.at(&N);
-                 if (N.Kind == Node::Progression)
+                 if (N.Kind == PatternNode::Progression)
                    Own = compute(Run.firstValue(*Own), Run);
                  else if (PHINode *Phi = Run.Code->headerPhi(Own))
                    Own = Run.Code->initialValue(*Phi);
@@ -143,7 +143,7 @@ void applyMerge(const MergePlan &Plan, Workspace &W) {
   auto Runs = make_second_range(Plan.Where.Stretches);
   W.Form.abandonMemorySSA();
   BasicBlock &End = closeRegion(Plan.Where, W.Form);
-  DenseMap<const Node *, SmallVector<Use *>> Later;
+  DenseMap<const PatternNode *, SmallVector<Use *>> Later;
   for (auto [State, Outcome] : Plan.Outcomes)
     Later[State] = usesOf(*Outcome, Plan.Where, End);
 
@@ -152,14 +152,14 @@ void applyMerge(const MergePlan &Plan, Workspace &W) {
   LoopInputs Inputs{
       .Count = Counter.emitCount(), .MayBeEmpty = true, .Origins = Plan.Starts};
   // Until the copies are bypassed, a state's start is its end.
-  DenseMap<const Node *, TrackingVH<Value>> Starts;
-  for (const Node &N : Found.Nodes) {
-    if (N.Kind == Node::Progression)
+  DenseMap<const PatternNode *, TrackingVH<Value>> Starts;
+  for (const PatternNode &N : Found.Nodes) {
+    if (N.Kind == PatternNode::Progression)
       Inputs.Steps[&N] = Expand.expandCodeFor(
           N.Step, nullptr, Plan.Where.Entry->getTerminator());
     if (Later.contains(&N))
       Starts[&N] = Later[&N].front()->get();
-    else if (N.Kind == Node::Progression || N.isState())
+    else if (N.Kind == PatternNode::Progression || N.isState())
       Starts[&N] = Counter.emitStart(N);
   }
   for (const Stretch *Run : Runs)
@@ -168,7 +168,7 @@ void applyMerge(const MergePlan &Plan, Workspace &W) {
   Expand.clear();
   // Backwards, so that no value is looked at once it has been replaced.
   for (const Stretch *Run : reverse(Runs))
-    for (const Node &State : Found.states())
+    for (const PatternNode &State : Found.states())
       if (!Run->Code->loop())
         W.Form.replaceUses(cast<Instruction>(*Run->Leaving.at(&State)),
                            *Run->First.at(&State));
@@ -180,7 +180,7 @@ void applyMerge(const MergePlan &Plan, Workspace &W) {
           [&](const Stretch *Run) { return Run != &Plan.Flat->Unrolled; });
   RolledLoop Rolled(Found, *Plan.Flat->Unrolled.Code, Inputs,
                     *End.getTerminator(), W);
-  for (const Node &State : Found.states())
+  for (const PatternNode &State : Found.states())
     for (Use *U : Later.lookup(&State)) {
       W.Known.SE.forgetValue(U->getUser());
       U->set(&Rolled.result(State));

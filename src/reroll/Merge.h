@@ -23,9 +23,9 @@ struct MergePlan {
   /// loop and of its remainder mostly cancel in it.
   const llvm::SCEV *Count = nullptr;
   /// Of those progressions that start alike on every path.
-  llvm::DenseMap<const Node *, const llvm::SCEV *> Starts{};
+  llvm::DenseMap<const PatternNode *, const llvm::SCEV *> Starts{};
   /// The value in which a state leaves the region, if it does.
-  llvm::DenseMap<const Node *, llvm::Instruction *> Outcomes{};
+  llvm::DenseMap<const PatternNode *, llvm::Instruction *> Outcomes{};
   /// What the copies share, where that is computed inside. Operands come first.
   llvm::SmallSetVector<llvm::Instruction *, 4> Hoisted = {};
   /// Instructions whose flags need not hold afterwards.

@@ -79,9 +79,11 @@ private:
   bool follow(const Stretch *From, BasicBlock &Block, BasicBlock &Next);
   void noteStart(const Stretch &First);
   bool followsOn(const Stretch &From, const Stretch &To);
-  bool indexFollowsOn(const Node &N, const Stretch &From, const SCEV *Next);
+  bool indexFollowsOn(const PatternNode &N, const Stretch &From,
+                      const SCEV *Next);
   bool leaves(const Stretch &Last);
-  bool holdsState(Value *V, const Node &State, const Stretch &From) const;
+  bool holdsState(Value *V, const PatternNode &State,
+                  const Stretch &From) const;
 
   MergePlan &Plan;
   const Region &Where;
@@ -131,7 +133,7 @@ bool MergeProof::passesOn(Instruction &I) {
   const Loop *L = Known.LI.getLoopFor(I.getParent());
   if (L != Plan.Flat->Unrolled.Code->loop()->getParentLoop()) {
     const Stretch &Run = *Where.Stretches.lookup(L->getHeader());
-    return any_of(Found.states(), [&](const Node &State) {
+    return any_of(Found.states(), [&](const PatternNode &State) {
       return Run.First.at(&State) == &I;
     });
   }
@@ -139,9 +141,10 @@ bool MergeProof::passesOn(Instruction &I) {
     return true;
   // A total may as well get its other terms before those of the copies.
   Plan.Loosened.push_back(&I);
-  return any_of(Found.ofKind(Node::Total), [&](const Node &Total) {
-    return Finder.combinesLike(I, Total.Rest.root());
-  });
+  return any_of(Found.ofKind(PatternNode::Total),
+                [&](const PatternNode &Total) {
+                  return Finder.combinesLike(I, Total.Rest.root());
+                });
 }
 
 bool MergeProof::traceData() {
@@ -185,7 +188,7 @@ bool MergeProof::inputsAreReady() {
       return false;
 
   SCEVExpander Expand(Known.SE, "");
-  for (const Node &N : Found.ofKind(Node::Progression)) {
+  for (const PatternNode &N : Found.ofKind(PatternNode::Progression)) {
     if (!Expand.isSafeToExpandAt(N.Step, Where.Entry->getTerminator()))
       return false;
     for (const Stretch *Run : make_second_range(Where.Stretches)) {
@@ -195,8 +198,8 @@ bool MergeProof::inputsAreReady() {
         return false;
     }
   }
-  return all_of(Found.ofKind(Node::Shared),
-                [&](const Node &N) { return hoist(N.Values.front()); });
+  return all_of(Found.ofKind(PatternNode::Shared),
+                [&](const PatternNode &N) { return hoist(N.Values.front()); });
 }
 
 /// After a copy that never returns, the old branches would not have run.
@@ -270,7 +273,7 @@ bool MergeProof::follow(const Stretch *From, BasicBlock &Block,
 
 void MergeProof::noteStart(const Stretch &First) {
   IndexReader Reader = IndexReader(Known.SE, nullptr).along(Path);
-  for (const Node &N : Found.ofKind(Node::Progression)) {
+  for (const PatternNode &N : Found.ofKind(PatternNode::Progression)) {
     Value &V = *First.First.at(&N);
     // A loop that may run no copy hands on what its own reading says.
     const SCEV *Start =
@@ -286,17 +289,17 @@ void MergeProof::noteStart(const Stretch &First) {
 bool MergeProof::followsOn(const Stretch &From, const Stretch &To) {
   Preceded.insert(&To);
   IndexReader Reader = From.Index->along(Path);
-  return all_of(Found.ofKind(Node::Progression),
-                [&](const Node &N) {
+  return all_of(Found.ofKind(PatternNode::Progression),
+                [&](const PatternNode &N) {
                   return indexFollowsOn(N, From, Reader.read(*To.First.at(&N)));
                 }) &&
-         all_of(Found.states(), [&](const Node &State) {
+         all_of(Found.states(), [&](const PatternNode &State) {
            return holdsState(To.First.at(&State), State, From);
          });
 }
 
 /// \p Next is in terms of the last iteration of \p From.
-bool MergeProof::indexFollowsOn(const Node &N, const Stretch &From,
+bool MergeProof::indexFollowsOn(const PatternNode &N, const Stretch &From,
                                 const SCEV *Next) {
   ScalarEvolution &SE = Known.SE;
   const SCEV *Ahead = SE.getConstant(N.Step->getType(), From.CopiesBeforeTest);
@@ -322,7 +325,7 @@ bool MergeProof::indexFollowsOn(const Node &N, const Stretch &From,
   return AreEqualAt(*L->getLoopLatch());
 }
 
-bool MergeProof::holdsState(Value *V, const Node &State,
+bool MergeProof::holdsState(Value *V, const PatternNode &State,
                             const Stretch &From) const {
   auto IsData = [&](Value *Input) {
     return Data.contains(dyn_cast<Instruction>(Input));
@@ -333,7 +336,7 @@ bool MergeProof::holdsState(Value *V, const Node &State,
       continue;
     }
     auto *I = dyn_cast<Instruction>(V);
-    if (State.Kind != Node::Total || !is_contained(Plan.Loosened, I) ||
+    if (State.Kind != PatternNode::Total || !is_contained(Plan.Loosened, I) ||
         !Finder.combinesLike(*I, State.Rest.root()) ||
         IsData(I->getOperand(0)) == IsData(I->getOperand(1)))
       return false;
@@ -346,7 +349,7 @@ bool MergeProof::holdsState(Value *V, const Node &State,
 bool MergeProof::leaves(const Stretch &Last) {
   return all_of(Escaping,
                 [&](Instruction *Outcome) {
-                  return any_of(Found.states(), [&](const Node &State) {
+                  return any_of(Found.states(), [&](const PatternNode &State) {
                     return holdsState(Outcome, State, Last) &&
                            Plan.Outcomes.try_emplace(&State, Outcome)
                                    .first->second == Outcome;
@@ -402,10 +405,10 @@ std::optional<MergePlan> planMerge(const FlatPlan &Flat, RegionFinder &Finder,
       if (const Remainder *Rest = Finder.remainderAt(First))
         append_range(Plan.Loosened, Rest->Recomputed);
     // Only running counts tell which stretch comes first.
-    if (all_of(Flat.Found->Nodes, [&](const Node &N) {
-          return N.isState()
-                     ? Plan.Outcomes.contains(&N)
-                     : N.Kind != Node::Progression || Plan.Starts.lookup(&N);
+    if (all_of(Flat.Found->Nodes, [&](const PatternNode &N) {
+          return N.isState() ? Plan.Outcomes.contains(&N)
+                             : N.Kind != PatternNode::Progression ||
+                                   Plan.Starts.lookup(&N);
         }))
       Plan.Count = countInOneGo(Plan, Runs, Known);
     return Plan;

@@ -40,10 +40,10 @@ static SmallVector<Value *> inputsOf(const Pattern &Found) {
       Inputs.push_back(Unknown->getValue());
     return false;
   };
-  for (const Node &N : Found.Nodes) {
-    if (N.Kind == Node::Shared || N.Kind == Node::Carried)
+  for (const PatternNode &N : Found.Nodes) {
+    if (N.Kind == PatternNode::Shared || N.Kind == PatternNode::Carried)
       Inputs.push_back(N.Values.front());
-    if (N.Kind == Node::Progression)
+    if (N.Kind == PatternNode::Progression)
       SCEVExprContains(N.First, AddUnknown);
     for (Term T : N.Rest.Terms)
       Inputs.push_back(T.V);
@@ -113,10 +113,11 @@ static bool inputsAreReady(const NestedPlan &Plan, const Facts &Known) {
                   return !Plan.Code->contains(V) ||
                          Known.DT.dominates(V, Plan.Before);
                 }) &&
-         all_of(Plan.Found->ofKind(Node::Progression), [&](const Node &N) {
-           return Expand.isSafeToExpand(N.First) &&
-                  Expand.isSafeToExpandAt(N.Step, Plan.Before);
-         });
+         all_of(Plan.Found->ofKind(PatternNode::Progression),
+                [&](const PatternNode &N) {
+                  return Expand.isSafeToExpand(N.First) &&
+                         Expand.isSafeToExpandAt(N.Step, Plan.Before);
+                });
 }
 
 Result<NestedPlan> planNested(const Pattern &Found, const Body &Code,
@@ -138,10 +139,10 @@ Result<NestedPlan> planNested(const Pattern &Found, const Body &Code,
   if (!inputsAreReady(Plan, Known))
     return refuse(Reason::NotUnrolled);
 
-  for (const Node *N : Found.Operations)
+  for (const PatternNode *N : Found.Operations)
     if (Code.alwaysRuns(N->model()))
       Plan.Results[&N->model()] = N;
-  for (const Node &Total : Found.ofKind(Node::Total))
+  for (const PatternNode &Total : Found.ofKind(PatternNode::Total))
     for (Value *Root : Total.Values)
       Plan.Results[Root] = &Total;
 
@@ -164,16 +165,16 @@ static LoopInputs emitInputs(const NestedPlan &Plan, const Facts &Known) {
   SCEVExpander Expand(Known.SE, "reroll");
   LoopInputs Inputs;
   Inputs.Count = ConstantInt::get(B.getIndexTy(Known.DL, 0), Found.Copies);
-  for (const Node &N : Found.ofKind(Node::Progression)) {
+  for (const PatternNode &N : Found.ofKind(PatternNode::Progression)) {
     // The expander reuses only values that ScalarEvolution has seen.
     Known.SE.getSCEV(N.Values.front());
     Inputs.Origins[&N] = N.First;
     Inputs.Starts[&N] = Expand.expandCodeFor(N.First, nullptr, Plan.Before);
     Inputs.Steps[&N] = Expand.expandCodeFor(N.Step, nullptr, Plan.Before);
   }
-  for (const Node &N : Found.ofKind(Node::Carried))
+  for (const PatternNode &N : Found.ofKind(PatternNode::Carried))
     Inputs.Starts[&N] = N.entering();
-  for (const Node &N : Found.ofKind(Node::Total)) {
+  for (const PatternNode &N : Found.ofKind(PatternNode::Total)) {
     Value *Start = N.Rest.identity();
     for (Term T : N.Rest.Terms)
       Start = N.Rest.combine(B, Start, T);
@@ -209,9 +210,9 @@ void applyNested(const NestedPlan &Plan, Workspace &W) {
     for (const Accumulator &A : drop_begin(Split->Members))
       W.Form.replaceUses(A.Update.root(), *A.Phi);
   }
-  SmallVector<std::pair<Use *, const Node *>> Later;
+  SmallVector<std::pair<Use *, const PatternNode *>> Later;
   for (Instruction *I : Code.instructions())
-    if (const Node *Source = Plan.Results.lookup(I))
+    if (const PatternNode *Source = Plan.Results.lookup(I))
       for (Use &U : I->uses())
         if (comesAfterLoop(*U.getUser(), Plan))
           Later.push_back({&U, Source});

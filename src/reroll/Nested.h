@@ -17,7 +17,7 @@ struct NestedPlan {
   /// Where the new loop goes.
   llvm::Instruction *Before = nullptr;
   /// The instructions whose later users take the new loop's result instead.
-  llvm::DenseMap<const llvm::Value *, const Node *> Results{};
+  llvm::DenseMap<const llvm::Value *, const PatternNode *> Results{};
   /// The copies, and what serves only them.
   llvm::SmallVector<llvm::Instruction *, 0> Dead = {};
 };

@@ -11,7 +11,7 @@ namespace nestfold {
 using Lanes = llvm::SmallVector<llvm::Value *, 4>;
 
 /// A value of the rolled body, and the values that it stands for.
-struct Node {
+struct PatternNode {
   enum KindType {
     /// The same value in every copy, computed before them.
     Shared,
@@ -28,7 +28,7 @@ struct Node {
   KindType Kind = Operation;
   /// For a total, the roots of its folds instead.
   Lanes Values;
-  llvm::SmallVector<const Node *, 2> Operands = {};
+  llvm::SmallVector<const PatternNode *, 2> Operands = {};
 
   const llvm::SCEV *First = nullptr;
   const llvm::SCEV *Step = nullptr;
@@ -41,7 +41,7 @@ struct Node {
 
   /// For an early exit: where it leads, and the input of each phi there.
   llvm::BasicBlock *Destination = nullptr;
-  llvm::SmallVector<const Node *, 0> Baggage = {};
+  llvm::SmallVector<const PatternNode *, 0> Baggage = {};
 
   /// All the operations of a total, and those terms that no copy computes.
   Fold Rest = {};
@@ -59,7 +59,7 @@ struct Node {
   }
 };
 
-enum class Shape {
+enum class CopyShape {
   /// The copies run on from one iteration into the next: one loop does it all.
   Flat,
   /// The copies become an inner loop of the old one.
@@ -70,15 +70,15 @@ enum class Shape {
 struct Pattern {
   static constexpr unsigned MaxCopies = 64;
 
-  Pattern(Shape Form, unsigned Copies) : Form(Form), Copies(Copies) {}
+  Pattern(CopyShape Form, unsigned Copies) : Form(Form), Copies(Copies) {}
   Pattern(Pattern &&) = default;
   Pattern &operator=(Pattern &&) = default;
 
-  Shape Form;
+  CopyShape Form;
   unsigned Copies;
-  std::deque<Node> Nodes;
+  std::deque<PatternNode> Nodes;
   /// The nodes of that kind, in the order of the last copy.
-  llvm::SmallVector<const Node *, 0> Operations;
+  llvm::SmallVector<const PatternNode *, 0> Operations;
   /// The totals that have several accumulators.
   llvm::SmallVector<const Family *, 1> Split;
 
@@ -88,12 +88,12 @@ struct Pattern {
   llvm::SmallVector<llvm::Instruction *, 0> newOrder() const;
 
   auto states() const {
-    return llvm::make_filter_range(Nodes,
-                                   [](const Node &N) { return N.isState(); });
-  }
-  auto ofKind(Node::KindType Kind) const {
     return llvm::make_filter_range(
-        Nodes, [Kind](const Node &N) { return N.Kind == Kind; });
+        Nodes, [](const PatternNode &N) { return N.isState(); });
+  }
+  auto ofKind(PatternNode::KindType Kind) const {
+    return llvm::make_filter_range(
+        Nodes, [Kind](const PatternNode &N) { return N.Kind == Kind; });
   }
 };
 

@@ -26,17 +26,17 @@ public:
         StepsLeft(MaxStepsPerNode * Found.Nodes.size()) {}
 
   bool bindEffects();
-  bool bindState(const Node &State);
+  bool bindState(const PatternNode &State);
   /// Fills in the stretch. Fails if something was bound twice that may not be.
   bool finish();
 
 private:
-  bool bind(const Node &N, Value *V);
+  bool bind(const PatternNode &N, Value *V);
   bool bindOrUndo(function_ref<bool()> Attempt);
-  bool bindProgression(const Node &N, Value *V);
-  bool bindOperation(const Node &N, Instruction &I);
-  bool bindConditional(const Node &N, Instruction &I);
-  bool bindTotal(const Node &N, Value *Root);
+  bool bindProgression(const PatternNode &N, Value *V);
+  bool bindOperation(const PatternNode &N, Instruction &I);
+  bool bindConditional(const PatternNode &N, Instruction &I);
+  bool bindTotal(const PatternNode &N, Value *Root);
   bool isSameInvariant(Value *Model, Value *V, unsigned Depth);
   bool entersFromOutside(Value *V) const;
 
@@ -45,8 +45,8 @@ private:
   Remainder &Rest;
   const Body &Code;
   size_t StepsLeft;
-  MapVector<const Node *, Value *> Bound;
-  DenseMap<const Node *, Fold> Totals;
+  MapVector<const PatternNode *, Value *> Bound;
+  DenseMap<const PatternNode *, Fold> Totals;
 };
 
 } // namespace
@@ -60,22 +60,23 @@ bool Binder::bindOrUndo(function_ref<bool()> Attempt) {
   return false;
 }
 
-bool Binder::bind(const Node &N, Value *V) {
+bool Binder::bind(const PatternNode &N, Value *V) {
   if (StepsLeft == 0 || V->getType() != N.Values.front()->getType())
     return false;
   --StepsLeft;
-  if (N.Kind == Node::Shared)
+  if (N.Kind == PatternNode::Shared)
     return isSameInvariant(N.Values.front(), V, 0);
   if (Value *Old = Bound.lookup(&N))
-    return Old == V || (N.Kind == Node::Progression && Rest.Index.isIndex(V) &&
-                        Rest.Index.read(*Old) == Rest.Index.read(*V));
+    return Old == V ||
+           (N.Kind == PatternNode::Progression && Rest.Index.isIndex(V) &&
+            Rest.Index.read(*Old) == Rest.Index.read(*V));
   return bindOrUndo([&] {
     Bound[&N] = V;
-    if (N.Kind == Node::Progression)
+    if (N.Kind == PatternNode::Progression)
       return bindProgression(N, V);
-    if (N.Kind == Node::Carried)
+    if (N.Kind == PatternNode::Carried)
       return entersFromOutside(V);
-    if (N.Kind == Node::Total)
+    if (N.Kind == PatternNode::Total)
       return bindTotal(N, V);
     return Code.contains(V) && bindOperation(N, cast<Instruction>(*V));
   });
@@ -100,7 +101,7 @@ bool Binder::entersFromOutside(Value *V) const {
                      : !Code.contains(V) || isa<PHINode>(V);
 }
 
-bool Binder::bindProgression(const Node &N, Value *V) {
+bool Binder::bindProgression(const PatternNode &N, Value *V) {
   if (!Rest.Index.isIndex(V) ||
       (Code.loop() && Rest.Index.stepOf(Rest.Index.read(*V)) != N.Step))
     return false;
@@ -112,13 +113,13 @@ bool Binder::bindProgression(const Node &N, Value *V) {
   return Array == Wanted || isa<Instruction>(Array) || isa<Instruction>(Wanted);
 }
 
-bool Binder::bindConditional(const Node &N, Instruction &I) {
+bool Binder::bindConditional(const PatternNode &N, Instruction &I) {
   const BasicBlock *Model = Unrolled.placeOf(N.model()).Fork;
   if (!Model)
     return true;
   const BasicBlock &Fork = *Code.placeOf(I).Fork;
   return haveSameEdges(Unrolled, *Model, Code, Fork) &&
-         all_of(Found.Operations, [&](const Node *Branch) {
+         all_of(Found.Operations, [&](const PatternNode *Branch) {
            Body::Place Where = Unrolled.placeOf(Branch->model());
            return Where.Fork != Model || !Branch->model().isTerminator() ||
                   bind(*Branch,
@@ -126,7 +127,7 @@ bool Binder::bindConditional(const Node &N, Instruction &I) {
          });
 }
 
-bool Binder::bindOperation(const Node &N, Instruction &I) {
+bool Binder::bindOperation(const PatternNode &N, Instruction &I) {
   Located Model{Unrolled, N.model()}, Copy{Code, I};
   Likeness Like = N.IsProduct ? Likeness{true, true} : likenessOf(Model, Copy);
   auto BindOperands = [&](bool Swapped) {
@@ -143,7 +144,7 @@ bool Binder::bindOperation(const Node &N, Instruction &I) {
           (Like.Swapped && BindOperands(true)));
 }
 
-bool Binder::bindTotal(const Node &N, Value *Root) {
+bool Binder::bindTotal(const PatternNode &N, Value *Root) {
   Folds Finder(Code, Rest.Index);
   std::optional<Fold> Sum = Finder.foldAt(Root);
   if (!Sum || !Finder.areAlike(Root, &N.Rest.root()) ||
@@ -167,7 +168,7 @@ bool Binder::bindTotal(const Node &N, Value *Root) {
 }
 
 bool Binder::bindEffects() {
-  auto Effects = make_filter_range(Found.Operations, [](const Node *N) {
+  auto Effects = make_filter_range(Found.Operations, [](const PatternNode *N) {
     return N->model().mayHaveSideEffects();
   });
   return range_size(Effects) == Code.effects().size() &&
@@ -176,9 +177,11 @@ bool Binder::bindEffects() {
          });
 }
 
-bool Binder::bindState(const Node &State) {
-  const Node &Source = State.Kind == Node::Total ? State : *State.Operands[0];
-  if (Source.Kind != Node::Total && Source.Kind != Node::Operation)
+bool Binder::bindState(const PatternNode &State) {
+  const PatternNode &Source =
+      State.Kind == PatternNode::Total ? State : *State.Operands[0];
+  if (Source.Kind != PatternNode::Total &&
+      Source.Kind != PatternNode::Operation)
     return false;
   auto LeavesTheCopy = [&](User *U) {
     return !Code.contains(U) || Code.headerPhi(U);
@@ -193,23 +196,23 @@ bool Binder::finish() {
   Stretch &Run = Rest.Run;
   Run.First.insert_range(Bound);
   SmallPtrSet<Value *, 8> Claimed, Entering, Leaving;
-  for (const Node *N : Found.Operations) {
+  for (const PatternNode *N : Found.Operations) {
     auto *I = cast_or_null<Instruction>(Bound.lookup(N));
     if (!I || (mustRunOnce(*I) && !Claimed.insert(I).second))
       return false;
     Run.Work.push_back(I);
   }
-  for (const Node &Total : Found.ofKind(Node::Total)) {
+  for (const PatternNode &Total : Found.ofKind(PatternNode::Total)) {
     append_range(Run.Work, Totals.at(&Total).Operations);
     Run.First[&Total] = Totals.at(&Total).Terms[0].V;
   }
   if (Code.loop() && !(Run.locateExit(Found) && Run.Backedges))
     return false;
 
-  for (const Node &State : Found.states()) {
+  for (const PatternNode &State : Found.states()) {
     Value *In = Run.First.lookup(&State);
-    Value *Out =
-        Bound.lookup(State.Kind == Node::Total ? &State : State.Operands[0]);
+    Value *Out = Bound.lookup(
+        State.Kind == PatternNode::Total ? &State : State.Operands[0]);
     PHINode *Phi = In ? Code.headerPhi(In) : nullptr;
     if (!In || !Entering.insert(In).second || !Leaving.insert(Out).second ||
         (Phi && Code.nextValue(*Phi) != Out))
@@ -228,8 +231,9 @@ std::unique_ptr<Remainder> matchRemainder(Body Candidate, const Pattern &Found,
   auto Rest = std::make_unique<Remainder>(std::move(Candidate), Known.SE);
   Binder Bind(Found, Unrolled, *Rest);
   if (!Bind.bindEffects() ||
-      !all_of(Found.states(),
-              [&](const Node &State) { return Bind.bindState(State); }) ||
+      !all_of(
+          Found.states(),
+          [&](const PatternNode &State) { return Bind.bindState(State); }) ||
       !Bind.finish())
     return nullptr;
 

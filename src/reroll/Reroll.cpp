@@ -98,7 +98,7 @@ bool Reroller::tryNested(const Pattern &Found) {
 
 void Reroller::run() {
   auto Flat = [&](bool MayGuard) {
-    return Finder.forEachWhole(Shape::Flat, [&](const Pattern &Found) {
+    return Finder.forEachWhole(CopyShape::Flat, [&](const Pattern &Found) {
       return tryFlat(Found, MayGuard);
     });
   };
@@ -111,7 +111,8 @@ void Reroller::run() {
   }
   // An inner loop saves space, but no time. A fallback does the opposite.
   bool MayNest = ForSize || W.Force;
-  if (MayNest && (Flat(false) || Finder.forEachWhole(Shape::Nested, Nested)))
+  if (MayNest &&
+      (Flat(false) || Finder.forEachWhole(CopyShape::Nested, Nested)))
     return;
   if (!ForSize || W.Force) {
     FirstRefusal.reset();

@@ -49,7 +49,7 @@ RolledLoop::RolledLoop(const Pattern &Found, const Body &Code,
   }
 
   emitHeader(*Preheader);
-  for (const Node *N : Found.Operations)
+  for (const PatternNode *N : Found.Operations)
     N->IsProduct ? emitProduct(*N) : emitOperation(*N);
   emitLatch();
 
@@ -61,7 +61,7 @@ RolledLoop::RolledLoop(const Pattern &Found, const Body &Code,
   }
   DT.changeImmediateDominator(Exit, Exit->getSinglePredecessor());
   carveLoop(Blocks, W.Known.LI);
-  for (const Node *N : Found.Operations)
+  for (const PatternNode *N : Found.Operations)
     if (N->Destination)
       connectEarlyExit(*N);
   identify(*W.Known.LI.getLoopFor(Blocks.front()));
@@ -73,9 +73,9 @@ RolledLoop::RolledLoop(const Pattern &Found, const Body &Code,
 void RolledLoop::findFollowers() {
   ScalarEvolution &SE = W.Known.SE;
   DenseMap<std::pair<const SCEV *, const SCEV *>,
-           std::pair<const Node *, int64_t>>
+           std::pair<const PatternNode *, int64_t>>
       Leaders;
-  for (const Node &N : Found.ofKind(Node::Progression)) {
+  for (const PatternNode &N : Found.ofKind(PatternNode::Progression)) {
     const SCEV *Origin = Inputs.Origins.lookup(&N);
     if (!Origin || N.Step->isZero())
       continue;
@@ -94,8 +94,8 @@ BasicBlock &RolledLoop::addBlock(const Twine &Name) {
       BasicBlock::Create(B.getContext(), Name, &W.Known.F, Exit));
 }
 
-Value *RolledLoop::valueOf(const Node &N) const {
-  return N.Kind == Node::Shared ? N.Values.front() : Values.at(&N);
+Value *RolledLoop::valueOf(const PatternNode &N) const {
+  return N.Kind == PatternNode::Shared ? N.Values.front() : Values.at(&N);
 }
 
 static Value *advance(IRBuilderBase &B, Value *Index, Value *By,
@@ -114,7 +114,7 @@ void RolledLoop::emitHeader(BasicBlock &Preheader) {
   };
   if (Inputs.Count)
     Counter = StartAt(Constant::getNullValue(Inputs.Count->getType()), "copy");
-  for (const Node &N : Found.Nodes) {
+  for (const PatternNode &N : Found.Nodes) {
     Value *Start = Inputs.Starts.lookup(&N);
     if (!Start || Followers.contains(&N))
       continue;
@@ -147,7 +147,7 @@ static void intersectWith(Instruction &Merged, const Instruction &Copy) {
     Call->tryIntersectAttributes(cast<CallBase>(&Copy));
 }
 
-void RolledLoop::intersect(Instruction &Merged, const Node &N) const {
+void RolledLoop::intersect(Instruction &Merged, const PatternNode &N) const {
   Merged.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
   MDNode *Weights = Merged.getMetadata(LLVMContext::MD_prof);
   for (Value *Copy : drop_end(N.Values))
@@ -174,7 +174,7 @@ void RolledLoop::intersect(Instruction &Merged, const Node &N) const {
                             .removeParamAttributes(B.getContext(), 1));
 }
 
-void RolledLoop::emitOperation(const Node &N) {
+void RolledLoop::emitOperation(const PatternNode &N) {
   Instruction &Model = N.model();
   Body::Place Where = Code.placeOf(Model);
   if (Where.Fork && Where.Offset == 0) {
@@ -204,7 +204,7 @@ void RolledLoop::emitOperation(const Node &N) {
     continueAfter(*Merged);
 }
 
-void RolledLoop::emitProduct(const Node &N) {
+void RolledLoop::emitProduct(const PatternNode &N) {
   auto *Product = BinaryOperator::CreateFMulFMF(
       valueOf(*N.Operands[0]), valueOf(*N.Operands[1]), &N.model());
   B.Insert(Product, "product");
@@ -228,7 +228,7 @@ void RolledLoop::continueAfter(Instruction &Test) {
     Test.setSuccessor(Side, Blocks.back());
 }
 
-void RolledLoop::connectEarlyExit(const Node &N) {
+void RolledLoop::connectEarlyExit(const PatternNode &N) {
   auto &Test = cast<Instruction>(*valueOf(N));
   auto *Way =
       BasicBlock::Create(B.getContext(), "rolled.early", &W.Known.F, Exit);
@@ -250,11 +250,11 @@ void RolledLoop::connectEarlyExit(const Node &N) {
 
 void RolledLoop::dropWhatFollows() { W.Form.removeEdge(*Blocks.back(), *Exit); }
 
-Value *RolledLoop::nextValueOf(const Node &N) {
+Value *RolledLoop::nextValueOf(const PatternNode &N) {
   Value *Now = valueOf(N);
-  if (N.Kind == Node::Carried)
+  if (N.Kind == PatternNode::Carried)
     return valueOf(*N.Operands.front());
-  if (N.Kind == Node::Progression)
+  if (N.Kind == PatternNode::Progression)
     return advance(B, Now, Inputs.Steps.at(&N), "next");
   Fold All = N.Rest;
   for (const Stretch *Remainder : Inputs.Remainders)
@@ -269,7 +269,7 @@ Value *RolledLoop::nextValueOf(const Node &N) {
 }
 
 void RolledLoop::emitLatch() {
-  for (const Node *N : Moving)
+  for (const PatternNode *N : Moving)
     cast<PHINode>(valueOf(*N))
         ->addIncoming(nextValueOf(*N), B.GetInsertBlock());
   if (!Counter) {
@@ -293,7 +293,7 @@ void RolledLoop::emitTest(Value &Done, BasicBlock &Next) {
     return;
   if (Code.exitSide(Code.exitTest()) == 1)
     std::swap(Leaves, Stays);
-  if (Found.Form == Shape::Nested)
+  if (Found.Form == CopyShape::Nested)
     setFittedBranchWeights(*Test, {1, Found.Copies - 1}, /*IsExpected=*/false);
   else
     setFittedBranchWeights(*Test,
@@ -309,7 +309,7 @@ void RolledLoop::identify(Loop &New) const {
   markDone(New, RerollMark);
 }
 
-Value &RolledLoop::result(const Node &N) {
+Value &RolledLoop::result(const PatternNode &N) {
   Value *&Result = Results[&N];
   if (Result)
     return *Result;

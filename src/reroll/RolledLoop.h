@@ -17,10 +17,10 @@ struct LoopInputs {
   llvm::Value *Count = nullptr;
   bool MayBeEmpty = false;
   /// The first value of each progression and state.
-  llvm::DenseMap<const Node *, llvm::Value *> Starts{};
-  llvm::DenseMap<const Node *, llvm::Value *> Steps{};
+  llvm::DenseMap<const PatternNode *, llvm::Value *> Starts{};
+  llvm::DenseMap<const PatternNode *, llvm::Value *> Steps{};
   /// The expression behind a progression's start, where there is only one.
-  llvm::DenseMap<const Node *, const llvm::SCEV *> Origins{};
+  llvm::DenseMap<const PatternNode *, const llvm::SCEV *> Origins{};
   /// Further copies, whose flags and metadata count too.
   llvm::SmallVector<const Stretch *, 2> Remainders = {};
 };
@@ -34,30 +34,30 @@ public:
 
   /// After the loop: a state, or what an operation gave in the last copy. The
   /// latter needs a loop that is never empty.
-  llvm::Value &result(const Node &N);
+  llvm::Value &result(const PatternNode &N);
   /// For a loop without a count: deletes the code that stood after it.
   void dropWhatFollows();
 
 private:
   /// A progression that keeps its distance from another needs no phi.
   struct Follower {
-    const Node *Leader;
+    const PatternNode *Leader;
     llvm::ConstantInt *Distance;
   };
 
   void findFollowers();
   llvm::BasicBlock &addBlock(const llvm::Twine &Name);
   void emitHeader(llvm::BasicBlock &Preheader);
-  void emitOperation(const Node &N);
-  void emitProduct(const Node &N);
+  void emitOperation(const PatternNode &N);
+  void emitProduct(const PatternNode &N);
   void continueAfter(llvm::Instruction &Test);
-  void connectEarlyExit(const Node &N);
-  void intersect(llvm::Instruction &Merged, const Node &N) const;
-  llvm::Value *nextValueOf(const Node &N);
+  void connectEarlyExit(const PatternNode &N);
+  void intersect(llvm::Instruction &Merged, const PatternNode &N) const;
+  llvm::Value *nextValueOf(const PatternNode &N);
   void emitLatch();
   void emitTest(llvm::Value &Done, llvm::BasicBlock &Next);
   void identify(llvm::Loop &New) const;
-  llvm::Value *valueOf(const Node &N) const;
+  llvm::Value *valueOf(const PatternNode &N) const;
 
   const Pattern &Found;
   const Body &Code;
@@ -75,10 +75,10 @@ private:
   /// If a test before the loop skips it: that block, and where the ways meet.
   llvm::BasicBlock *Skip = nullptr, *Join = nullptr;
   llvm::PHINode *Counter = nullptr;
-  llvm::MapVector<const Node *, Follower> Followers;
+  llvm::MapVector<const PatternNode *, Follower> Followers;
   /// The nodes that have a phi in the header.
-  llvm::SmallVector<const Node *> Moving;
-  llvm::DenseMap<const Node *, llvm::Value *> Values, Results;
+  llvm::SmallVector<const PatternNode *> Moving;
+  llvm::DenseMap<const PatternNode *, llvm::Value *> Values, Results;
 };
 
 } // namespace nestfold

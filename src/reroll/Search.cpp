@@ -150,12 +150,12 @@ std::optional<Pattern> Search::matchWhole(Attempt Try) {
   }
   if (!Matches) {
     if (Match.advances() && Match.culprit() && !LeftOver && !Difference &&
-        Try.Form == Shape::Flat)
+        Try.Form == CopyShape::Flat)
       Difference = refuse(Reason::CopiesDiffer, describe(*Match.culprit()));
     return std::nullopt;
   }
   for (PHINode *Phi : Recurrences)
-    if (Try.Form == Shape::Flat && !Match.carries(*Phi))
+    if (Try.Form == CopyShape::Flat && !Match.carries(*Phi))
       LeftOver = Phi;
   if (LeftOver && Match.advances() && !Stray)
     Stray =
@@ -171,7 +171,7 @@ std::optional<Pattern> Search::matchWhole(Attempt Try) {
   return Found;
 }
 
-bool Search::forEachWhole(Shape Form, Visitor Visit) {
+bool Search::forEachWhole(CopyShape Form, Visitor Visit) {
   unsigned Common = 0;
   for (unsigned Count : Counts)
     Common = std::gcd(Common, Count);
@@ -190,7 +190,7 @@ bool Search::visitFold(const Fold &Sum, Visitor Visit) {
        divisorsOf(*max_element(Guess.census(Sum.Terms)), MinCopiesOfPart))
     for (Layout How : Layouts) {
       Dealer::Deal Dealt = Guess.deal(Sum.Terms, Copies, How);
-      Matcher Match(Code, Index, Guess, Shape::Nested, Copies);
+      Matcher Match(Code, Index, Guess, CopyShape::Nested, Copies);
       Match.requireTotal(
           {&Sum.root()},
           {Sum.Operations, {Dealt.LeftOver.begin(), Dealt.LeftOver.end()}},
@@ -204,7 +204,7 @@ bool Search::visitFold(const Fold &Sum, Visitor Visit) {
 bool Search::visitChain(ArrayRef<Value *> Chain, Visitor Visit) {
   return any_of(
       divisorsOf(Chain.size(), MinCopiesOfPart), [&](unsigned Copies) {
-        Matcher Match(Code, Index, Guess, Shape::Nested, Copies);
+        Matcher Match(Code, Index, Guess, CopyShape::Nested, Copies);
         Match.require(endsOfParts(Chain, Copies));
         return Match.settle() && Match.advances() && Visit(Match.take());
       });
@@ -247,7 +247,7 @@ bool Search::roundingForbids() {
   return any_of(Recurrences,
                 [&](PHINode *Phi) { return Lenient.accumulatorOf(*Phi); }) &&
          Search(Code, Index, DT, /*IgnoreRounding=*/true)
-             .forEachWhole(Shape::Flat, [](Pattern) { return true; });
+             .forEachWhole(CopyShape::Flat, [](Pattern) { return true; });
 }
 
 Refusal Search::explain() {
@@ -259,7 +259,7 @@ Refusal Search::explain() {
     for (unsigned Copies : divisorsOf(Count))
       for (Layout How : {Layout::ByAddress, Layout::InSequence})
         if (!Stray)
-          matchWhole({Shape::Flat, Copies, How});
+          matchWhole({CopyShape::Flat, Copies, How});
   if (Most > Pattern::MaxCopies && divisorsOf(Most).empty() && !Stray)
     return overBudget("the number of copies", Pattern::MaxCopies);
   return Stray ? *Stray : Difference.value_or(refuse(Reason::NotUnrolled));

@@ -18,7 +18,7 @@ public:
          bool IgnoreRounding = false);
 
   /// Patterns that account for the whole body, those with most copies first.
-  bool forEachWhole(Shape Form, Visitor Visit);
+  bool forEachWhole(CopyShape Form, Visitor Visit);
   /// Nested patterns for the longest sum or chain, which leave the rest of the
   /// body to prepare their inputs and to use their result.
   bool forEachPart(Visitor Visit);
@@ -28,7 +28,7 @@ public:
 
 private:
   struct Attempt {
-    Shape Form;
+    CopyShape Form;
     unsigned Copies;
     Layout How;
   };

@@ -65,9 +65,9 @@ private:
 
 static int sizeOfCopy(const Pattern &Found, const Facts &Known) {
   int Size = 0;
-  for (const Node *N : Found.Operations)
+  for (const PatternNode *N : Found.Operations)
     Size += sizeOf(&N->model(), Known);
-  for (const Node &Total : Found.ofKind(Node::Total))
+  for (const PatternNode &Total : Found.ofKind(PatternNode::Total))
     Size += int(Total.Operands.size());
   return Size;
 }
@@ -108,7 +108,8 @@ int sizeSaved(const FlatPlan &Plan, const Facts &Known) {
 int sizeSaved(const MergePlan &Plan, const Facts &Known) {
   int Saved = savedInLoop(*Plan.Flat, Known);
   int Choices = 0;
-  for (const Node &N : Plan.Flat->Found->ofKind(Node::Progression))
+  for (const PatternNode &N :
+       Plan.Flat->Found->ofKind(PatternNode::Progression))
     Choices += !Plan.Starts.lookup(&N);
   Setup Before;
   for (const Stretch *Run : make_second_range(Plan.Where.Stretches)) {
@@ -126,7 +127,7 @@ int sizeSaved(const MergePlan &Plan, const Facts &Known) {
 int sizeSaved(const NestedPlan &Plan, Indices &Index, const Facts &Known) {
   // Its counter takes one more register, too.
   int Added = 1 + 2 * LoopControl;
-  for (const Node &N : Plan.Found->ofKind(Node::Progression))
+  for (const PatternNode &N : Plan.Found->ofKind(PatternNode::Progression))
     Added += N.Step->isZero() ? 0 : 2;
   return sizeOfRepeats(*Plan.Found, *Plan.Code, Index, Known) - Added;
 }

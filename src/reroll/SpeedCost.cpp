@@ -24,13 +24,14 @@ static Refusal noGain(const Twine &Why) {
 
 /// How far \p N moves from one copy to the next, unless a narrow index wraps,
 /// which the vectoriser checks.
-static std::optional<int64_t> strideOf(const Node &N, unsigned Depth = 0) {
+static std::optional<int64_t> strideOf(const PatternNode &N,
+                                       unsigned Depth = 0) {
   constexpr unsigned MaxDepth = 4;
-  if (N.Kind == Node::Shared)
+  if (N.Kind == PatternNode::Shared)
     return 0;
-  if (N.Kind == Node::Progression)
+  if (N.Kind == PatternNode::Progression)
     return smallConstant(N.Step);
-  if (N.Kind != Node::Operation || Depth == MaxDepth)
+  if (N.Kind != PatternNode::Operation || Depth == MaxDepth)
     return std::nullopt;
   if (isa<ZExtInst, SExtInst>(N.model()))
     return strideOf(*N.Operands[0], Depth + 1);
@@ -47,7 +48,7 @@ static std::optional<int64_t> strideOf(const Node &N, unsigned Depth = 0) {
   return *Base + *Index * int64_t(Size);
 }
 
-static bool accessVectorizes(const Node &N, const Body &Code,
+static bool accessVectorizes(const PatternNode &N, const Body &Code,
                              const Facts &Known) {
   Instruction &I = N.model();
   std::optional<int64_t> Stride = strideOf(*N.Operands.back());
@@ -91,7 +92,7 @@ static bool isCheapInVectors(const Pattern &Found, unsigned Bits,
                              const Facts &Known) {
   constexpr double Clearly = 0.7;
   double Scalar = 0, Vector = 0;
-  for (const Node *N : Found.Operations) {
+  for (const PatternNode *N : Found.Operations) {
     Instruction &I = N->model();
     Type *Ty =
         isa<StoreInst, CmpInst>(I) ? I.getOperand(0)->getType() : I.getType();
@@ -103,7 +104,8 @@ static bool isCheapInVectors(const Pattern &Found, unsigned Bits,
   return Vector <= Clearly * Scalar;
 }
 
-static bool vectorizes(const Node &N, const Body &Code, const Facts &Known) {
+static bool vectorizes(const PatternNode &N, const Body &Code,
+                       const Facts &Known) {
   Instruction &I = N.model();
   Type *Ty = isa<StoreInst>(I) ? getLoadStoreType(&I) : I.getType();
   if (I.isTerminator())
@@ -122,14 +124,14 @@ static bool vectorizes(const Node &N, const Body &Code, const Facts &Known) {
 }
 
 /// Whether \p State is a reduction, or only remembers a value for one copy.
-static bool stateVectorizes(const Node &State, const Pattern &Found,
+static bool stateVectorizes(const PatternNode &State, const Pattern &Found,
                             const Folds &Finder) {
-  SmallPtrSet<const Node *, 8> Depends = {&State};
+  SmallPtrSet<const PatternNode *, 8> Depends = {&State};
   const Instruction *Operation = nullptr;
   bool Reduces = true;
-  for (const Node *N : Found.Operations) {
+  for (const PatternNode *N : Found.Operations) {
     if (none_of(N->Operands,
-                [&](const Node *In) { return Depends.contains(In); }))
+                [&](const PatternNode *In) { return Depends.contains(In); }))
       continue;
     Depends.insert(N);
     if (isa<PHINode, SelectInst>(N->model()))
@@ -138,20 +140,23 @@ static bool stateVectorizes(const Node &State, const Pattern &Found,
     Reduces &= Finder.areAlike(Operation, &N->model());
   }
   // Another total may take in each partial result, as in Fletcher's checksum.
-  for (const Node &Other : Found.states())
-    Reduces &= &Other == &State || none_of(Other.Operands, [&](const Node *In) {
-      return Depends.contains(In);
-    });
+  for (const PatternNode &Other : Found.states())
+    Reduces &=
+        &Other == &State || none_of(Other.Operands, [&](const PatternNode *In) {
+          return Depends.contains(In);
+        });
   return !Depends.contains(State.Operands[0]) || (Reduces && Operation);
 }
 
 /// A store and an access close to it, in an order that vectors would break.
 static const Instruction *findCloseStore(const Pattern &Found, Indices &Index,
                                          int64_t Bytes) {
-  SmallVector<const Node *> Accesses;
+  SmallVector<const PatternNode *> Accesses;
   copy_if(Found.Operations, std::back_inserter(Accesses),
-          [](const Node *N) { return isa<LoadInst, StoreInst>(N->model()); });
-  auto Locate = [&](const Node *N) {
+          [](const PatternNode *N) {
+            return isa<LoadInst, StoreInst>(N->model());
+          });
+  auto Locate = [&](const PatternNode *N) {
     return Index.locate(*getLoadStorePointerOperand(&N->model()));
   };
   for (auto [Place, Store] : enumerate(Accesses)) {
@@ -174,7 +179,7 @@ static const Instruction *findCloseStore(const Pattern &Found, Indices &Index,
 
 static unsigned narrowestAccess(const Pattern &Found, const DataLayout &DL) {
   unsigned Bits = 64;
-  for (const Node *N : Found.Operations)
+  for (const PatternNode *N : Found.Operations)
     if (isa<LoadInst, StoreInst>(N->model()))
       Bits = std::min<unsigned>(
           Bits, DL.getTypeStoreSizeInBits(getLoadStoreType(&N->model())));
@@ -188,14 +193,14 @@ std::optional<unsigned> packedCopies(const Pattern &Found, const Body &Code,
   if (Bits < 128 || Known.F.hasFnAttribute(Attribute::NoImplicitFloat))
     return std::nullopt;
   Folds Finder(Code, Index);
-  for (const Node &State : Found.ofKind(Node::Carried))
+  for (const PatternNode &State : Found.ofKind(PatternNode::Carried))
     if (!stateVectorizes(State, Found, Finder))
       return std::nullopt;
 
   // Packing runs each operation for all copies before the next, with no guard.
   SmallVector<Instruction *, 0> Order;
   unsigned Widest = 8;
-  for (const Node *N : Found.Operations) {
+  for (const PatternNode *N : Found.Operations) {
     Instruction &I = N->model();
     bool Packs = isPlainAccess(I) ? strideOf(*N->Operands.back()).has_value()
                                   : vectorizes(*N, Code, Known);
@@ -225,14 +230,14 @@ std::optional<Refusal> whyNotFaster(const Pattern &Found, const Body &Code,
       hasVectorizeTransformation(&L) & TM_Disable)
     return noGain("unrolling or vectorising is turned off");
 
-  for (const Node *N : Found.Operations)
+  for (const PatternNode *N : Found.Operations)
     if (!vectorizes(*N, Code, Known))
       return noGain(describe(cast<Instruction>(*N->Values.front())) +
                     " would not be vectorised");
   if (!isCheapInVectors(Found, Bits, Known))
     return noGain("the target's vector instructions for it are slow");
   Folds Finder(Code, Index);
-  for (const Node &State : Found.ofKind(Node::Carried))
+  for (const PatternNode &State : Found.ofKind(PatternNode::Carried))
     if (!stateVectorizes(State, Found, Finder))
       return noGain("each copy needs the result of the one before");
   if (const Instruction *Store =

@@ -19,7 +19,7 @@ static constexpr unsigned BoundBits = 128;
 /// the number of copies.
 static uint64_t paceOf(const Pattern &Found, const Body &Code, unsigned Bits) {
   uint64_t Pace = 0;
-  for (const Node *N : Found.Operations) {
+  for (const PatternNode *N : Found.Operations) {
     if (!isPlainAccess(N->model()) || !Code.alwaysRuns(N->model()))
       continue;
     const SCEV *Step = N->Operands.back()->Step;
@@ -113,7 +113,7 @@ bool Stretch::locateExit(const Pattern &Found) {
     return true;
   // A total has no value between two copies.
   size_t Each = Found.Operations.size();
-  CopiesBeforeTest = Found.ofKind(Node::Total).empty() ? Done / Each : 0;
+  CopiesBeforeTest = Found.ofKind(PatternNode::Total).empty() ? Done / Each : 0;
   return none_of(drop_begin(Work, CopiesBeforeTest * Each),
                  [&](Instruction *I) {
                    return ComesFirst(I) &&

@@ -14,9 +14,9 @@ struct Stretch {
   unsigned Copies;
   llvm::SmallVector<llvm::Instruction *, 0> Work = {};
   /// The value of each node in the first copy. A loop's states start in phis.
-  llvm::DenseMap<const Node *, llvm::Value *> First{};
+  llvm::DenseMap<const PatternNode *, llvm::Value *> First{};
   /// The value of each state after the last copy.
-  llvm::DenseMap<const Node *, llvm::Value *> Leaving{};
+  llvm::DenseMap<const PatternNode *, llvm::Value *> Leaving{};
 
   /// How many copies run in the last iteration, before the exit test.
   unsigned CopiesBeforeTest = Copies;

@@ -14,11 +14,11 @@ using Ways = SmallMapVector<BasicBlock *, double, 2>;
 /// How many calls and subloops to expect between a block and the latch.
 using Burdens = DenseMap<const BasicBlock *, double>;
 
-unsigned Body::indexOf(const Instruction &I) const {
+unsigned BodyGraph::indexOf(const Instruction &I) const {
   return Index.at(I.getParent());
 }
 
-bool Body::precedes(const Instruction &A, const Instruction &B) const {
+bool BodyGraph::precedes(const Instruction &A, const Instruction &B) const {
   return A.getParent() == B.getParent() ? A.comesBefore(&B)
                                         : indexOf(A) < indexOf(B);
 }
@@ -81,9 +81,9 @@ findWays(const Loop &L, ArrayRef<BasicBlock *> Blocks, const Facts &Known) {
   return From;
 }
 
-Result<Body> describeBody(Loop &L, ArrayRef<BasicBlock *> Blocks,
-                          const Facts &Known) {
-  Body Graph;
+Result<BodyGraph> describeBody(Loop &L, ArrayRef<BasicBlock *> Blocks,
+                               const Facts &Known) {
+  BodyGraph Graph;
   Graph.L = &L;
   for (BasicBlock *Block : Blocks) {
     Graph.Index[Block] = Graph.Nodes.size();
@@ -97,7 +97,7 @@ Result<Body> describeBody(Loop &L, ArrayRef<BasicBlock *> Blocks,
     Node.Exits = L.isLoopExiting(Node.Block);
     for (auto [Block, Chance] : WaysFrom[From]) {
       unsigned To = Graph.Index.at(Block);
-      Body::Edge Edge{unsigned(From), Node.Frequency * Chance};
+      BodyGraph::Edge Edge{unsigned(From), Node.Frequency * Chance};
       if (To == 0) {
         Node.IsLatch = true;
         Graph.Nodes[To].Incoming.push_back(Edge);

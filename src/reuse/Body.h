@@ -16,7 +16,7 @@ namespace nestfold {
 
 /// One iteration of a loop, as a graph without cycles. Its backedges and those
 /// of its subloops are left out.
-struct Body {
+struct BodyGraph {
   struct Edge {
     unsigned From;
     /// How often it is taken, per iteration.
@@ -51,9 +51,9 @@ struct Body {
 inline constexpr double Rarely = 0.4;
 
 /// \p Blocks are those of \p L, in reverse post-order.
-Result<Body> describeBody(llvm::Loop &L,
-                          llvm::ArrayRef<llvm::BasicBlock *> Blocks,
-                          const Facts &Known);
+Result<BodyGraph> describeBody(llvm::Loop &L,
+                               llvm::ArrayRef<llvm::BasicBlock *> Blocks,
+                               const Facts &Known);
 
 /// Whether \p I becomes a call in machine code.
 bool isRealCall(const llvm::Instruction &I, const Facts &Known);

@@ -33,9 +33,9 @@ static constexpr double SubloopTrips = 16;
 static constexpr double MinShare = 0.04;
 static constexpr double MinShareIfGuarded = 0.1;
 
-static double costOfIteration(const Body &Graph, const Facts &Known) {
+static double costOfIteration(const BodyGraph &Graph, const Facts &Known) {
   double Cost = 0;
-  for (const Body::Node &Node : Graph.Nodes) {
+  for (const BodyGraph::Node &Node : Graph.Nodes) {
     double InNode = 0;
     for (const Instruction &I : *Node.Block)
       if (isRealCall(I, Known))
@@ -49,7 +49,7 @@ static double costOfIteration(const Body &Graph, const Facts &Known) {
 
 /// How often, per iteration, a removed load would have waited for a store. One
 /// that is some iterations behind the store has that much longer.
-static double waitsOf(const WindowPlan &Plan, const Body &Graph) {
+static double waitsOf(const WindowPlan &Plan, const BodyGraph &Graph) {
   // Of each slot, the most frequent store and removed load.
   SmallVector<double, 8> Stored(Plan.W->Width), Loaded(Plan.W->Width);
   auto Note = [&](double &Most, const Window::Member &M) {
@@ -82,7 +82,7 @@ static double costOfWaiting(const WindowPlan &Plan) {
 }
 
 /// Leaves out the tests, which windows share.
-static double gainOf(const WindowPlan &Plan, const Body &Graph) {
+static double gainOf(const WindowPlan &Plan, const BodyGraph &Graph) {
   const Window &W = *Plan.W;
   double Waits = waitsOf(Plan, Graph);
   double Gain = Waits * costOfWaiting(Plan);
@@ -96,7 +96,7 @@ static double gainOf(const WindowPlan &Plan, const Body &Graph) {
   return W.moves() ? Gain - CopyCost * popcount(Plan.Carried) : Gain;
 }
 
-static double gainOf(ArrayRef<WindowPlan> Windows, const Body &Graph) {
+static double gainOf(ArrayRef<WindowPlan> Windows, const BodyGraph &Graph) {
   double Gain = 0;
   for (const WindowPlan &Plan : Windows)
     Gain += gainOf(Plan, Graph);
@@ -110,7 +110,7 @@ static Refusal tooLittle() {
 }
 
 Result<SmallVector<WindowPlan, 0>>
-chooseWindows(SmallVector<WindowPlan, 0> Candidates, const Body &Graph,
+chooseWindows(SmallVector<WindowPlan, 0> Candidates, const BodyGraph &Graph,
               const Accesses &Memory, Trust &Grants) {
   const Facts &Known = Memory.counters().facts();
   SmallVector<std::pair<double, unsigned>> Order;
@@ -142,8 +142,8 @@ chooseWindows(SmallVector<WindowPlan, 0> Candidates, const Body &Graph,
 }
 
 Result<Assumptions> weighGuard(const GuardPlan &Guard,
-                               ArrayRef<WindowPlan> Windows, const Body &Graph,
-                               Counters &Values) {
+                               ArrayRef<WindowPlan> Windows,
+                               const BodyGraph &Graph, Counters &Values) {
   const Facts &Known = Values.facts();
   double Gain = gainOf(Windows, Graph);
   if (Gain < MinShareIfGuarded * costOfIteration(Graph, Known))

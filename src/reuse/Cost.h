@@ -8,13 +8,13 @@ namespace nestfold {
 /// Keeps the windows that gain most, as far as there are registers for them,
 /// and defers their stores where it can.
 Result<llvm::SmallVector<WindowPlan, 0>>
-chooseWindows(llvm::SmallVector<WindowPlan, 0> Candidates, const Body &Graph,
-              const Accesses &Memory, Trust &Grants);
+chooseWindows(llvm::SmallVector<WindowPlan, 0> Candidates,
+              const BodyGraph &Graph, const Accesses &Memory, Trust &Grants);
 
 /// The trip count from which \p Windows pay for \p Guard.
 Result<Assumptions> weighGuard(const GuardPlan &Guard,
                                llvm::ArrayRef<WindowPlan> Windows,
-                               const Body &Graph, Counters &Values);
+                               const BodyGraph &Graph, Counters &Values);
 
 } // namespace nestfold
 

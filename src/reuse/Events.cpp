@@ -11,7 +11,7 @@ namespace {
 
 class EventFinder {
 public:
-  EventFinder(const Window &W, const Body &Graph, const Accesses &Memory,
+  EventFinder(const Window &W, const BodyGraph &Graph, const Accesses &Memory,
               Trust &Grants, Assumptions &Into);
 
   Event ofWrite(const Access &Write, Slots Stores);
@@ -24,7 +24,7 @@ private:
   bool keepDisjoint(const Access &Write);
 
   const Window &W;
-  const Body &Graph;
+  const BodyGraph &Graph;
   const Accesses &Memory;
   Counters &Values;
   Trust &Grants;
@@ -38,7 +38,7 @@ private:
 /// Offsets and sizes below this cannot wrap round any address space.
 static constexpr int64_t Near = 1 << 13;
 
-EventFinder::EventFinder(const Window &W, const Body &Graph,
+EventFinder::EventFinder(const Window &W, const BodyGraph &Graph,
                          const Accesses &Memory, Trust &Grants,
                          Assumptions &Into)
     : W(W), Graph(Graph), Memory(Memory), Values(Memory.counters()),
@@ -137,7 +137,7 @@ Event EventFinder::ofWrite(const Access &Write, Slots Stores) {
   }
 
   // Reloading one cell now and then is cheaper than a second copy of the loop.
-  const Body::Node &Place = Graph.nodeOf(*Write.I);
+  const BodyGraph::Node &Place = Graph.nodeOf(*Write.I);
   bool Guardable =
       !Hit && !Grants.isExhausted() && (W.moves() || Place.Frequency > Rarely);
   // Two arrays are best compared whole, and two parts of one by distance.
@@ -170,8 +170,8 @@ Event EventFinder::ofEffect(Instruction &Effect) const {
   return E;
 }
 
-Events findEvents(const Window &W, const Body &Graph, const Accesses &Memory,
-                  Trust &Grants, Assumptions &Into) {
+Events findEvents(const Window &W, const BodyGraph &Graph,
+                  const Accesses &Memory, Trust &Grants, Assumptions &Into) {
   EventFinder Finder(W, Graph, Memory, Grants, Into);
   Events Found(Graph.Nodes.size());
   auto Add = [&](const Event &E) {
@@ -198,7 +198,7 @@ Events findEvents(const Window &W, const Body &Graph, const Accesses &Memory,
   return Found;
 }
 
-SmallVector<Instruction *> findReaders(const Window &W, const Body &Graph,
+SmallVector<Instruction *> findReaders(const Window &W, const BodyGraph &Graph,
                                        const Accesses &Memory, Trust &Grants,
                                        Assumptions &Into) {
   EventFinder Finder(W, Graph, Memory, Grants, Into);

@@ -28,12 +28,12 @@ using Events = llvm::SmallVector<llvm::SmallVector<Event, 4>, 0>;
 ///
 /// A register stands for whichever cell is in its slot now. So a write matters
 /// only if it hits the window where that stands in the same iteration.
-Events findEvents(const Window &W, const Body &Graph, const Accesses &Memory,
-                  Trust &Grants, Assumptions &Into);
+Events findEvents(const Window &W, const BodyGraph &Graph,
+                  const Accesses &Memory, Trust &Grants, Assumptions &Into);
 
 /// The instructions outside \p W, effects aside, that may read its one cell.
 llvm::SmallVector<llvm::Instruction *>
-findReaders(const Window &W, const Body &Graph, const Accesses &Memory,
+findReaders(const Window &W, const BodyGraph &Graph, const Accesses &Memory,
             Trust &Grants, Assumptions &Into);
 
 } // namespace nestfold

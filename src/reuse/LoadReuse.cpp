@@ -96,7 +96,7 @@ static MaybeRefusal reuseIn(Loop &L, Workspace &W, ReuseOptions Options) {
   if (MaybeRefusal Why = whyNotExamined(L, W))
     return Why;
   Counters Values(Scope(L, W.Known.LI), W.Known);
-  Result<Body> Graph = describeBody(L, Values.scope().blocks(), W.Known);
+  Result<BodyGraph> Graph = describeBody(L, Values.scope().blocks(), W.Known);
   if (!Graph)
     return Graph.refusal();
   Accesses Memory(Values);

@@ -18,7 +18,7 @@ namespace {
 /// All sets at the start of the header are in the slots of the new iteration.
 class Placer {
 public:
-  Placer(const Window &W, const Body &Graph, const Accesses &Memory,
+  Placer(const Window &W, const BodyGraph &Graph, const Accesses &Memory,
          Trust &Grants, bool MaySplitBackedge)
       : W(W), Graph(Graph), Grants(Grants), MaySplitBackedge(MaySplitBackedge),
         Plan{&W}, Happens(findEvents(W, Graph, Memory, Grants, Plan.Needs)),
@@ -30,7 +30,7 @@ public:
 
 private:
   void findLostInSubloops();
-  Slots arriving(const Body::Edge &In, unsigned To) const;
+  Slots arriving(const BodyGraph::Edge &In, unsigned To) const;
   Slots step(const Event &E, Slots Held) const;
   void updateHeld(unsigned Index);
   void findHeld();
@@ -43,7 +43,7 @@ private:
   Refusal explain() const;
 
   const Window &W;
-  const Body &Graph;
+  const BodyGraph &Graph;
   Trust &Grants;
   bool MaySplitBackedge;
   WindowPlan Plan;
@@ -72,7 +72,7 @@ void Placer::findLostInSubloops() {
   }
 }
 
-Slots Placer::arriving(const Body::Edge &In, unsigned To) const {
+Slots Placer::arriving(const BodyGraph::Edge &In, unsigned To) const {
   return To == 0 ? W.later(HeldOut[In.From]) : HeldOut[In.From];
 }
 
@@ -85,7 +85,7 @@ Slots Placer::step(const Event &E, Slots Held) const {
 
 void Placer::updateHeld(unsigned Index) {
   Slots Held = 0;
-  for (const Body::Edge &In : Graph.Nodes[Index].Incoming)
+  for (const BodyGraph::Edge &In : Graph.Nodes[Index].Incoming)
     Held |= arriving(In, Index);
   HeldIn[Index] = Held &= Allowed[Index];
   for (const Event &E : Happens[Index])
@@ -122,18 +122,18 @@ bool Placer::hasRoom(unsigned From, unsigned To) {
 bool Placer::giveUpAt(unsigned Index) {
   const auto &Incoming = Graph.Nodes[Index].Incoming;
   Slots Lost = 0, Unsafe = 0, Missing = 0;
-  for (const Body::Edge &In : Incoming)
+  for (const BodyGraph::Edge &In : Incoming)
     Missing |= HeldIn[Index] & ~arriving(In, Index);
   for (unsigned Slot : slotsIn(Missing)) {
     double Total = 0, Reloading = 0;
-    for (const Body::Edge &In : Incoming) {
+    for (const BodyGraph::Edge &In : Incoming) {
       Total += In.Frequency;
       Reloading += arriving(In, Index) & only(Slot) ? 0 : In.Frequency;
     }
     if (Reloading > (1 - Rarely) * Total)
       Lost |= only(Slot);
   }
-  for (const Body::Edge &In : Incoming) {
+  for (const BodyGraph::Edge &In : Incoming) {
     Slots Wanted = HeldIn[Index] & ~arriving(In, Index) & ~Lost;
     if (!Wanted)
       continue;
@@ -158,7 +158,7 @@ Slots Placer::wantedOnEdge(unsigned To) const {
 }
 
 Slots Placer::liveBefore(unsigned Index, bool Record) {
-  const Body::Node &Node = Graph.Nodes[Index];
+  const BodyGraph::Node &Node = Graph.Nodes[Index];
   Slots Live = Node.IsLatch ? wantedOnEdge(0) : 0;
   for (unsigned Next : Node.Successors)
     Live |= wantedOnEdge(Next);
@@ -253,7 +253,7 @@ Result<WindowPlan> Placer::place() {
   return std::move(Plan);
 }
 
-Result<WindowPlan> placeLoads(const Window &W, const Body &Graph,
+Result<WindowPlan> placeLoads(const Window &W, const BodyGraph &Graph,
                               const Accesses &Memory, Trust &Grants,
                               bool MaySplitBackedge) {
   Assumptions Wanted, Granted;

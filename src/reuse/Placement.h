@@ -47,7 +47,7 @@ struct WindowPlan {
 
 /// Finds the loads of \p W whose value is known on most paths that reach them,
 /// and can be loaded safely on the others.
-Result<WindowPlan> placeLoads(const Window &W, const Body &Graph,
+Result<WindowPlan> placeLoads(const Window &W, const BodyGraph &Graph,
                               const Accesses &Memory, Trust &Grants,
                               bool MaySplitBackedge);
 

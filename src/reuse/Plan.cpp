@@ -47,8 +47,8 @@ static std::optional<Refusal> whyNoGuard(const Loop &L) {
 }
 
 static Result<SmallVector<WindowPlan, 0>>
-placeAll(ArrayRef<Window> Windows, const Body &Graph, const Accesses &Memory,
-         Trust &Grants, bool MaySplitBackedge) {
+placeAll(ArrayRef<Window> Windows, const BodyGraph &Graph,
+         const Accesses &Memory, Trust &Grants, bool MaySplitBackedge) {
   SmallVector<WindowPlan, 0> Placed;
   Refusal Why = refuse(Reason::NothingReloaded);
   for (const Window &W : Windows) {
@@ -65,8 +65,8 @@ placeAll(ArrayRef<Window> Windows, const Body &Graph, const Accesses &Memory,
 }
 
 static Result<GuardPlan> guardFor(ArrayRef<WindowPlan> Windows,
-                                  const Body &Graph, const Accesses &Memory,
-                                  bool Force) {
+                                  const BodyGraph &Graph,
+                                  const Accesses &Memory, bool Force) {
   Assumptions Needs;
   for (const WindowPlan &Plan : Windows)
     Needs.add(Plan.Needs);
@@ -87,7 +87,7 @@ static Result<GuardPlan> guardFor(ArrayRef<WindowPlan> Windows,
 
 /// Each attempt takes less for granted than the one before. The first failure
 /// is the one to report, since it is what stood in the way of the best plan.
-Result<ReusePlan> planReuse(ArrayRef<Window> Windows, const Body &Graph,
+Result<ReusePlan> planReuse(ArrayRef<Window> Windows, const BodyGraph &Graph,
                             const Accesses &Memory, bool Force,
                             bool MaySplitBackedge) {
   std::optional<Refusal> First;

@@ -26,9 +26,9 @@ struct WatchedRange {
 llvm::MapVector<llvm::StoreInst *, llvm::SmallVector<WatchedRange, 2>>
 watchedRanges(llvm::ArrayRef<WindowPlan> Windows);
 
-Result<ReusePlan> planReuse(llvm::ArrayRef<Window> Windows, const Body &Graph,
-                            const Accesses &Memory, bool Force,
-                            bool MaySplitBackedge);
+Result<ReusePlan> planReuse(llvm::ArrayRef<Window> Windows,
+                            const BodyGraph &Graph, const Accesses &Memory,
+                            bool Force, bool MaySplitBackedge);
 
 void applyReuse(const ReusePlan &Plan, llvm::Loop &L, Counters &Values,
                 Workspace &W);

@@ -14,11 +14,11 @@ static bool needsRegister(const Type &Ty) {
          Ty.isFloatingPointTy();
 }
 
-FreeRegisters::FreeRegisters(const Body &Graph, const Values &Replaced,
+FreeRegisters::FreeRegisters(const BodyGraph &Graph, const Values &Replaced,
                              const Facts &Known)
     : Known(Known) {
   SmallVector<const Instruction *, 64> Common;
-  for (const Body::Node &Node : Graph.Nodes)
+  for (const BodyGraph::Node &Node : Graph.Nodes)
     if (Node.Frequency > Rarely)
       append_range(Common, make_pointer_range(*Node.Block));
   AcrossCalls = any_of(Common, [&](auto *I) { return isRealCall(*I, Known); });

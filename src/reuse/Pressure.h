@@ -19,7 +19,8 @@ public:
   using Values = llvm::SmallPtrSetImpl<const llvm::Value *>;
 
   /// \p Replaced are left out, since `take` is going to pay for them.
-  FreeRegisters(const Body &Graph, const Values &Replaced, const Facts &Known);
+  FreeRegisters(const BodyGraph &Graph, const Values &Replaced,
+                const Facts &Known);
 
   /// Takes \p Count registers for values of type \p Ty, if there are enough.
   bool take(llvm::Type &Ty, unsigned Count);

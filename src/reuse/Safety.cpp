@@ -11,7 +11,7 @@ using namespace llvm;
 
 namespace nestfold {
 
-Safety::Safety(const Window &W, const Body &Graph, const Events &Happens,
+Safety::Safety(const Window &W, const BodyGraph &Graph, const Events &Happens,
                const Accesses &Memory)
     : W(W), Graph(Graph), Happens(Happens), Memory(Memory),
       Known(Memory.counters().facts()), Anticipated(Graph.Nodes.size()),
@@ -26,7 +26,7 @@ void Safety::findAnticipated() {
   do {
     AtHeader = Anticipated[0];
     for (size_t Index = Graph.Nodes.size(); Index--;) {
-      const Body::Node &Node = Graph.Nodes[Index];
+      const BodyGraph::Node &Node = Graph.Nodes[Index];
       Slots Set = Node.Exits || Node.InSubloop ? 0 : W.all();
       if (Node.IsLatch)
         Set &= W.earlier(AtHeader);
@@ -43,7 +43,7 @@ void Safety::findNeededNext() {
   if (!Graph.L->getLoopLatch())
     return;
   for (size_t Index = Graph.Nodes.size(); --Index;) {
-    const Body::Node &Node = Graph.Nodes[Index];
+    const BodyGraph::Node &Node = Graph.Nodes[Index];
     Slots Set = Node.IsLatch ? W.earlier(Anticipated[0]) : W.all();
     if (Node.InSubloop || Node.IsLatch != Node.Exits)
       Set = 0;
@@ -78,7 +78,7 @@ void Safety::findReadable(Slots AtEntry) {
     for (auto [Index, Node] : enumerate(Graph.Nodes)) {
       Slots Set = Index == 0 ? AtHeader : W.all();
       if (Index != 0)
-        for (const Body::Edge &In : Node.Incoming)
+        for (const BodyGraph::Edge &In : Node.Incoming)
           Set &= Readable[In.From];
       if (Node.InSubloop && FreedInSubloop)
         Set = 0;
@@ -90,7 +90,7 @@ void Safety::findReadable(Slots AtEntry) {
       Readable[Index] = Set;
     }
     Before = AtHeader;
-    for (const Body::Edge &Back : Graph.Nodes[0].Incoming)
+    for (const BodyGraph::Edge &Back : Graph.Nodes[0].Incoming)
       AtHeader &= W.later(Readable[Back.From]);
   }
 }

@@ -10,7 +10,7 @@ namespace nestfold {
 /// Says where the cells of a window may be loaded ahead of the original loop.
 class Safety {
 public:
-  Safety(const Window &W, const Body &Graph, const Events &Happens,
+  Safety(const Window &W, const BodyGraph &Graph, const Events &Happens,
          const Accesses &Memory);
 
   /// How the slots get their first values, before the loop.
@@ -48,7 +48,7 @@ private:
                      Assumptions &Into) const;
 
   const Window &W;
-  const Body &Graph;
+  const BodyGraph &Graph;
   const Events &Happens;
   const Accesses &Memory;
   const Facts &Known;

@@ -49,7 +49,7 @@ static bool hasAdjacentStores(const Accesses &Memory,
   return false;
 }
 
-bool mayBeVectorized(const Body &Graph, const Accesses &Memory,
+bool mayBeVectorized(const BodyGraph &Graph, const Accesses &Memory,
                      ArrayRef<Window> Windows) {
   const Facts &Known = Memory.counters().facts();
   Loop &L = *Graph.L;

@@ -71,7 +71,7 @@ static hash_code hashOf(const Polynomial &P) {
   return Hash;
 }
 
-static SmallVector<Track, 0> findTracks(const Body &Graph,
+static SmallVector<Track, 0> findTracks(const BodyGraph &Graph,
                                         const Accesses &Memory) {
   const Symbol &Counter = Memory.counters().counter(*Graph.L);
   SmallVector<Track, 0> Tracks;
@@ -99,7 +99,7 @@ static SmallVector<Track, 0> findTracks(const Body &Graph,
 
 /// \p Stops are sorted by position.
 static Window windowOver(const Track &T, ArrayRef<Track::Stop> Stops,
-                         const Body &Graph) {
+                         const BodyGraph &Graph) {
   int64_t First = Stops.front().Position;
   Window W{T.Ty, Stops.front().A->Size.constantTerm(),
            T.Anchor + T.Step * First, T.Step,
@@ -135,7 +135,8 @@ static SmallVector<Window, 0> keepFullest(SmallVector<Window, 0> Windows) {
                           [&](unsigned I) { return std::move(Windows[I]); });
 }
 
-SmallVector<Window, 0> findWindows(const Body &Graph, const Accesses &Memory) {
+SmallVector<Window, 0> findWindows(const BodyGraph &Graph,
+                                   const Accesses &Memory) {
   SmallVector<Window, 0> Windows;
   for (Track &T : findTracks(Graph, Memory)) {
     sort(T.Stops, [&](const Track::Stop &A, const Track::Stop &B) {

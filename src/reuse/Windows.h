@@ -63,7 +63,7 @@ inline constexpr unsigned MaxWindows = 64;
 
 /// The windows in which a load might find a known value. Past `MaxWindows`,
 /// those with the fewest members are left out.
-llvm::SmallVector<Window, 0> findWindows(const Body &Graph,
+llvm::SmallVector<Window, 0> findWindows(const BodyGraph &Graph,
                                          const Accesses &Memory);
 
 } // namespace nestfold

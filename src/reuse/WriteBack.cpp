@@ -23,7 +23,7 @@ struct Lag {
 
 class Deferrer {
 public:
-  Deferrer(const WindowPlan &Plan, const Body &Graph)
+  Deferrer(const WindowPlan &Plan, const BodyGraph &Graph)
       : Plan(Plan), Graph(Graph), Steps(Graph.Nodes.size()),
         AtEnd(Graph.Nodes.size()) {}
 
@@ -43,7 +43,7 @@ private:
   bool placeAtExits(SmallVectorImpl<WindowPlan::WriteBack> &Into) const;
 
   const WindowPlan &Plan;
-  const Body &Graph;
+  const BodyGraph &Graph;
   SmallVector<SmallVector<Step, 2>, 0> Steps;
   SmallVector<Lag> AtEnd;
   SmallPtrSet<Instruction *, 8> Observers;
@@ -72,7 +72,7 @@ bool Deferrer::addObserver(Instruction &I) {
 void Deferrer::sweep(SmallVectorImpl<WindowPlan::WriteBack> &Into) {
   for (auto [Index, Node] : enumerate(Graph.Nodes)) {
     Lag Now{false, Index != 0};
-    for (const Body::Edge &In : Node.Incoming)
+    for (const BodyGraph::Edge &In : Node.Incoming)
       Now.join(AtEnd[In.From]);
     for (auto [I, What] : Steps[Index]) {
       if (What != Store && Now.Maybe)
@@ -147,7 +147,7 @@ static SmallVector<Instruction *> loadsThatStay(const WindowPlan &Plan) {
   return Loads;
 }
 
-void deferStores(MutableArrayRef<WindowPlan> Chosen, const Body &Graph,
+void deferStores(MutableArrayRef<WindowPlan> Chosen, const BodyGraph &Graph,
                  const Accesses &Memory, Trust &Grants) {
   if (none_of(Chosen, livesInRegister) || !hasCanonicalForm(*Graph.L))
     return;

@@ -12,8 +12,8 @@ namespace nestfold {
 ///     if rare: flush(w)         =>       if rare: w->used = used, flush(w)
 ///     w->used = ++used                   ++used
 ///                                      w->used = used
-void deferStores(llvm::MutableArrayRef<WindowPlan> Chosen, const Body &Graph,
-                 const Accesses &Memory, Trust &Grants);
+void deferStores(llvm::MutableArrayRef<WindowPlan> Chosen,
+                 const BodyGraph &Graph, const Accesses &Memory, Trust &Grants);
 
 } // namespace nestfold
 

@@ -336,7 +336,7 @@ static std::string describe(const Statement &S, const Reference &Ref) {
 static Refusal refuseOrder(const Statement &S, const Statement &T,
                            Conflict Between, const Level *Carrier) {
   auto [A, B] = Between;
-  if (&S == &T && S.Folds == Fold::InOrder)
+  if (&S == &T && S.Folds == Folding::InOrder)
     return refuse(Reason::FloatOrder,
                   "the result of " +
                       describe(*cast<Instruction>(S.Nodes.back().V)));
@@ -350,7 +350,7 @@ static Refusal refuseOrder(const Statement &S, const Statement &T,
 /// In a tile, two instances could read their target before either writes it.
 /// Targets that overlap in part do not commute at all.
 static bool commutesWithItself(const Statement &S) {
-  return S.Folds == Fold::InAnyOrder && S.target().Extent == 1 &&
+  return S.Folds == Folding::InAnyOrder && S.target().Extent == 1 &&
          none_of(S.Path, [](const Level *L) { return L->Tiling; });
 }
 

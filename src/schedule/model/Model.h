@@ -114,7 +114,7 @@ struct Predicate {
 };
 
 /// Whether a statement only folds a term into its target, as `t += x` does.
-enum class Fold { No, InOrder, InAnyOrder };
+enum class Folding { No, InOrder, InAnyOrder };
 
 /// One assignment, which reads all its operands before it writes.
 struct Statement {
@@ -131,7 +131,7 @@ struct Statement {
   /// Operands come before their users, and the value comes last.
   llvm::SmallVector<Node, 0> Nodes;
   const llvm::Instruction *Origin = nullptr;
-  Fold Folds = Fold::No;
+  Folding Folds = Folding::No;
 
   unsigned depth() const { return Path.size(); }
   const Reference &target() const { return Refs.front(); }

@@ -158,7 +158,7 @@ static void findFold(Statement &S) {
   }
   if (!Kind || Chain.back() != S.Nodes.size() - 1)
     return;
-  S.Folds = MayReorder ? Fold::InAnyOrder : Fold::InOrder;
+  S.Folds = MayReorder ? Folding::InAnyOrder : Folding::InOrder;
   for (unsigned Index : Chain)
     S.Nodes[Index].MayWrap = S.Nodes[Index].Ty->isIntOrIntVectorTy();
 }

@@ -26,7 +26,7 @@ static void proposeOrder(const Site &At, const Proposal &Selected,
                          ArrayRef<unsigned> Order, Proposals &Into) {
   constexpr int64_t MinTrips = 8;
   ArrayRef<const Level *> Path = Selected.Chosen.front().Path;
-  std::optional<Band> Loops = reorder(At.M, Path, At.Depth, Order);
+  std::optional<LoopBand> Loops = reorder(At.M, Path, At.Depth, Order);
   if (!Loops)
     return;
   Proposal &P = Into.emplace_back(

@@ -21,10 +21,10 @@ static Polynomial tightest(Model &M, ArrayRef<Limit> Limits) {
   return Least;
 }
 
-std::optional<Band> scan(Model &M, Constraints All, unsigned From,
-                         ArrayRef<const Level *> Like) {
+std::optional<LoopBand> scan(Model &M, Constraints All, unsigned From,
+                             ArrayRef<const Level *> Like) {
   constexpr size_t MaxConstraints = 48;
-  Band Result;
+  LoopBand Result;
   for (const Level *L : Like)
     Result.Loops.push_back(*L);
   for (unsigned Index = Like.size(); Index-- > 0;) {
@@ -87,8 +87,8 @@ Polynomial reordered(Model &M, const Polynomial &P, unsigned From,
   return renamed(M, P, From, variablesAfter(M, From, Order), 0);
 }
 
-std::optional<Band> reorder(Model &M, ArrayRef<const Level *> Path,
-                            unsigned From, ArrayRef<unsigned> Order) {
+std::optional<LoopBand> reorder(Model &M, ArrayRef<const Level *> Path,
+                                unsigned From, ArrayRef<unsigned> Order) {
   for (auto [Index, Old] : enumerate(Order))
     if (Path[Old]->OverStrips &&
         (From + Index != Old || Index + 1 == Order.size()))
@@ -142,7 +142,7 @@ StatementList rebuild(Model &M, Code Group, unsigned From,
 }
 
 StatementList permute(Model &M, Code Group, unsigned From,
-                      ArrayRef<unsigned> Order, const Band &Reordered) {
+                      ArrayRef<unsigned> Order, const LoopBand &Reordered) {
   return rebuild(
       M, Group, From,
       map_to_vector(Reordered.Loops, [&](const Level &L) { return M.add(L); }),

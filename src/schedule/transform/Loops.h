@@ -8,7 +8,7 @@
 namespace nestfold {
 
 /// Loops, one inside the other.
-struct Band {
+struct LoopBand {
   llvm::SmallVector<Level, 0> Loops;
   /// Whether every iteration of an outer loop leads to one of the innermost.
   bool Exact = true;
@@ -16,12 +16,12 @@ struct Band {
 
 /// Loops at the depths from \p From that visit the points where \p All hold,
 /// and are otherwise like \p Like. This is Fourier-Motzkin elimination.
-std::optional<Band> scan(Model &M, Constraints All, unsigned From,
-                         llvm::ArrayRef<const Level *> Like);
+std::optional<LoopBand> scan(Model &M, Constraints All, unsigned From,
+                             llvm::ArrayRef<const Level *> Like);
 
 /// The loops of \p Path at the depths \p Order, in that order, from \p From.
-std::optional<Band> reorder(Model &M, llvm::ArrayRef<const Level *> Path,
-                            unsigned From, llvm::ArrayRef<unsigned> Order);
+std::optional<LoopBand> reorder(Model &M, llvm::ArrayRef<const Level *> Path,
+                                unsigned From, llvm::ArrayRef<unsigned> Order);
 
 /// \p P in the variables of those loops.
 Polynomial reordered(Model &M, const Polynomial &P, unsigned From,
@@ -37,7 +37,8 @@ StatementList rebuild(Model &M, Code Group, unsigned From,
 
 /// \p Group in the loops that `reorder` gave for \p Order.
 StatementList permute(Model &M, Code Group, unsigned From,
-                      llvm::ArrayRef<unsigned> Order, const Band &Reordered);
+                      llvm::ArrayRef<unsigned> Order,
+                      const LoopBand &Reordered);
 
 /// \p Group in loops of its own from \p Depth on.
 inline StatementList separate(Model &M, Code Group, unsigned Depth) {

@@ -63,7 +63,7 @@ static std::optional<Statement> visitCells(const Site &At, const Statement &S,
   Visit.rewrite(
       [&](const Polynomial &P) { return reordered(M, P, At.Depth, Order); });
 
-  std::optional<Band> Cells =
+  std::optional<LoopBand> Cells =
       scan(M, std::exchange(Visit.Where[0], {}), At.Depth,
            map_to_vector(Order, [&](unsigned Old) { return S.Path[Old]; }));
   if (!Cells || !Cells->Exact ||
@@ -99,7 +99,7 @@ static std::optional<Proposal> mirror(const Site &At, const Statement &Reader,
     P.Chosen.back().OriginalTime.push_back(0);
     Statement &Echo = P.Chosen.emplace_back(S);
     Echo.OriginalTime.push_back(1);
-    Echo.Folds = Fold::No;
+    Echo.Folds = Folding::No;
     Echo.Refs.truncate(S.Predicates.size() + 1);
     Echo.Nodes = {{Node::Read, Read.Ty, nullptr, unsigned(Echo.Refs.size())}};
     Echo.Refs.push_back(S.target());

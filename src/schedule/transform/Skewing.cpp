@@ -43,7 +43,7 @@ void proposeWavefronts(const Site &At, Proposals &Into) {
                                                          : std::nullopt;
                         }),
                     All);
-    std::optional<Band> Front =
+    std::optional<LoopBand> Front =
         scan(M, All, Depth + 1, {Path[Depth + 1], &Row});
     if (!Front)
       return;

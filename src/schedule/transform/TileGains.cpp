@@ -40,7 +40,7 @@ static bool sumsBytes(Code Loop) {
       return N.Kind == Node::Operation &&
              cast<Instruction>(N.V)->getOpcode() == Instruction::Mul;
     };
-    return S.Folds == Fold::InAnyOrder && !S.target().Ty->isIntegerTy(8) &&
+    return S.Folds == Folding::InAnyOrder && !S.target().Ty->isIntegerTy(8) &&
            none_of(S.Nodes, Multiplies) &&
            any_of(S.Refs,
                   [](const Reference &Ref) { return Ref.Ty->isIntegerTy(8); });

@@ -139,7 +139,7 @@ std::optional<Proposal> Tiler::build(const TileChoice &C) {
   if (!Inside.empty()) {
     auto LanesFirst =
         to_vector(concat<const unsigned>(Order, ArrayRef(C.Lane), Inside));
-    std::optional<Band> Projected = reorder(M, Path, At.Depth, LanesFirst);
+    std::optional<LoopBand> Projected = reorder(M, Path, At.Depth, LanesFirst);
     if (!Projected || (C.Packs && !Projected->Exact))
       return std::nullopt;
     T.BlockDepth = At.Depth + Order.size();
@@ -150,7 +150,7 @@ std::optional<Proposal> Tiler::build(const TileChoice &C) {
   append_range(Order, Inside);
   Order.push_back(C.Lane);
 
-  std::optional<Band> Loops = reorder(M, Path, At.Depth, Order);
+  std::optional<LoopBand> Loops = reorder(M, Path, At.Depth, Order);
   if (!Loops || !isAffine(T.Span.count()))
     return std::nullopt;
   for (Level &L : Loops->Loops)
@@ -210,7 +210,7 @@ static std::optional<unsigned> sinkReductions(const Site &At, Proposal &P) {
     return std::nullopt;
   unsigned Last = At.Depth + Order.size() - 1;
   append_range(Order, Reductions);
-  std::optional<Band> Loops = reorder(At.M, Path, At.Depth, Order);
+  std::optional<LoopBand> Loops = reorder(At.M, Path, At.Depth, Order);
   if (!Loops)
     return std::nullopt;
   for (unsigned Depth : Reductions)
