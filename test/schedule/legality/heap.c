@@ -50,10 +50,10 @@ void *malloc(__SIZE_TYPE__ Bytes) {
 static volatile int Fails, Requests;
 
 DRIVER void *__wrap_malloc(size_t Bytes) {
-  void *__libc_malloc(size_t);
+  void *calloc(size_t, size_t);
   Requests++;
   errno = ENOMEM;
-  return Fails ? NULL : __libc_malloc(Bytes);
+  return Fails ? NULL : calloc(Bytes, 1);
 }
 
 DRIVER static void multiply(void) {
