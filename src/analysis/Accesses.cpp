@@ -1,9 +1,12 @@
 #include "analysis/Accesses.h"
 
+#include "analysis/AliasTags.h"
 #include "analysis/Bounds.h"
+#include "analysis/Effects.h"
 #include "report/Describe.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -79,24 +82,10 @@ void Accesses::visit(Instruction &I) {
     Effects.push_back(&I);
 }
 
-/// Whether an intrinsic says where each scope in \p List begins. The scopes
-/// that LLVM's loop versioning makes have none, and end with a loop that may
-/// since have been unrolled or emptied into ours.
-static bool areDeclared(const MDNode *List) {
-  return !List || all_of(List->operands(), [&](Metadata *Scope) {
-    MDNode *Alone = MDNode::getIfExists(List->getContext(), Scope);
-    Value *Operand =
-        Alone ? MetadataAsValue::getIfExists(List->getContext(), Alone)
-              : nullptr;
-    return Operand && !Operand->use_empty();
-  });
-}
-
 MemoryLocation Accesses::locationOf(const Access &A) const {
-  AAMDNodes Tags = A.I->getAAMetadata();
+  AAMDNodes Tags = lastingAliasTags(*A.I);
   // A scope that is declared inside holds for one iteration only.
-  if (DeclaresAliasScopes || !areDeclared(Tags.Scope) ||
-      !areDeclared(Tags.NoAlias))
+  if (DeclaresAliasScopes)
     Tags.Scope = Tags.NoAlias = nullptr;
   // The base is the same in every iteration, which the pointer is not.
   const Symbol *Base = A.base();
@@ -111,15 +100,31 @@ bool Accesses::mayAlias(const Access &A, const Access &B) const {
   return AA.alias(locationOf(A), locationOf(B)) != AliasResult::NoAlias;
 }
 
+/// Whether no other thread can get at what \p Pointer points to.
+static bool isPrivate(const Value &Pointer) {
+  const Value *Object = getUnderlyingObject(&Pointer);
+  return isIdentifiedFunctionLocal(Object) &&
+         !PointerMayBeCaptured(Object, /*ReturnCaptures=*/false);
+}
+
 bool Accesses::mayWrite(const Instruction &Effect, const Access &A) const {
-  // What is larger than an int is not errno, wherever it lies.
-  const auto *Call = dyn_cast<CallBase>(&Effect);
-  if (Call && Call->getMemoryEffects().onlyAccessesErrnoMem() &&
-      rangeOf(A.Size).Low * 8 > Values.facts().TLI.getIntSize())
-    return false;
-  BatchAAResults AA(Values.facts().AA);
+  const Facts &Known = Values.facts();
+  MemoryLocation Place = locationOf(A);
+  BatchAAResults AA(Known.AA);
   AA.enableCrossIterationMode();
-  return isModSet(AA.getModRefInfo(&Effect, locationOf(A)));
+  if (isBarrier(Effect, Known.TLI) && !isPrivate(*Place.Ptr))
+    return isModSet(AA.getModRefInfoMask(Place));
+  if (!Effect.mayWriteToMemory())
+    return false;
+
+  const auto *Call = dyn_cast<CallBase>(&Effect);
+  if (Call && Call->getMemoryEffects().onlyAccessesErrnoMem()) {
+    // errno is an int for good, so here a size or a type does tell.
+    if (rangeOf(A.Size).Low * 8 > Known.TLI.getIntSize())
+      return false;
+    Place.AATags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
+  }
+  return isModSet(AA.getModRefInfo(&Effect, Place));
 }
 
 std::optional<Footprint> Accesses::footprintOf(const Access &A,

@@ -56,9 +56,10 @@ public:
   /// and volatile, atomic and convergent operations.
   llvm::ArrayRef<llvm::Instruction *> effects() const { return Effects; }
 
-  /// Whether alias analysis allows that they meet, in any two iterations.
+  /// Whether they may meet, in any two iterations. Their types do not count.
   bool mayAlias(const Access &A, const Access &B) const;
   /// Whether one of the effects may change what \p A touches, in any iteration.
+  /// A barrier may change all that another thread can reach.
   bool mayWrite(const llvm::Instruction &Effect, const Access &A) const;
 
   /// Covers all that \p A touches while the scope runs.

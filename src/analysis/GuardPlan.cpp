@@ -131,7 +131,7 @@ MaybeRefusal Planner::protect(LoadInst &Load) {
   const Access &Field = *Memory.of(Load);
   Needed.add(Field.Needs);
   for (Instruction *Effect : Memory.effects())
-    if (Effect->mayWriteToMemory() && Memory.mayWrite(*Effect, Field))
+    if (Memory.mayWrite(*Effect, Field))
       return refuseEffect(*Effect);
   for (const Access &Write : Memory.all())
     if (Write.Writes)

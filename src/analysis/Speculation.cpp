@@ -1,5 +1,6 @@
 #include "analysis/Speculation.h"
 
+#include "analysis/Effects.h"
 #include "analysis/Nest.h"
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -61,12 +62,13 @@ bool PathToLoad::pass(BasicBlock &Block, EarlyLoad &Way) {
     if (!I.isTerminator() && !isGuaranteedToTransferExecutionToSuccessor(&I))
       return false;
     const Access *Write = Memory.of(I);
-    // A call might map the memory that the load reads.
-    if (!Write && I.mayWriteToMemory() && !isHint(I) && isa<CallBase>(I) &&
-        !cast<CallBase>(I).onlyAccessesArgMemory() &&
-        Memory.mayWrite(I, *Memory.of(Load)))
+    // A call, or another thread, might map the memory that the load reads.
+    bool MayMap = isBarrier(I, Values.facts().TLI) ||
+                  (isa<CallBase>(I) && !Write && !isHint(I) &&
+                   !cast<CallBase>(I).onlyAccessesArgMemory());
+    if (MayMap && Memory.mayWrite(I, *Memory.of(Load)))
       return false;
-    if (I.mayWriteToMemory())
+    if (MayMap || I.mayWriteToMemory())
       Way.AfterWrite |= any_of(Way.Needs.Unchanged, [&](LoadInst *Field) {
         return Write ? Memory.mayAlias(*Write, *Memory.of(*Field))
                      : Memory.mayWrite(I, *Memory.of(*Field));
@@ -130,9 +132,9 @@ PathToLoad::Path PathToLoad::explore(BasicBlock &Block) {
     for (const Loop *Inner : L->getLoopsInPreorder())
       if (!isMustProgress(Inner) && !Values.backedgeCount(*Inner, Way->Needs))
         return std::nullopt;
-    // Waiting on a volatile or atomic location counts as progress.
-    auto MayWait = [](Instruction &I) {
-      return I.isVolatile() || I.isAtomic();
+    // Waiting for another thread counts as progress.
+    auto MayWait = [&](Instruction &I) {
+      return isBarrier(I, Values.facts().TLI);
     };
     bool Passes = all_of(L->blocks(), [&](BasicBlock *Inside) {
       return none_of(*Inside, MayWait) && pass(*Inside, *Way);
@@ -160,7 +162,7 @@ static bool wasJustTouched(const Access &A, Counters &Values) {
        Block = Block->getUniquePredecessor())
     for (Instruction &I : reverse(*Block)) {
       Value *Pointer = getLoadStorePointerOperand(&I);
-      if (++Seen > MaxInstructions || I.isAtomic() || I.isVolatile() ||
+      if (++Seen > MaxInstructions || isBarrier(I, Values.facts().TLI) ||
           (!Pointer && I.mayWriteToMemory() && !isHint(I)))
         return false;
       Assumptions Needs;
@@ -172,13 +174,46 @@ static bool wasJustTouched(const Access &A, Counters &Values) {
   return false;
 }
 
+/// Whether what \p Pointer points to may have been freed by the end of \p Last.
+/// `dereferenceable` speaks only of the moment when a pointer is defined.
+static bool mayHaveBeenFreed(const Value &Pointer, const BasicBlock &Last,
+                             const TargetLibraryInfo &TLI) {
+  constexpr unsigned MaxInstructions = 1024;
+  const Value *Object = getUnderlyingObject(&Pointer);
+  if (isa<AllocaInst>(Object) || !Object->canBeFreed())
+    return false;
+  // A phi or a select only passes on what was promised earlier.
+  const Value *Promise = isa<CallBase, LoadInst>(Object) ? Object : nullptr;
+  SmallSetVector<const BasicBlock *, 16> Blocks;
+  Blocks.insert(&Last);
+  unsigned Seen = 0;
+  for (size_t Next = 0; Next < Blocks.size(); ++Next) {
+    auto Code = reverse(*Blocks[Next]);
+    auto I = Code.begin();
+    for (; I != Code.end() && &*I != Promise; ++I)
+      if (++Seen > MaxInstructions || isBarrier(*I, TLI))
+        return true;
+    if (I == Code.end())
+      Blocks.insert_range(predecessors(Blocks[Next]));
+  }
+  return false;
+}
+
+bool maySpeculateLoads(const Function &F) {
+  return !F.hasFnAttribute(Attribute::SanitizeAddress) &&
+         !F.hasFnAttribute(Attribute::SanitizeHWAddress) &&
+         !F.hasFnAttribute(Attribute::SanitizeMemTag) &&
+         !F.hasFnAttribute(Attribute::SanitizeThread);
+}
+
 /// Whether the address is known to be readable on entry to the scope.
 static bool isReadable(const Accesses &Memory, LoadInst &Load) {
   Counters &Values = Memory.counters();
   const Facts &Known = Values.facts();
   const Access &A = *Memory.of(Load);
   const Symbol *Base = A.base();
-  if (!Base || Base->Kind != Symbol::Parameter || mustSuppressSpeculation(Load))
+  if (!Base || Base->Kind != Symbol::Parameter || !Load.isUnordered() ||
+      !maySpeculateLoads(Known.F))
     return false;
   if (wasJustTouched(A, Values))
     return true;
@@ -187,10 +222,11 @@ static bool isReadable(const Accesses &Memory, LoadInst &Load) {
   if (!End || *End < A.Size.constantTerm() || *End > INT32_MAX)
     return false;
   APInt Size(Known.DL.getIndexTypeSizeInBits(Base->V->getType()), *End);
-  return isDereferenceableAndAlignedPointer(
-      Base->V, Align(1), Size, Known.DL,
-      Values.scope().before().getTerminator(), &Known.AC, &Known.DT,
-      &Known.TLI);
+  BasicBlock &Before = Values.scope().before();
+  return isDereferenceableAndAlignedPointer(Base->V, Align(1), Size, Known.DL,
+                                            Before.getTerminator(), &Known.AC,
+                                            &Known.DT, &Known.TLI) &&
+         !mayHaveBeenFreed(*Base->V, Before, Known.TLI);
 }
 
 static std::optional<EarlyLoad> wayTo(const Accesses &Memory, LoadInst &Load) {

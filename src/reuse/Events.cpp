@@ -1,5 +1,7 @@
 #include "reuse/Events.h"
 
+#include "analysis/Effects.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -156,15 +158,13 @@ Event EventFinder::ofWrite(const Access &Write, Slots Stores) {
 
 Event EventFinder::ofEffect(Instruction &Effect) const {
   Event E{&Effect};
-  if (Effect.mayWriteToMemory() && any_of(Distinct, [&](const Access *Load) {
+  if (any_of(Distinct, [&](const Access *Load) {
         return Memory.mayWrite(Effect, *Load);
       })) {
     E.Clobbers = W.all();
-    // What synchronises may let another thread do the freeing.
-    auto *Call = dyn_cast<CallBase>(&Effect);
-    E.Remaps = !Call || isa<IntrinsicInst>(Call) ||
-               !Call->hasFnAttr(Attribute::NoFree) ||
-               !Call->hasFnAttr(Attribute::NoSync);
+    // An intrinsic may start or end the life of a variable.
+    E.Remaps =
+        isBarrier(Effect, Values.facts().TLI) || isa<IntrinsicInst>(Effect);
   }
   E.Stops = E.Remaps || !isGuaranteedToTransferExecutionToSuccessor(&Effect);
   return E;

@@ -55,15 +55,8 @@ void Safety::findNeededNext() {
   }
 }
 
-/// A sanitiser would report a load that the program does not make.
-static bool maySpeculate(const Function &F) {
-  return !F.hasFnAttribute(Attribute::SanitizeAddress) &&
-         !F.hasFnAttribute(Attribute::SanitizeHWAddress) &&
-         !F.hasFnAttribute(Attribute::SanitizeThread);
-}
-
 void Safety::findReadable(Slots AtEntry) {
-  if (!maySpeculate(Known.F))
+  if (!maySpeculateLoads(Known.F))
     return;
   const Symbol &Base = *W.firstLoad().base();
   bool Permanent =
@@ -131,7 +124,7 @@ bool Safety::primeFromLoad(unsigned Slot, Priming &Plan, Trust &Grants,
     }
   }
 
-  if (Slot != Reader->Slot || !maySpeculate(Known.F))
+  if (Slot != Reader->Slot || !maySpeculateLoads(Known.F))
     return false;
   std::optional<EarlyLoad> Early = planEarlyLoad(Memory, Load);
   if (!Early || (!InEveryIteration && !Early->Conditions.empty()))
