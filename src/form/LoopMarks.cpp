@@ -1,9 +1,13 @@
 #include "form/LoopMarks.h"
 
+#include "form/Enclosure.h"
+
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
@@ -19,10 +23,43 @@ static bool isOptOutAnnotation(const User *U) {
          Text == "nestfold_off";
 }
 
+static constexpr StringLiteral OptOutAttribute = "nestfold-off";
+
+static bool isMarkedOff(const Function &F) {
+  if (F.hasFnAttribute(OptOutAttribute))
+    return true;
+  const GlobalVariable *Annotations =
+      F.getParent()->getNamedGlobal("llvm.global.annotations");
+  if (!Annotations || !Annotations->hasInitializer())
+    return false;
+  if (any_of(F.users(), isOptOutAnnotation))
+    return true;
+  return isLocalEntity(F.getName()) &&
+         any_of(Annotations->getInitializer()->operands(), [&](const Use &U) {
+           const auto *Entry = dyn_cast<ConstantStruct>(U);
+           return Entry && Entry->getNumOperands() &&
+                  isLocalTo(F.getName(), Entry->getOperand(0)->getName()) &&
+                  isOptOutAnnotation(Entry);
+         });
+}
+
 bool isOptedOut(const Function &F) {
-  return F.hasFnAttribute("nestfold-off") ||
-         (F.getParent()->getNamedGlobal("llvm.global.annotations") &&
-          any_of(F.users(), isOptOutAnnotation));
+  // After inlining, the region of an ordinary function may also be started by
+  // one that has opted out. It stays on unless all its parents are off.
+  SmallSetVector<const Function *, 4> Enclosing;
+  Enclosing.insert(&F);
+  bool AnyOff = false;
+  for (unsigned Next = 0; Next < Enclosing.size(); ++Next) {
+    if (isMarkedOff(*Enclosing[Next])) {
+      AnyOff = true;
+      continue;
+    }
+    auto Parents = parentsOfRegion(*Enclosing[Next]);
+    if (Parents.empty())
+      return false;
+    Enclosing.insert_range(Parents);
+  }
+  return AnyOff;
 }
 
 static constexpr const char *OptOutMark = "nestfold.off";
@@ -30,7 +67,7 @@ static constexpr const char *OptOutMark = "nestfold.off";
 bool pinOptOut(Function &F) {
   if (F.isDeclaration() || !isOptedOut(F))
     return false;
-  F.addFnAttr("nestfold-off");
+  F.addFnAttr(OptOutAttribute);
   DominatorTree Dominators(F);
   LoopInfo Loops(Dominators);
   for (Loop *L : Loops.getLoopsInPreorder())

@@ -11,8 +11,8 @@ class Loop;
 /// What the user, or an earlier run of a pass, has said about a loop.
 namespace nestfold {
 
-/// Whether \p F has `__attribute__((annotate("nestfold_off")))`, or the IR
-/// attribute "nestfold-off".
+/// Whether \p F has `__attribute__((annotate("nestfold_off")))` or the IR
+/// attribute "nestfold-off", or was written inside a function that opted out.
 bool isOptedOut(const llvm::Function &F);
 
 /// If \p F has opted out, records that in ways that outlast inlining and

@@ -96,6 +96,12 @@ PreservedAnalyses PinOptOutsPass::run(Module &M, ModuleAnalysisManager &) {
   return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
 }
 
+PreservedAnalyses RepinOptOutPass::run(Function &F, FunctionAnalysisManager &) {
+  pinOptOut(F);
+  // No analysis reads the marks.
+  return PreservedAnalyses::all();
+}
+
 PreservedAnalyses NarrowRerolledPass::run(Function &F,
                                           FunctionAnalysisManager &Analyses) {
   if (!hasRerolledLoop(Analyses.getResult<LoopAnalysis>(F)))

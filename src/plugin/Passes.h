@@ -52,6 +52,16 @@ struct PinOptOutsPass : llvm::PassInfoMixin<PinOptOutsPass> {
   static constexpr llvm::StringLiteral Name = "nestfold-pin-opt-outs";
 };
 
+/// Extends an opt-out to the loops that a function has gained since, by
+/// inlining or from recursion, before it is inlined in turn.
+struct RepinOptOutPass : llvm::PassInfoMixin<RepinOptOutPass> {
+  llvm::PreservedAnalyses run(llvm::Function &F,
+                              llvm::FunctionAnalysisManager &);
+  void printPipeline(llvm::raw_ostream &OS, PassNameMap) { OS << Name; }
+  static bool isRequired() { return true; }
+  static constexpr llvm::StringLiteral Name = "nestfold-repin-opt-out";
+};
+
 /// LLVM narrows arithmetic on bytes early, and not where several copies share
 /// an operand. This gives rerolled loops a second chance before the vectoriser.
 struct NarrowRerolledPass : llvm::PassInfoMixin<NarrowRerolledPass> {

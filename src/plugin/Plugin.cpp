@@ -37,6 +37,10 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
     Passes.addPass(NarrowRerolledPass());
     return true;
   }
+  if (Text == RepinOptOutPass::Name) {
+    Passes.addPass(RepinOptOutPass());
+    return true;
+  }
   if (Text == "nestfold") {
     addStage(Passes, Stage::BeforeVectorizer);
     addStage(Passes, Stage::AfterVectorizer);
@@ -99,6 +103,11 @@ static void registerPasses(PassBuilder &Builder) {
       [](ModulePassManager &Passes, OptimizationLevel Level) {
         if (Level != OptimizationLevel::O0)
           Passes.addPass(PinOptOutsPass());
+      });
+  Builder.registerScalarOptimizerLateEPCallback(
+      [](FunctionPassManager &Passes, OptimizationLevel Level) {
+        if (Level != OptimizationLevel::O0)
+          Passes.addPass(RepinOptOutPass());
       });
   Builder.registerOptimizerEarlyEPCallback(addBeforeThinLTO);
   Builder.registerVectorizerStartEPCallback(At(Stage::BeforeVectorizer));
