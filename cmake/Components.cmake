@@ -49,7 +49,8 @@ target_precompile_headers(nestfold_precompiled PRIVATE
 # nestfold_component(NAME [USES component...])
 #
 # Makes the library nestfold_NAME from every source file under the current
-# directory.
+# directory. Its references to LLVM are made weak, so that the plugin can be
+# loaded by a host that lacks them, for long enough to say what is wrong.
 function(nestfold_component name)
   cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -57,4 +58,7 @@ function(nestfold_component name)
   add_library(nestfold_${name} STATIC ${sources})
   target_link_libraries(nestfold_${name} PUBLIC nestfold_settings ${ARG_USES})
   target_precompile_headers(nestfold_${name} REUSE_FROM nestfold_precompiled)
+  add_custom_command(TARGET nestfold_${name} POST_BUILD VERBATIM
+    COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-objcopy --regex
+            "--weaken-symbol=_Z(N|NK|TVN)4llvm.*" $<TARGET_FILE:nestfold_${name}>)
 endfunction()

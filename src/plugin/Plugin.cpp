@@ -1,4 +1,4 @@
-// The entry point: our pass names, and our place in LLVM's pipelines.
+#include "plugin/Plugin.h"
 
 #include "analysis/NestPrinter.h"
 #include "form/Canonicalize.h"
@@ -7,7 +7,6 @@
 #include "schedule/Schedule.h"
 
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Plugins/PassPlugin.h"
 
 using namespace llvm;
 using namespace nestfold;
@@ -92,7 +91,7 @@ static void addBeforeThinLTO(ModulePassManager &Passes, OptimizationLevel Level,
   Passes.addPass(createModuleToFunctionPassAdaptor(std::move(Early)));
 }
 
-static void registerPasses(PassBuilder &Builder) {
+void nestfold::registerPasses(PassBuilder &Builder) {
   auto At = [](Stage When) {
     return [When](FunctionPassManager &Passes, OptimizationLevel Level) {
       if (Level != OptimizationLevel::O0)
@@ -114,10 +113,4 @@ static void registerPasses(PassBuilder &Builder) {
   Builder.registerVectorizerEndEPCallback(At(Stage::AfterVectorizer));
   Builder.registerPipelineParsingCallback(parsePass);
   Builder.registerPipelineParsingCallback(parseModulePass);
-}
-
-extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo
-llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, "nestfold", NESTFOLD_VERSION,
-          registerPasses};
 }

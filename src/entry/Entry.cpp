@@ -1,0 +1,11 @@
+// The one function that the plugin exports.
+
+#include "plugin/Plugin.h"
+
+#include "llvm/Plugins/PassPlugin.h"
+
+extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT llvm::PassPluginLibraryInfo
+llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "nestfold", NESTFOLD_VERSION,
+          nestfold::registerPasses};
+}
