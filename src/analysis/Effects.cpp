@@ -16,19 +16,19 @@ bool isBarrier(const Instruction &I, const TargetLibraryInfo &TLI) {
     return false;
   if (Call->isConvergent())
     return true;
-  // It takes memory to synchronise through, and errno belongs to one thread.
+  // LLVM counts a free, a fence and an acquiring load as writes, and errno
+  // belongs to one thread.
   MemoryEffects Touched =
       Call->getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem);
-  if (Touched.doesNotAccessMemory())
+  if (Touched.onlyReadsMemory())
     return false;
-  // LLVM marks neither strlen nor its own memcpy as nosync.
+  // LLVM marks neither strcpy nor its own memcpy as nosync.
   LibFunc Known = NotLibFunc;
   bool IsPlainRoutine =
       isa<MemIntrinsic>(Call) ||
       (Touched.onlyAccessesArgPointees() && TLI.getLibFunc(*Call, Known));
-  bool MayFree =
-      !Call->hasFnAttr(Attribute::NoFree) && !Touched.onlyReadsMemory();
-  return MayFree || !(IsPlainRoutine || Call->hasFnAttr(Attribute::NoSync));
+  return !Call->hasFnAttr(Attribute::NoFree) ||
+         !(IsPlainRoutine || Call->hasFnAttr(Attribute::NoSync));
 }
 
 bool mayRaiseFPException(const Instruction &I) {

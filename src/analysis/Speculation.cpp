@@ -68,7 +68,7 @@ bool PathToLoad::pass(BasicBlock &Block, EarlyLoad &Way) {
                    !cast<CallBase>(I).onlyAccessesArgMemory());
     if (MayMap && Memory.mayWrite(I, *Memory.of(Load)))
       return false;
-    if (MayMap || I.mayWriteToMemory())
+    if (I.mayWriteToMemory())
       Way.AfterWrite |= any_of(Way.Needs.Unchanged, [&](LoadInst *Field) {
         return Write ? Memory.mayAlias(*Write, *Memory.of(*Field))
                      : Memory.mayWrite(I, *Memory.of(*Field));

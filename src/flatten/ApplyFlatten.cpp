@@ -1,5 +1,7 @@
 #include "flatten/FlattenPlan.h"
 
+#include "analysis/AliasTags.h"
+#include "form/Arithmetic.h"
 #include "form/Guard.h"
 #include "form/LoopMarks.h"
 #include "form/Trace.h"
@@ -26,6 +28,7 @@ private:
   Value *recompute(const FlatValue &Flat);
   Value *walk(const FlatValue &Flat, Type *Ty, IRBuilderBase &B);
   void merge(const MergedCall &Merged);
+  void dropAliasTagsOfRows();
   void narrowAliasScopes();
   void keepAsGuard(const Band::Level &At, const Polynomial &Length);
   void runOnce(const Band::Level &At);
@@ -92,7 +95,7 @@ Value *Flattener::walk(const FlatValue &Flat, Type *Ty, IRBuilderBase &B) {
                             Start, Step > 0 ? V : B.CreateNeg(V));
   } else {
     if (Step != 1)
-      V = B.CreateMul(V, Expand.integer(Ahead, Flat.Step, IndexTy));
+      V = emitProduct(B, V, Expand.integer(Ahead, Flat.Step, IndexTy));
     if (Ty->isPointerTy())
       V = B.CreatePtrAdd(Start, V);
     else if (!Flat.Start.isZero())
@@ -136,6 +139,13 @@ void Flattener::merge(const MergedCall &Merged) {
   // What these say of one row need not hold of all.
   Call.dropUnknownNonDebugMetadata();
   Call.removeParamAttr(Call.getLengthUse().getOperandNo(), Attribute::Range);
+}
+
+/// The vectoriser would apply the tags of one row to accesses in other rows.
+void Flattener::dropAliasTagsOfRows() {
+  for (BasicBlock *Block : Inner.blocks())
+    for (Instruction &I : *Block)
+      I.setAAMetadata(lastingAliasTags(I));
 }
 
 /// A scope that was declared anew for each row must not come to span all rows.
@@ -203,6 +213,7 @@ void Flattener::run() {
   std::optional<unsigned> Expected = expectedIterations(Loops);
   W.Form.abandonMemorySSA();
   traceRewrite(W, *Inner.getLoopPreheader(), "flatten");
+  dropAliasTagsOfRows();
   narrowAliasScopes();
   if (!Loops.isHollow())
     countFlat();
@@ -210,7 +221,7 @@ void Flattener::run() {
     merge(Merged);
   for (Instruction *I : Loops.regrouped())
     if (!isa<FPMathOperator>(I))
-      I->dropPoisonGeneratingFlags();
+      I->dropPoisonGeneratingAnnotations();
   for (auto [At, Length] : zip(Loops.outerLevels(), Plan.Lengths))
     if (At.TestsFirst)
       keepAsGuard(At, Length);

@@ -3,6 +3,7 @@
 #include "flatten/Band.h"
 
 #include "analysis/Reduction.h"
+#include "analysis/Target.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
@@ -173,7 +174,8 @@ void Band::findCells() {
   auto Consider = [&](Instruction &I, bool BehindRow) {
     auto *Store = dyn_cast<StoreInst>(&I);
     if (!Store || !Store->isSimple() || Cells.size() == MaxCells ||
-        !outermost().isLoopInvariant(Store->getPointerOperand()))
+        !outermost().isLoopInvariant(Store->getPointerOperand()) ||
+        !keepsBitsInRegisters(*getLoadStoreType(Store), *Known))
       return;
     for (PHINode &Phi : Row.L->getHeader()->phis()) {
       BasicBlock *Preheader = Row.L->getLoopPreheader();

@@ -1,10 +1,13 @@
 #include "flatten/FlattenCost.h"
 
+#include "analysis/Effects.h"
 #include "analysis/Vectorizer.h"
 #include "report/Describe.h"
 
+#include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -34,6 +37,38 @@ static const Access *writeThatFeedsLaterRows(const Accesses &Memory) {
     if (G.Spread && G.Write)
       return G.Write;
   }
+  return nullptr;
+}
+
+/// The flat loop has no type tags. The vectoriser checks addresses instead, but
+/// cannot where an index comes from data.
+static const Access *accessThatNeedsTypeTag(const Accesses &Memory) {
+  constexpr unsigned MaxQueries = 4096;
+  AAResults &AA = Memory.counters().facts().AA;
+  auto Tagged = [](const Access &A) {
+    return MemoryLocation::getBeforeOrAfter(A.Pointer, A.I->getAAMetadata());
+  };
+  unsigned Queries = 0;
+  for (const Access &A : Memory.all()) {
+    if (A.Address || !A.I->hasMetadata(LLVMContext::MD_tbaa))
+      continue;
+    for (const Access &B : Memory.all())
+      if (++Queries > MaxQueries ||
+          ((A.Writes || B.Writes) && Memory.mayAlias(A, B) &&
+           AA.isNoAlias(Tagged(A), Tagged(B))))
+        return &A;
+  }
+  return nullptr;
+}
+
+/// Rows that are too short for the vector loop no longer are when flat, and it
+/// computes both sides of a branch.
+static const Instruction *conditionalArithmetic(const Loop &Inner,
+                                                const DominatorTree &DT) {
+  for (const BasicBlock *Block : Inner.blocks())
+    if (!DT.dominates(Block, Inner.getLoopLatch()))
+      if (auto I = find_if(*Block, mayRaiseFPException); I != Block->end())
+        return &*I;
   return nullptr;
 }
 
@@ -110,12 +145,21 @@ std::optional<Refusal> whyNotWorthFlattening(const Band &Loops,
                                              const FlattenPlan &Plan,
                                              const GuardPlan &Guard,
                                              const Accesses &Memory) {
-  if (const Facts &Known = Memory.counters().facts();
-      Known.F.hasOptSize() && mayGrow(Loops, Plan, Guard, Known))
+  const Facts &Known = Memory.counters().facts();
+  if (Known.F.hasOptSize() && mayGrow(Loops, Plan, Guard, Known))
     return refuse(Reason::WouldGrow);
-  if (const Access *Write = writeThatFeedsLaterRows(Memory))
-    return refuse(Reason::NoGain,
-                  describe(*Write->I) + " could not be vectorised across rows");
+  const Access *Obstacle = writeThatFeedsLaterRows(Memory);
+  const Instruction *Avoided =
+      conditionalArithmetic(*Loops.inner().L, Known.DT);
+  if (Avoided && !staysScalar(Loops, Plan, Memory))
+    return refuse(Reason::IdleLanes, describe(*Avoided));
+  if (const Access *Tagged =
+          Obstacle ? nullptr : accessThatNeedsTypeTag(Memory);
+      Tagged && !staysScalar(Loops, Plan, Memory))
+    Obstacle = Tagged;
+  if (Obstacle)
+    return refuse(Reason::NoGain, describe(*Obstacle->I) +
+                                      " could not be vectorised across rows");
   if (Guard.checksAnything())
     return whyNotWorthCopying(Loops, Plan, Memory);
   return std::nullopt;

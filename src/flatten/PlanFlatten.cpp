@@ -12,6 +12,7 @@
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -73,8 +74,19 @@ std::optional<Refusal> FlattenPlanner::countIterations() {
   return std::nullopt;
 }
 
+static LibFunc routineOf(const MemIntrinsic &Call) {
+  if (isa<MemSetInst>(Call))
+    return LibFunc_memset;
+  return isa<MemMoveInst>(Call) ? LibFunc_memmove : LibFunc_memcpy;
+}
+
 std::optional<Refusal> FlattenPlanner::mergeRowCalls() {
   for (MemIntrinsic *Call : Loops.rowCalls()) {
+    // A row of a fixed size may have been copied inline.
+    if (LibFunc Routine = routineOf(*Call);
+        isa<Constant>(Call->getLength()) && !Known.TLI.has(Routine))
+      return refuse(Reason::LibraryCall,
+                    TargetLibraryInfo::getStandardName(Routine).str());
     std::optional<MergedCall> Merged =
         FlatValues(Loops, Values, Plan.Lengths).ofRowCall(*Call);
     if (!Merged)

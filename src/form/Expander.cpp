@@ -1,5 +1,7 @@
 #include "form/Expander.h"
 
+#include "form/Arithmetic.h"
+
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Module.h"
 
@@ -44,7 +46,7 @@ Value *Expander::compound(IRBuilderBase &B, const Symbol &S, Value **Wrapped) {
   else if (int64_t By = S.Operands[1].constantTerm(); isPowerOf2_64(By))
     return B.CreateAShr(Ops[0], Log2_64(By));
 
-  // A narrow division is faster, and on a small target needs no library.
+  // A narrow division is faster, and more targets have an instruction for it.
   Interval Narrow{-Interval::Wide(UINT32_MAX), UINT32_MAX};
   Type *Ty = B.getIntNTy(rangeOf(S.Operands[0]).within(Narrow) &&
                                  rangeOf(S.Operands[1]).High <= Narrow.High
@@ -58,7 +60,7 @@ Value *Expander::compound(IRBuilderBase &B, const Symbol &S, Value **Wrapped) {
   if (!isa<Constant>(Divisor))
     Divisor = B.CreateBinaryIntrinsic(Intrinsic::umax, B.CreateFreeze(Divisor),
                                       ConstantInt::get(Ty, 1));
-  Value *Quotient = B.CreateUDiv(Dividend, Divisor);
+  Value *Quotient = emitQuotient(B, Dividend, Divisor);
   return B.CreateXor(B.CreateZExt(Quotient, B.getInt64Ty()), Sign);
 }
 
@@ -88,12 +90,12 @@ Value *Expander::reuse(IRBuilderBase &B, const Polynomial &P, Type *Ty,
 static Value *combine(IRBuilderBase &B, Instruction::BinaryOps Opcode,
                       Value *Left, Value *Right, Interval Result,
                       Value **Wrapped) {
+  bool Adds = Opcode == Instruction::Add;
   if (!Wrapped || Result.fitsInt64())
-    return B.CreateBinOp(Opcode, Left, Right);
-  Intrinsic::ID Checked = Opcode == Instruction::Add
-                              ? Intrinsic::sadd_with_overflow
-                              : Intrinsic::smul_with_overflow;
-  Value *Pair = B.CreateIntrinsic(Checked, {Left->getType()}, {Left, Right});
+    return Adds ? B.CreateAdd(Left, Right) : emitProduct(B, Left, Right);
+  Value *Pair = Adds ? B.CreateIntrinsic(Intrinsic::sadd_with_overflow,
+                                         {Left->getType()}, {Left, Right})
+                     : emitCheckedProduct(B, Left, Right);
   Value *Overflow = B.CreateExtractValue(Pair, 1);
   *Wrapped = *Wrapped ? B.CreateOr(*Wrapped, Overflow) : Overflow;
   return B.CreateExtractValue(Pair, 0);

@@ -1,5 +1,6 @@
 #include "plugin/Passes.h"
 
+#include "analysis/Eligibility.h"
 #include "form/Canonicalize.h"
 #include "form/LoopMarks.h"
 #include "plugin/Options.h"
@@ -71,7 +72,13 @@ PreservedAnalyses TransformPass::run(Function &F,
   std::unique_ptr<Module> Before =
       options::Snapshots.empty() ? nullptr : copyForSnapshot(F);
   canonicalizeLoops(W, Action.KeepsBackedges);
-  Action.Run(W);
+  std::optional<Refusal> Why =
+      Entry.When == Stage::OnRequest ? std::nullopt : whyIneligible(F);
+  if (Why)
+    for (const Loop *L : Known.LI.getLoopsInPreorder())
+      Report.refused(*L, *Why);
+  else
+    Action.Run(W);
   if (Before && Report.anyApplied())
     writeSnapshot(options::Snapshots, Entry.Name, *Before, F);
   return preservedBy(Form);

@@ -1,5 +1,6 @@
 #include "reroll/Flat.h"
 
+#include "analysis/Target.h"
 #include "form/Guard.h"
 #include "report/Describe.h"
 #include "reroll/Order.h"
@@ -107,6 +108,20 @@ static std::optional<Refusal> planChecks(FlatPlan &Plan,
   return std::nullopt;
 }
 
+/// Whether the count, and the last values of the indices that leave the loop,
+/// need no routine of the compiler's library.
+static bool countsInline(const FlatPlan &Plan, const Function &F) {
+  const Stretch &Run = Plan.Unrolled;
+  if (!Run.Backedges || !Plan.CountType)
+    return true;
+  return expandsInline(F, *Run.count(Plan.CountType)) &&
+         all_of(Run.Code->results(), [&](const Use *Leaves) {
+           Value *V = *Leaves;
+           return !Run.Code->contains(V) || !Run.Index->isIndex(V) ||
+                  expandsInline(F, *Run.lastValue(Run.Index->read(*V)));
+         });
+}
+
 /// Whether every early exit leads to the code right around the loop.
 static bool leavesOneLoop(const Pattern &Found, const Body &Code,
                           const LoopInfo &LI) {
@@ -134,12 +149,14 @@ Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
   }
   if (std::optional<Refusal> Why = planResults(Plan))
     return *Why;
-  auto Doubts = checkOrder(Found.newOrder(), Code, Index, Known.AA);
+  auto Doubts = checkOrder(Found.newOrder(), Code, Index, Known);
   if (!Doubts)
     return Doubts.refusal();
 
   if (Run.Backedges)
     Plan.CountType = countingType(Found, &Run);
+  if (!countsInline(Plan, Known.F))
+    return refuse(Reason::LibraryCall, "a routine for multiplication");
   bool IsProven =
       (Plan.CountType || !Code.hasExitTest()) && !Presumes && Doubts->empty();
   if (!Code.earlyExits().empty() &&

@@ -3,6 +3,8 @@
 #include "reroll/Merge.h"
 
 #include "analysis/Accesses.h"
+#include "analysis/Effects.h"
+#include "analysis/Target.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -169,8 +171,7 @@ bool MergeProof::hoist(Value *V) {
   auto *I = dyn_cast<Instruction>(V);
   if (!Where.contains(V) || Plan.Hoisted.contains(I))
     return true;
-  if (Data.contains(I) || !isSafeToSpeculativelyExecute(I) ||
-      ++Edges > MaxHoisted ||
+  if (Data.contains(I) || !isSpeculatable(*I) || ++Edges > MaxHoisted ||
       !all_of(I->operand_values(), [&](Value *Input) { return hoist(Input); }))
     return false;
   Plan.Hoisted.insert(I);
@@ -222,7 +223,7 @@ bool MergeProof::branchesMayRunEarly() {
         continue;
       if (!all_of(I.operand_values(), IsDefined) ||
           !(I.isTerminator() ||
-            (isSafeToSpeculativelyExecute(&I) &&
+            (isSpeculatable(I) &&
              !canCreateUndefOrPoison(cast<Operator>(&I),
                                      /*ConsiderFlagsAndMetadata=*/false))))
         return false;
@@ -281,7 +282,7 @@ void MergeProof::noteStart(const Stretch &First) {
     bool IsReady = SCEVExpander(Known.SE, "")
                        .isSafeToExpandAt(Start, Where.Entry->getTerminator());
     auto [Entry, IsNew] = Plan.Starts.try_emplace(&N, Start);
-    if (!IsReady || Entry->second != Start)
+    if (!IsReady || !expandsInline(Known.F, *Start) || Entry->second != Start)
       Entry->second = nullptr;
   }
 }
@@ -381,8 +382,9 @@ static const SCEV *countInOneGo(const MergePlan &Plan,
     Counts.push_back(Run->count(Ty));
   const SCEV *Sum =
       Known.SE.getNoopOrZeroExtend(Known.SE.getAddExpr(Counts), Plan.CountType);
-  return SCEVExpander(Known.SE, "")
-                 .isSafeToExpandAt(Sum, Where.Entry->getTerminator())
+  return expandsInline(Known.F, *Sum) &&
+                 SCEVExpander(Known.SE, "")
+                     .isSafeToExpandAt(Sum, Where.Entry->getTerminator())
              ? Sum
              : nullptr;
 }
@@ -399,7 +401,11 @@ std::optional<MergePlan> planMerge(const FlatPlan &Flat, RegionFinder &Finder,
       if (Run != &Flat.Unrolled)
         Runs.push_back(Run);
     Plan.CountType = countingType(*Flat.Found, Runs);
-    if (!Plan.CountType || !MergeProof(Plan, Known).holds())
+    auto CanCount = [&](const Stretch *Run) {
+      return expandsInline(Known.F, *Run->count(Plan.CountType));
+    };
+    if (!Plan.CountType || !all_of(Runs, CanCount) ||
+        !MergeProof(Plan, Known).holds())
       continue;
     for (const BasicBlock *First : Plan.Where.Stretches.keys())
       if (const Remainder *Rest = Finder.remainderAt(First))

@@ -1,6 +1,7 @@
 #include "reroll/Nested.h"
 
 #include "analysis/Accesses.h"
+#include "analysis/Target.h"
 #include "report/Describe.h"
 #include "reroll/Order.h"
 #include "reroll/RolledLoop.h"
@@ -90,14 +91,15 @@ static InstructionSet survivorsOf(const NestedPlan &Plan,
 /// Checks that the copies may run together, after the survivors before them.
 static std::optional<Refusal> whyNotInOrder(const NestedPlan &Plan,
                                             const InstructionSet &Live,
-                                            Indices &Index, AAResults &AA) {
+                                            Indices &Index,
+                                            const Facts &Known) {
   const Body &Code = *Plan.Code;
   SmallVector<Instruction *, 0> Order;
   copy_if(Code.instructions().take_front(Code.position(Plan.Before) - 1),
           std::back_inserter(Order),
           [&](Instruction *I) { return Live.contains(I); });
   append_range(Order, Plan.Found->newOrder());
-  auto Doubts = checkOrder(Order, Code, Index, AA);
+  auto Doubts = checkOrder(Order, Code, Index, Known);
   if (!Doubts)
     return Doubts.refusal();
   if (!Doubts->empty())
@@ -115,7 +117,9 @@ static bool inputsAreReady(const NestedPlan &Plan, const Facts &Known) {
                 }) &&
          all_of(Plan.Found->ofKind(PatternNode::Progression),
                 [&](const PatternNode &N) {
-                  return Expand.isSafeToExpand(N.First) &&
+                  return expandsInline(Known.F, *N.First) &&
+                         expandsInline(Known.F, *N.Step) &&
+                         Expand.isSafeToExpand(N.First) &&
                          Expand.isSafeToExpandAt(N.Step, Plan.Before);
                 });
 }
@@ -150,7 +154,7 @@ Result<NestedPlan> planNested(const Pattern &Found, const Body &Code,
   for (Instruction *I : Copies)
     if (Live.contains(I))
       return refuse(Reason::PartialResult, describe(*I));
-  if (std::optional<Refusal> Why = whyNotInOrder(Plan, Live, Index, Known.AA))
+  if (std::optional<Refusal> Why = whyNotInOrder(Plan, Live, Index, Known))
     return *Why;
   copy_if(Code.instructions(), std::back_inserter(Plan.Dead),
           [&](Instruction *I) {

@@ -1,6 +1,8 @@
 #include "reroll/Order.h"
 
 #include "analysis/Accesses.h"
+#include "analysis/AliasTags.h"
+#include "analysis/Effects.h"
 #include "report/Describe.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -34,10 +36,12 @@ namespace {
 /// exactly. Between two streams, one question to alias analysis does for all.
 class OrderCheck {
 public:
-  OrderCheck(const Body &Code, Indices &Index) : Code(Code), Index(Index) {}
+  OrderCheck(const Body &Code, Indices &Index, const Facts &Known,
+             AliasTags Trusted)
+      : Code(Code), Index(Index), Known(Known), Trusted(Trusted) {}
 
   std::optional<Refusal> pass(Instruction &I);
-  Result<SmallVector<InstructionPair, 0>> doubts(AAResults &AA) const;
+  Result<SmallVector<InstructionPair, 0>> doubts() const;
 
 private:
   /// Of those passed so far, the ones that used to come last.
@@ -65,6 +69,8 @@ private:
 
   const Body &Code;
   Indices &Index;
+  const Facts &Known;
+  AliasTags Trusted;
   /// Here a write is an effect, which nothing that may fault can cross.
   Latest Effects;
   /// Here a write is a store, and `Any` a call that only reads.
@@ -78,8 +84,8 @@ private:
 
 std::optional<Refusal> OrderCheck::pass(Instruction &I) {
   bool Plain = isPlainAccess(I);
-  bool IsEffect =
-      !Plain && (I.mayHaveSideEffects() || I.isAtomic() || Code.isEarlyExit(I));
+  bool IsEffect = !Plain && (I.mayHaveSideEffects() ||
+                             isBarrier(I, Known.TLI) || Code.isEarlyExit(I));
   if (Instruction *Other = overtaker(Effects, I, IsEffect))
     return refuseEffect(IsEffect ? I : *Other);
   note(Effects, I, IsEffect);
@@ -122,22 +128,25 @@ std::optional<Refusal> OrderCheck::passAccess(Instruction &I) {
 
 MemoryLocation OrderCheck::locationOf(const SCEV *Key) const {
   const auto &Members = Streams.find(Key)->second.Members;
-  AAMDNodes Tags = Members.front()->getAAMetadata();
+  auto TagsOf = [&](const Instruction *I) {
+    return Trusted == AliasTags::All ? I->getAAMetadata()
+                                     : lastingAliasTags(*I);
+  };
+  AAMDNodes Tags = TagsOf(Members.front());
   for (Instruction *I : Members)
-    Tags = Tags.merge(I->getAAMetadata());
+    Tags = Tags.merge(TagsOf(I));
   return MemoryLocation::getBeforeOrAfter(
       getLoadStorePointerOperand(Members.front()), Tags);
 }
 
-Result<SmallVector<InstructionPair, 0>>
-OrderCheck::doubts(AAResults &AA) const {
+Result<SmallVector<InstructionPair, 0>> OrderCheck::doubts() const {
   DenseMap<const SCEV *, MemoryLocation> Locations;
   if (!Crossed.empty())
     for (const SCEV *Key : Streams.keys())
       Locations[Key] = locationOf(Key);
   SmallVector<InstructionPair, 0> Pairs;
   for (auto [First, Second] : Crossed) {
-    if (AA.isNoAlias(Locations[First], Locations[Second]))
+    if (Known.AA.isNoAlias(Locations[First], Locations[Second]))
       continue;
     const auto &As = Streams.find(First)->second.Members;
     const auto &Bs = Streams.find(Second)->second.Members;
@@ -153,23 +162,29 @@ OrderCheck::doubts(AAResults &AA) const {
 
 Result<SmallVector<InstructionPair, 0>>
 checkOrder(ArrayRef<Instruction *> NewOrder, const Body &Code, Indices &Index,
-           AAResults &AA) {
+           const Facts &Known, AliasTags Trusted) {
+  // Arithmetic that would have been cut off must not raise an exception.
+  bool MayStop = any_of(Code.effects(), [&](Instruction *I) {
+    return Code.isEarlyExit(*I) ||
+           !isGuaranteedToTransferExecutionToSuccessor(I);
+  });
   SmallVector<Instruction *, 0> Sensitive;
-  copy_if(NewOrder, std::back_inserter(Sensitive), [](Instruction *I) {
+  copy_if(NewOrder, std::back_inserter(Sensitive), [&](Instruction *I) {
     // A branch on poison is undefined, as a division by zero is.
     if (I->isTerminator())
       return I->getNumSuccessors() > 1;
     return !isa<PHINode>(I) && !isHint(*I) &&
-           (I->mayReadOrWriteMemory() || !isSafeToSpeculativelyExecute(I));
+           (I->mayReadOrWriteMemory() || !isSafeToSpeculativelyExecute(I) ||
+            (MayStop && mayRaiseFPException(*I)));
   });
-  OrderCheck Check(Code, Index);
+  OrderCheck Check(Code, Index, Known, Trusted);
   if (!is_sorted(Sensitive, [&](Instruction *A, Instruction *B) {
         return Code.position(A) < Code.position(B);
       }))
     for (Instruction *I : Sensitive)
       if (std::optional<Refusal> Why = Check.pass(*I))
         return *Why;
-  return Check.doubts(AA);
+  return Check.doubts();
 }
 
 } // namespace nestfold

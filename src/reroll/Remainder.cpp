@@ -3,7 +3,6 @@
 #include "reroll/Order.h"
 
 #include "llvm/ADT/MapVector.h"
-#include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 
@@ -237,7 +236,7 @@ std::unique_ptr<Remainder> matchRemainder(Body Candidate, const Pattern &Found,
       !Bind.finish())
     return nullptr;
 
-  auto Doubts = checkOrder(Rest->Run.Work, Rest->Code, Rest->Index, Known.AA);
+  auto Doubts = checkOrder(Rest->Run.Work, Rest->Code, Rest->Index, Known);
   return Doubts && Doubts->empty() ? std::move(Rest) : nullptr;
 }
 

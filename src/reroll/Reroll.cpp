@@ -1,5 +1,7 @@
 #include "reroll/Reroll.h"
 
+#include "analysis/Effects.h"
+#include "analysis/Target.h"
 #include "form/LoopMarks.h"
 #include "report/Describe.h"
 #include "reroll/Cost.h"
@@ -26,6 +28,7 @@ public:
   void explain() { W.Report.refused(L, Finder.explain()); }
 
 private:
+  std::optional<Refusal> whyFloatsForbid(const Pattern &Found) const;
   bool tryFlat(const Pattern &Found, bool MayGuard);
   bool tryNested(const Pattern &Found);
   bool decline(Refusal Why);
@@ -60,7 +63,24 @@ bool Reroller::commit(StringRef Name, const Twine &Message, StringRef Guard,
   return true;
 }
 
+std::optional<Refusal> Reroller::whyFloatsForbid(const Pattern &Found) const {
+  // What one copy only passes to the next would go through a phi.
+  for (const PatternNode &N : Found.ofKind(PatternNode::Carried))
+    if (auto *Source = dyn_cast<Instruction>(N.Operands[0]->Values.back());
+        Source && !mayRaiseFPException(*Source) &&
+        !keepsBitsInRegisters(*Source->getType(), W.Known))
+      return refuse(Reason::LossyRegisters, describe(*Source));
+  // The vectoriser would take the new loop, and compute both sides of a branch.
+  if (!W.Force && !W.Known.F.hasMinSize())
+    for (const PatternNode *N : Found.Operations)
+      if (!Code.alwaysRuns(N->model()) && mayRaiseFPException(N->model()))
+        return refuse(Reason::IdleLanes, describe(N->model()));
+  return std::nullopt;
+}
+
 bool Reroller::tryFlat(const Pattern &Found, bool MayGuard) {
+  if (std::optional<Refusal> Why = whyFloatsForbid(Found))
+    return decline(*Why);
   if (!W.Force && !ForSize)
     if (std::optional<Refusal> Why = whyNotFaster(Found, Code, Index, W.Known))
       return decline(*Why);
@@ -85,6 +105,8 @@ bool Reroller::tryFlat(const Pattern &Found, bool MayGuard) {
 }
 
 bool Reroller::tryNested(const Pattern &Found) {
+  if (std::optional<Refusal> Why = whyFloatsForbid(Found))
+    return decline(*Why);
   Result<NestedPlan> Plan = planNested(Found, Code, Index, W.Known);
   if (!Plan)
     return decline(Plan.refusal());

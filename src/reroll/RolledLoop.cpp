@@ -1,5 +1,6 @@
 #include "reroll/RolledLoop.h"
 
+#include "analysis/AliasTags.h"
 #include "form/LoopMarks.h"
 #include "form/LoopTree.h"
 #include "form/Trace.h"
@@ -163,6 +164,7 @@ void RolledLoop::intersect(Instruction &Merged, const PatternNode &N) const {
   Merged.setMetadata(LLVMContext::MD_access_group, nullptr);
   Merged.setMetadata(LLVMContext::MD_mem_parallel_loop_access, nullptr);
   Merged.setMetadata(LLVMContext::MD_invariant_group, nullptr);
+  Merged.setAAMetadata(lastingAliasTags(Merged));
   if (ScopesAreLocal) {
     Merged.setMetadata(LLVMContext::MD_alias_scope, nullptr);
     Merged.setMetadata(LLVMContext::MD_noalias, nullptr);

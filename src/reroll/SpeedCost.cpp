@@ -212,7 +212,7 @@ std::optional<unsigned> packedCopies(const Pattern &Found, const Body &Code,
     for (Value *V : N->Values)
       Order.push_back(cast<Instruction>(V));
   }
-  auto Doubts = checkOrder(Order, Code, Index, Known.AA);
+  auto Doubts = checkOrder(Order, Code, Index, Known, AliasTags::All);
   if (!Doubts || !Doubts->empty() || !isCheapInVectors(Found, Bits, Known))
     return std::nullopt;
   return divideCeil(Found.Copies * Widest, Bits);

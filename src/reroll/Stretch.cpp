@@ -1,5 +1,6 @@
 #include "reroll/Stretch.h"
 
+#include "analysis/Target.h"
 #include "reroll/Order.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -180,8 +181,9 @@ const SCEV *Stretch::lastValue(const SCEV *S) const {
 }
 
 bool Stretch::canCompute(const SCEV *S) const {
-  return SCEVExpander(Index->evolution(), "")
-      .isSafeToExpandAt(S, entry().getTerminator());
+  return expandsInline(*entry().getParent(), *S) &&
+         SCEVExpander(Index->evolution(), "")
+             .isSafeToExpandAt(S, entry().getTerminator());
 }
 
 bool Stretch::alwaysFinishes() const {

@@ -1,5 +1,6 @@
 #include "reuse/Placement.h"
 
+#include "analysis/Target.h"
 #include "form/FormQueries.h"
 #include "report/Describe.h"
 
@@ -256,6 +257,8 @@ Result<WindowPlan> Placer::place() {
 Result<WindowPlan> placeLoads(const Window &W, const BodyGraph &Graph,
                               const Accesses &Memory, Trust &Grants,
                               bool MaySplitBackedge) {
+  if (!keepsBitsInRegisters(*W.Ty, Memory.counters().facts()))
+    return refuse(Reason::LossyRegisters, describe(*W.firstLoad().I));
   Assumptions Wanted, Granted;
   for (const Window::Member &M : W.Members)
     Wanted.add(M.A->Needs);

@@ -24,7 +24,6 @@ struct Registers {
   const WindowPlan *Plan;
   /// What is true of every access to the window.
   Align Alignment;
-  MDNode *TypeTag;
   std::deque<Variable> Cells;
   SmallVector<Value *> First;
   /// Whether a deferred store has yet to reach memory.
@@ -68,7 +67,6 @@ private:
 
 Registers::Registers(const WindowPlan &Plan)
     : Plan(&Plan), Alignment(getLoadStoreAlignment(Plan.W->firstLoad().I)),
-      TypeTag(Plan.W->firstLoad().I->getMetadata(LLVMContext::MD_tbaa)),
       First(Plan.W->Width),
       Pending(*Type::getInt1Ty(Plan.W->Ty->getContext()), "pending") {
   const Window &W = *Plan.W;
@@ -80,8 +78,6 @@ Registers::Registers(const WindowPlan &Plan)
   for (auto [A, Slot] : W.Members) {
     Instruction &I = *A->I;
     Alignment = std::min(Alignment, getLoadStoreAlignment(&I));
-    TypeTag = MDNode::getMostGenericTBAA(TypeTag,
-                                         I.getMetadata(LLVMContext::MD_tbaa));
     if (Removed.contains(A))
       Cells[Slot].read(I);
     else
@@ -92,11 +88,9 @@ Registers::Registers(const WindowPlan &Plan)
     Alignment = Align(1);
 
   // The loads that stay now serve users that made no such promises.
-  for (const Window::Member &Load : W.loads()) {
+  for (const Window::Member &Load : W.loads())
     if (!Load.A->I->hasMetadata(LLVMContext::MD_noundef))
       Load.A->I->dropPoisonGeneratingMetadata();
-    Load.A->I->setMetadata(LLVMContext::MD_tbaa, TypeTag);
-  }
 }
 
 Rewriter::Rewriter(const ReusePlan &Plan, Loop &L, Counters &Values,
@@ -107,15 +101,14 @@ Rewriter::Rewriter(const ReusePlan &Plan, Loop &L, Counters &Values,
     Windows.emplace_back(Window);
 }
 
+/// The program made no access here, so no tag of its accesses applies.
 LoadInst &Rewriter::loadCell(Registers &R, unsigned Slot,
                              const Polynomial &Iteration) {
   const Window &Cells = *R.Plan->W;
   B.SetCurrentDebugLocation(Cells.firstLoad().I->getDebugLoc());
-  LoadInst *Load = B.CreateAlignedLoad(
+  return *B.CreateAlignedLoad(
       Cells.Ty, Expand.pointer(B, Cells.addressOf(Slot, Iteration)),
       R.Alignment, L.contains(B.GetInsertBlock()) ? "reload" : "first");
-  Load->setMetadata(LLVMContext::MD_tbaa, R.TypeTag);
-  return *Load;
 }
 
 void Rewriter::prime(Registers &R) {
@@ -264,8 +257,7 @@ void Rewriter::writeBack(Registers &R, Instruction &Before, bool Always) {
   const auto *Original =
       find_if(Cell.Members, [](auto &M) { return M.A->Writes; });
   B.SetCurrentDebugLocation(Original->A->I->getDebugLoc());
-  B.CreateAlignedStore(Held, Address, R.Alignment)
-      ->setMetadata(LLVMContext::MD_tbaa, R.TypeTag);
+  B.CreateAlignedStore(Held, Address, R.Alignment);
   // An exit may leave the loops around this one too.
   if (auto *Computed = dyn_cast<Instruction>(Address))
     W.Form.closeUses(*Computed);

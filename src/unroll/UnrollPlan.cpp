@@ -1,5 +1,6 @@
 #include "unroll/UnrollPlan.h"
 
+#include "analysis/Target.h"
 #include "form/FormQueries.h"
 #include "form/LoopMarks.h"
 
@@ -116,6 +117,8 @@ static bool canComputeAhead(const SCEV *Count, const Loop &L,
     return Quotient && !isa<SCEVConstant>(Quotient->getRHS());
   };
   return Count->getExpressionSize() <= MaxCountExpression &&
+         Count->getType()->getIntegerBitWidth() <= 64 &&
+         expandsInline(*L.getHeader()->getParent(), *Count) &&
          !SCEVExprContains(Count, DividesByVariable) &&
          SCEVExpander(SE, "").isSafeToExpandAt(
              Count, L.getLoopPreheader()->getTerminator());

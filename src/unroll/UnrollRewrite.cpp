@@ -1,5 +1,6 @@
 #include "unroll/Unroll.h"
 
+#include "form/Arithmetic.h"
 #include "form/LoopMarks.h"
 #include "form/Trace.h"
 
@@ -31,8 +32,10 @@ static Value *emitRounds(const UnrollPlan &Plan, ScalarEvolution &SE) {
   Safe = B.CreateFreeze(Safe, "unroll.safe");
   if (!isUIntN(Safe->getType()->getIntegerBitWidth(), Plan.Copies))
     Safe = B.CreateZExt(Safe, B.getInt32Ty());
-  return B.CreateUDiv(Safe, ConstantInt::get(Safe->getType(), Plan.Copies),
-                      "unroll.rounds");
+  Value *Rounds =
+      emitQuotient(B, Safe, ConstantInt::get(Safe->getType(), Plan.Copies));
+  Rounds->setName("unroll.rounds");
+  return Rounds;
 }
 
 /// Gives \p L the properties that the pragmas wanted for it after unrolling.

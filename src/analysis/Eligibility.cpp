@@ -1,0 +1,42 @@
+#include "analysis/Eligibility.h"
+
+#include "analysis/Target.h"
+
+#include "llvm/IR/Function.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+/// Whether compilers call \p Name for a copy or a fill.
+static bool isMemoryRoutine(StringRef Name) {
+  return Name.starts_with("__aeabi_mem") ||
+         is_contained<StringRef>({"memcpy", "memmove", "memset", "bzero"},
+                                 Name);
+}
+
+/// The IR does not show -fsanitize=pointer-compare or pointer-subtract. Clang
+/// passes them on as options of LLVM.
+static bool checksPointerPairs(const Function &F) {
+  auto IsGiven = [](StringRef Name) {
+    const cl::Option *Found = cl::getRegisteredOptions().lookup(Name);
+    return Found && Found->getNumOccurrences() > 0;
+  };
+  return F.hasFnAttribute(Attribute::SanitizeAddress) &&
+         (IsGiven("asan-detect-invalid-pointer-pair") ||
+          IsGiven("asan-detect-invalid-pointer-cmp") ||
+          IsGiven("asan-detect-invalid-pointer-sub"));
+}
+
+std::optional<Refusal> whyIneligible(const Function &F) {
+  if (isMemoryRoutine(F.getName()))
+    return refuse(Reason::InsideLibraryRoutine, F.getName().str());
+  if (checksPointerPairs(F))
+    return refuse(Reason::PointerPairs);
+  if (!hasMultiplier(F))
+    return refuse(Reason::LibraryCall, "a routine for multiplication");
+  return std::nullopt;
+}
+
+} // namespace nestfold
