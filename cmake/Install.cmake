@@ -21,6 +21,13 @@ install(FILES ${generated}/nestfoldConfig.cmake ${generated}/nestfoldConfigVersi
               cmake/Optimize.cmake
         DESTINATION lib/cmake/nestfold)
 install(FILES ${generated}/nestfold.pc DESTINATION lib/pkgconfig)
+# Builds keep pkg-config's flags across an upgrade, so the stamps that tell
+# caches of a new plugin are in response files.
+install(CODE "
+  file(SHA1 [[$<TARGET_FILE:nestfold>]] stamp)
+  file(CONFIGURE OUTPUT [[${generated}/compile.rsp]] CONTENT -B/dev/null/nestfold-\${stamp})
+  file(CONFIGURE OUTPUT [[${generated}/link.rsp]] CONTENT -mllvm=-nestfold-stamp=\${stamp})")
+install(FILES ${generated}/compile.rsp ${generated}/link.rsp DESTINATION lib/nestfold)
 install(FILES ${generated}/nestfold.1 DESTINATION share/man/man1)
 install(DIRECTORY docs/ DESTINATION share/doc/nestfold PATTERN *.in EXCLUDE)
 install(FILES LICENSE DESTINATION share/doc/nestfold RENAME copyright)

@@ -83,23 +83,18 @@ endfunction()
 # `stamp` differs from one build of the plugin to the next, so that neither the
 # build nor a cache keeps what an older one compiled.
 function(_nestfold_set_flags target llvm plugin stamp)
-  set(stamp -nestfold-stamp=${stamp})
   string(REPLACE "," "$<COMMA>" plugin "${plugin}")
   _nestfold_uses_lto(lto)
   _nestfold_may_use_lld(${llvm} lld)
   foreach(language C CXX Fortran)
     _nestfold_applies_to(${llvm} COMPILE ${language} compiles)
-    set(prefix "-Xclang -mllvm -Xclang")
-    if(language STREQUAL Fortran)
-      set(prefix -mllvm)
-    endif()
     target_compile_options(${target} INTERFACE
-      "$<${compiles}:-fpass-plugin=${plugin}>" "$<${compiles}:SHELL:${prefix} ${stamp}>")
+      "$<${compiles}:-fpass-plugin=${plugin}>" "$<${compiles}:-B/dev/null/nestfold-${stamp}>")
     if(lld)
       _nestfold_applies_to(${llvm} LINK ${language} links)
       target_link_options(${target} INTERFACE "$<$<AND:${links},${lto}>:SHELL:-fuse-ld=lld \
 -Xlinker \"--load-pass-plugin=${plugin}\" -Xlinker \"-mllvm=-load=${plugin}\" \
--Xlinker -mllvm=${stamp}>")
+-Xlinker -mllvm=-nestfold-stamp=${stamp}>")
     endif()
   endforeach()
 endfunction()

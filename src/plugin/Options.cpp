@@ -34,7 +34,7 @@ cl::opt<bool> BeforeThinLTO(
     cl::desc("Also restructure loops in the compile step of ThinLTO"));
 cl::opt<bool> ListNests("nestfold-list-nests", cl::cat(Category), cl::Hidden,
                         cl::desc("Give each nest's source lines in a remark"));
-// Nothing reads it. Caches hash the command line, but not the plugin.
+// Nothing reads it. ThinLTO's cache hashes the options, but not the plugin.
 static cl::opt<std::string>
     Stamp("nestfold-stamp", cl::cat(Category), cl::Hidden,
           cl::desc("Tell caches which build of the plugin this is"));

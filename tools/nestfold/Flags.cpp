@@ -14,17 +14,17 @@ Expected<PluginFlags> PluginFlags::find() {
   Expected<std::string> Path = findPlugin();
   if (!Path)
     return Path.takeError();
-  return PluginFlags(std::move(*Path));
-}
-
-Error PluginFlags::addStamp() {
-  auto Plugin = MemoryBuffer::getFile(Path, /*IsText=*/false,
+  auto Plugin = MemoryBuffer::getFile(*Path, /*IsText=*/false,
                                       /*RequiresNullTerminator=*/false);
   if (!Plugin)
-    return createFileError(Path, Plugin.getError());
-  addOption("-nestfold-stamp=" +
-            utohexstr(xxh3_64bits((*Plugin)->getBuffer())));
-  return Error::success();
+    return createFileError(*Path, Plugin.getError());
+  return PluginFlags(*Path, utohexstr(xxh3_64bits((*Plugin)->getBuffer())));
+}
+
+// clang and flang take -B without a warning at every step, and nothing can be
+// found below /dev/null.
+std::string PluginFlags::stamp() const {
+  return "-B/dev/null/nestfold-" + Hash;
 }
 
 CommandLine PluginFlags::optionsFor(Driver Kind) const {
@@ -32,11 +32,12 @@ CommandLine PluginFlags::optionsFor(Driver Kind) const {
   if (Kind == Driver::Flang) {
     for (const std::string &Option : Options)
       Flags.insert(Flags.end(), {"-mllvm", Option});
-  } else if (!Options.empty()) {
+  } else {
     // A plain -mllvm would also reach the assembler, which has no plugin.
     Flags.push_back("--start-no-unused-arguments");
     for (const std::string &Option : Options)
       Flags.insert(Flags.end(), {"-Xclang", "-mllvm", "-Xclang", Option});
+    Flags.insert(Flags.end(), {"-Xclang", "-fdepfile-entry=" + Path});
     Flags.push_back("--end-no-unused-arguments");
   }
   return Flags;
@@ -52,6 +53,7 @@ CommandLine PluginFlags::forLinker() const {
   passToLinker(Flags, "--load-pass-plugin=" + Path);
   // lld reads options long before it loads pass plugins.
   passToLinker(Flags, "-mllvm=-load=" + Path);
+  passToLinker(Flags, "-mllvm=-nestfold-stamp=" + Hash);
   for (const std::string &Option : Options)
     passToLinker(Flags, "-mllvm=" + Option);
   return Flags;
@@ -88,14 +90,14 @@ int runFlags(ArrayRef<const char *> Args) {
   Expected<PluginFlags> Plugin = PluginFlags::find();
   if (!Plugin)
     return fail(Plugin.takeError());
-  if (!Mode.empty())
-    if (Error Unreadable = Plugin->addStamp())
-      return fail(std::move(Unreadable));
 
-  bool Links = Mode == "--link";
-  CommandLine Flags{Links ? "-fuse-ld=lld" : Plugin->load()};
-  append_range(Flags,
-               Links ? Plugin->forLinker() : Plugin->optionsFor(Driver::Clang));
+  CommandLine Flags{Plugin->load(), Plugin->stamp()};
+  if (Mode == "--ccache")
+    append_range(Flags, Plugin->optionsFor(Driver::Clang));
+  if (Mode == "--link") {
+    Flags = {"-fuse-ld=lld"};
+    append_range(Flags, Plugin->forLinker());
+  }
   printForShell(Flags);
   return 0;
 }

@@ -7,25 +7,27 @@
 namespace nestfold {
 
 /// Spells "load the plugin, with these options" for each tool.
-/// cmake/Optimize.cmake does the same for CMake projects.
+/// cmake/ does the same for CMake projects and pkg-config.
 class PluginFlags {
 public:
   static llvm::Expected<PluginFlags> find();
 
   /// Adds an option of the plugin, such as "-nestfold-force".
   void addOption(llvm::StringRef Option) { Options.emplace_back(Option); }
-  /// Makes the flags differ from one build of the plugin to the next, so that
-  /// ccache and ThinLTO's cache do not serve what an older one compiled.
-  llvm::Error addStamp();
 
   std::string load() const { return "-fpass-plugin=" + Path; }
+  /// A flag without effect that differs from one build of the plugin to the
+  /// next, so that ccache does not serve what an older one compiled.
+  std::string stamp() const;
+  /// The options, and for clang the flags that list the plugin in a depfile.
   CommandLine optionsFor(Driver Kind) const;
-  /// For a driver that runs lld.
+  /// For a driver that runs lld. They hold a stamp for ThinLTO's cache.
   CommandLine forLinker() const;
 
 private:
-  explicit PluginFlags(std::string Path) : Path(std::move(Path)) {}
-  std::string Path;
+  PluginFlags(std::string Path, std::string Hash)
+      : Path(std::move(Path)), Hash(std::move(Hash)) {}
+  std::string Path, Hash;
   CommandLine Options;
 };
 

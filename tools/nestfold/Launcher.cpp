@@ -131,14 +131,11 @@ static Expected<CommandLine> withPlugin(const std::string &Compiler,
     return Plugin.takeError();
   for (StringRef Option : Wanted.PluginOptions)
     Plugin->addOption(Option);
-  // flang warns of options that a link does not use, and has no cache to tell.
-  if (*Kind == Driver::Clang || Wanted.UsesLTO)
-    if (Error Unreadable = Plugin->addStamp())
-      return Unreadable;
 
   CommandLine Flags = Plugin->optionsFor(*Kind);
   if (*Kind == Driver::Flang && !Flags.empty() && !Wanted.StopsBeforeLinking)
     Flags.push_back("-Qunused-arguments");
+  Flags.push_back(Plugin->stamp());
   if (!Wanted.CompilerHasPlugin)
     Flags.push_back(Plugin->load());
   append_range(Flags, linkFlags(Compiler, Wanted, *Plugin));
