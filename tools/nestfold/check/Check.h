@@ -11,7 +11,7 @@ namespace nestfold {
 ///   Versions   finds the functions, and their versions before and after
 ///   Sandbox    gives each pair a process of its own, in which
 ///   Search     chooses inputs, with `Steer` to get them past guards,
-///   Program    compiles each version so that `Machine` sees all that it does,
+///   Program    compiles each version so that `Interpreter` sees what it does,
 ///   Judge      compares the two runs, and
 ///   Changes    says which blocks must have run before the verdict is `agrees`.
 int runCheck(llvm::ArrayRef<const char *> Args);

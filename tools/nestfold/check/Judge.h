@@ -1,7 +1,7 @@
 #ifndef NESTFOLD_CHECK_JUDGE_H
 #define NESTFOLD_CHECK_JUDGE_H
 
-#include "check/Machine.h"
+#include "check/Run.h"
 
 #include "llvm/IR/Metadata.h"
 

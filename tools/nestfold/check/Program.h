@@ -14,7 +14,7 @@ class LLJIT;
 } // namespace llvm::orc
 
 /// One version of a function as machine code that does its arithmetic itself
-/// and asks the `Machine` for everything else.
+/// and asks the `Interpreter` for everything else.
 namespace nestfold::check {
 
 /// A branch's condition, taken apart so that the search can see which
@@ -30,7 +30,7 @@ struct Condition {
 /// What a stub does in place of an external function.
 enum class Stub : uint8_t { Record, Allocate, AllocateZeroed, Free };
 
-/// An instruction or a parameter that calls on the machine.
+/// An instruction or a parameter that calls on the interpreter.
 struct Site {
   /// In the module as it was before instrumentation.
   const llvm::Value *Source;
@@ -84,7 +84,7 @@ struct Program {
   std::deque<Site> Sites;
   std::deque<Condition> Conditions;
   llvm::DenseMap<const llvm::BasicBlock *, unsigned> BlockNumbers;
-  /// Values pass between the code and the machine through here.
+  /// Values pass between the code and the interpreter through here.
   std::vector<uint8_t> Exchange;
   std::unique_ptr<llvm::orc::LLJIT> Jit;
 };

@@ -1,7 +1,7 @@
 #ifndef NESTFOLD_CHECK_STEER_H
 #define NESTFOLD_CHECK_STEER_H
 
-#include "check/Machine.h"
+#include "check/Run.h"
 
 #include <random>
 

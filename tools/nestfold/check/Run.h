@@ -1,5 +1,5 @@
-#ifndef NESTFOLD_CHECK_MACHINE_H
-#define NESTFOLD_CHECK_MACHINE_H
+#ifndef NESTFOLD_CHECK_RUN_H
+#define NESTFOLD_CHECK_RUN_H
 
 #include "check/Program.h"
 
