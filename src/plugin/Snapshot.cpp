@@ -14,21 +14,32 @@ namespace nestfold {
 /// Callees further away than this many instructions stay declarations.
 constexpr unsigned CalleeBudget = 8000;
 
-std::unique_ptr<Module> copyForSnapshot(const Function &F) {
+/// Copies \p F's module with the bodies of \p F and of the callees that \p
+/// Keeps.
+static std::unique_ptr<Module>
+copyWithCallees(const Function &F, function_ref<bool(const Function &)> Keeps) {
   SetVector<const Function *> Kept;
   Kept.insert(&F);
-  unsigned Spent = 0;
   for (unsigned Next = 0; Next < Kept.size(); ++Next)
     for (const Instruction &I : instructions(*Kept[Next]))
-      if (const auto *Call = dyn_cast<CallBase>(&I);
-          Call && Spent < CalleeBudget)
+      if (const auto *Call = dyn_cast<CallBase>(&I))
         if (const Function *Callee = Call->getCalledFunction();
-            Callee && Kept.insert(Callee))
-          Spent += Callee->getInstructionCount();
+            Callee && !Kept.contains(Callee) && Keeps(*Callee))
+          Kept.insert(Callee);
   ValueToValueMapTy Copies;
   return CloneModule(*F.getParent(), Copies, [&](const GlobalValue *Global) {
     return isa<GlobalVariable, GlobalIFunc>(Global) ||
            Kept.contains(dyn_cast<Function>(Global));
+  });
+}
+
+std::unique_ptr<Module> copyForSnapshot(const Function &F) {
+  unsigned Spent = 0;
+  return copyWithCallees(F, [&](const Function &Callee) {
+    if (Spent >= CalleeBudget)
+      return false;
+    Spent += Callee.getInstructionCount();
+    return true;
   });
 }
 
@@ -44,7 +55,12 @@ void writeSnapshot(StringRef Directory, StringRef Pass, const Module &Before,
         }))
       reportFatalUsageError(std::move(Unwritten));
   };
-  std::unique_ptr<Module> Rewritten = copyForSnapshot(After);
+  // The same bodies as before, and those that the pass has begun to call.
+  std::unique_ptr<Module> Rewritten =
+      copyWithCallees(After, [&](const Function &Callee) {
+        const Function *Earlier = Before.getFunction(Callee.getName());
+        return !Earlier || !Earlier->isDeclaration() || Earlier->use_empty();
+      });
   SnapshotLabel{Pass, After.getName()}.attachTo(*Rewritten);
   Write(Before, Files.Before);
   Write(*Rewritten, Files.After);

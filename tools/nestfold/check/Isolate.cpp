@@ -15,6 +15,7 @@
 #include "llvm/Transforms/Scalar/ScalarizeMaskedMemIntrin.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/BuildLibCalls.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
@@ -27,6 +28,11 @@ namespace nestfold::check {
 constexpr unsigned CalleeBudget = 4000;
 /// A function past this many takes too long to compile.
 constexpr unsigned FunctionBudget = 20000;
+constexpr unsigned InliningDepth = 4;
+
+static Error tooLarge() {
+  return createStringError("it has more than %u instructions", FunctionBudget);
+}
 
 /// Deletes every body but those of \p Root and of the callees that \p Runs.
 static void keepCallees(Function &Root, function_ref<bool(Function &)> Runs) {
@@ -51,6 +57,33 @@ static void keepCallees(Function &Root, function_ref<bool(Function &)> Runs) {
     if (!Kept.contains(&F))
       F.deleteBody();
   }
+}
+
+/// Inlines into \p After the functions that \p Before does not use, such as an
+/// outlined fast version. The search then covers and steers to their blocks.
+static Error inlineNewCallees(const Module &Before, Function &After) {
+  auto IsNew = [&](Function &Callee) {
+    const Function *Earlier = Before.getFunction(Callee.getName());
+    return &Callee != &After && !Callee.isDeclaration() &&
+           (!Earlier || Earlier->use_empty());
+  };
+  uint64_t Size = After.getInstructionCount();
+  for (unsigned Depth = 0; Depth < InliningDepth; ++Depth) {
+    SmallVector<CallBase *> Calls;
+    for (Instruction &I : instructions(After))
+      if (auto *Call = dyn_cast<CallBase>(&I))
+        if (Function *Callee = Call->getCalledFunction();
+            Callee && IsNew(*Callee))
+          Calls.push_back(Call);
+    for (CallBase *Call : Calls) {
+      Size += Call->getCalledFunction()->getInstructionCount();
+      if (Size > FunctionBudget)
+        return tooLarge();
+      InlineFunctionInfo Details;
+      InlineFunction(*Call, Details);
+    }
+  }
+  return Error::success();
 }
 
 /// One version may have been told what `strlen` does, and the other not yet.
@@ -194,8 +227,7 @@ Error isolate(Function &Before, Function &After) {
     if (Target.empty())
       Root->getParent()->setTargetTriple(Host);
     if (Root->getInstructionCount() > FunctionBudget)
-      return createStringError("it has more than %u instructions",
-                               FunctionBudget);
+      return tooLarge();
   }
 
   unsigned Spent = 0;
@@ -209,6 +241,8 @@ Error isolate(Function &Before, Function &After) {
     Spent += Size;
     return true;
   });
+  if (Error TooLarge = inlineNewCallees(*Before.getParent(), After))
+    return TooLarge;
   keepCallees(After, [&](Function &Callee) {
     return !Stubbed.contains(Callee.getName());
   });
