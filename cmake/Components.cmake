@@ -60,5 +60,6 @@ function(nestfold_component name)
   target_precompile_headers(nestfold_${name} REUSE_FROM nestfold_precompiled)
   add_custom_command(TARGET nestfold_${name} POST_BUILD VERBATIM
     COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-objcopy --regex
-            "--weaken-symbol=_Z(N|NK|TVN)4llvm.*" $<TARGET_FILE:nestfold_${name}>)
+            "--weaken-symbol=_Z(T[A-Za-z][n0-9_]*)?N?[KRO]*4llvm.*"
+            $<TARGET_FILE:nestfold_${name}>)
 endfunction()
