@@ -11,16 +11,13 @@
 #include "form/Trace.h"
 #include "schedule/codegen/Cleanup.h"
 #include "schedule/codegen/Emitter.h"
-#include "schedule/codegen/Heap.h"
+#include "schedule/codegen/Pool.h"
 #include "schedule/codegen/RowGuard.h"
 #include "schedule/transform/Storage.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
-#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Transforms/Utils/BuildLibCalls.h"
 
 using namespace llvm;
 
@@ -40,8 +37,7 @@ private:
   void joinAfter(BasicBlock &Exit);
   void leaveUnless(Value *Holds, BasicBlock &Away);
   void requireAll(const Constraints &All, BasicBlock &Otherwise);
-  Value *allocate(ArrayRef<const Array *> Buffers, BasicBlock &Otherwise,
-                  DenseMap<const Array *, Value *> &Places);
+  PoolSlot allocate(ArrayRef<const Array *> Buffers, BasicBlock &Otherwise);
   void emitVersion(const Version &V, BasicBlock &Otherwise);
 
   const SchedulePlan &Plan;
@@ -82,54 +78,48 @@ void Rewriter::requireAll(const Constraints &All, BasicBlock &Otherwise) {
             [&](Value &Holds) { leaveUnless(&Holds, Otherwise); });
 }
 
-/// Takes one block from the heap for all \p Buffers, and returns it.
-Value *Rewriter::allocate(ArrayRef<const Array *> Buffers,
-                          BasicBlock &Otherwise,
-                          DenseMap<const Array *, Value *> &Places) {
-  // Past this, a buffer costs more in page faults than it saves.
-  constexpr int64_t MaxBytes = 1 << 27;
-  Constraints Fit;
-  for (const Array *Buffer : Buffers)
-    Fit.push_back(MaxBytes / int64_t(Buffers.size()) - *Buffer->Bytes);
-  requireAll(Fit, Otherwise);
-
-  const TargetLibraryInfo &TLI = W.Known.TLI;
-  Type *Size = B.getIntNTy(TLI.getSizeTSize(*W.Known.F.getParent()));
-  Value *Total = ConstantInt::get(Size, 0);
-  SmallVector<Value *> Offsets;
-  for (const Array *Buffer : Buffers) {
-    Offsets.push_back(Total);
-    Value *Padded =
-        Expand.integer(B, *Buffer->Bytes + (2 * CacheLine - 1), Size);
-    Total = B.CreateAdd(
-        Total, B.CreateAnd(Padded, ConstantInt::getSigned(Size, -CacheLine)));
+/// Finds one block for all \p Buffers. It has no flag if it is on the stack.
+PoolSlot Rewriter::allocate(ArrayRef<const Array *> Buffers,
+                            BasicBlock &Otherwise) {
+  const Facts &Known = W.Known;
+  Polynomial Bytes = bytesOf(M, Buffers);
+  if (Interval::Wide Most = rangeOf(Bytes).High; Most <= Plan.StackBytes) {
+    auto *Block =
+        new AllocaInst(ArrayType::get(B.getInt8Ty(), uint64_t(Most)),
+                       Known.DL.getAllocaAddrSpace(), nullptr, Align(CacheLine),
+                       "buffers", Known.F.getEntryBlock().begin());
+    B.CreateLifetimeStart(Block);
+    return {Block, nullptr};
   }
-  Value *Block = emitAllocation(B, *Total, W.Known);
-  leaveUnless(B.CreateIsNotNull(Block), Otherwise);
-  Value *Slack =
-      B.CreateAnd(B.CreateNeg(B.CreatePtrToInt(Block, Size)), CacheLine - 1);
-  for (auto [Buffer, Offset] : zip(Buffers, Offsets))
-    Places[Buffer] =
-        B.CreatePtrAdd(Block, B.CreateAdd(Slack, Offset), Buffer->Name);
-  return Block;
+  requireAll({poolCapacity(Known) - Bytes}, Otherwise);
+  return claimSlot(B, *Expand.integer(B, Bytes, B.getInt64Ty()), Otherwise,
+                   Known);
 }
 
 void Rewriter::emitVersion(const Version &V, BasicBlock &Otherwise) {
   requireAll(V.Gains, Otherwise);
   SmallVector<const Array *> Buffers = buffersOf(V.Statements);
+  PoolSlot Slot = Buffers.empty() ? PoolSlot{} : allocate(Buffers, Otherwise);
   DenseMap<const Array *, Value *> Places;
-  Value *Block =
-      Buffers.empty() ? nullptr : allocate(Buffers, Otherwise, Places);
+  for (auto [Index, Buffer] : enumerate(Buffers)) {
+    Polynomial Offset = bytesOf(M, ArrayRef(Buffers).take_front(Index));
+    Places[Buffer] = B.CreatePtrAdd(
+        Slot.Block, Expand.integer(B, Offset, B.getInt64Ty()), Buffer->Name);
+  }
+  for (Value *Local : M.Born)
+    B.CreateLifetimeStart(Local);
 
   BasicBlock &Start = B.label("scheduled");
   B.jump(Start);
   B.SetInsertPoint(&Start);
   Emitter E(M, V, B, Expand, std::move(Places), Scratch);
   E.emitBody(V.Statements, 0);
-  if (Block)
-    B.CreateCall(getOrInsertLibFunc(W.Known.F.getParent(), W.Known.TLI,
-                                    LibFunc_free, B.getVoidTy(), B.getPtrTy()),
-                 Block);
+  if (Slot.Flag)
+    releaseSlot(B, Slot);
+  else if (Slot.Block)
+    B.CreateLifetimeEnd(Slot.Block);
+  for (Value *Local : M.Dying)
+    B.CreateLifetimeEnd(Local);
 
   for (auto [Phi, Old] : Leaving) {
     const auto *Result =
@@ -142,6 +132,8 @@ void Rewriter::emitVersion(const Version &V, BasicBlock &Otherwise) {
   traceRewrite(W, Start, "schedule");
   if (V.hasTiles())
     traceRewrite(W, Start, "tile");
+  if (Slot.Flag)
+    traceRewrite(W, Start, "pool");
 }
 
 void Rewriter::run(BasicBlock &Exit, DebugLoc Location) {
@@ -191,11 +183,6 @@ void applySchedule(const SchedulePlan &Plan, Workspace &W,
     }
 
   W.Form.abandonMemorySSA();
-  for (Value *Local : Plan.Of->Locals)
-    if (isa<AllocaInst>(Local))
-      for (User *Marker : make_early_inc_range(Local->users()))
-        if (isa<LifetimeIntrinsic>(Marker))
-          W.Form.erase(*cast<Instruction>(Marker));
   BasicBlock &Before = Here.before(), &Exit = *Last->getUniqueLatchExitBlock();
   DebugLoc Location = Last->getStartLoc();
   W.Form.splitBefore(*Exit.getFirstNonPHIIt(), "joined");

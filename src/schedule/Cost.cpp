@@ -203,13 +203,36 @@ bool isVectorizable(const Model &M, Code Loop, unsigned Depth) {
          recurrencesOf(M, Loop, Depth).Reorderable;
 }
 
+bool wouldRaiseInVectors(const Model &M, Code Loop, unsigned Depth) {
+  auto Raises = [&](const Statement &S) {
+    // LLVM itself computes both arms of a select, unless one is slow.
+    for (auto [N, Arm] : zip(S.Nodes, armsOf(S)))
+      if (mayRaise(N) && (isConditional(M, S, Depth) || (Arm && isDivision(N))))
+        return true;
+    return false;
+  };
+  if (!isInnermost(Loop, Depth) || none_of(Loop, Raises))
+    return false;
+  const llvm::Loop *Source = loopOf(Loop, Depth)->Source;
+  auto Original = Code(M.Statements)
+                      .drop_until([&](auto &S) {
+                        return S.depth() && S.Path.back()->Source == Source;
+                      })
+                      .take_while([&](auto &S) {
+                        return S.depth() && S.Path.back()->Source == Source;
+                      });
+  return !Source || !Source->isInnermost() || Original.empty() ||
+         !isVectorizable(M, Original, Original.front().depth() - 1);
+}
+
 static double innermostCost(const Model &M, Code Loop, const Level &L) {
   double Issue = PerOperation;
   for (const Statement &S : Loop)
     Issue += issueOf(M, S);
   double Cycles = std::max(Issue, latencyOf(M, Loop, L.Depth));
   double Lanes = lanesFor(M, Loop);
-  if (!L.StaysScalar && L.Trips >= Lanes && isVectorizable(M, Loop, L.Depth))
+  if (!L.StaysScalar && L.Trips >= Lanes && isVectorizable(M, Loop, L.Depth) &&
+      !wouldRaiseInVectors(M, Loop, L.Depth))
     Cycles = Issue / Lanes;
   return Cycles + trafficOf(M, Loop, L);
 }

@@ -19,6 +19,11 @@ unsigned lanesFor(const Model &M, Code Body);
 /// Whether LLVM's vectoriser is likely to take an innermost loop as it stands.
 bool isVectorizable(const Model &M, Code Loop, unsigned Depth);
 
+/// Whether LLVM's vectoriser must be kept from \p Loop. It would compute what
+/// is conditional there in all lanes, which it would not have done to the
+/// original.
+bool wouldRaiseInVectors(const Model &M, Code Loop, unsigned Depth);
+
 /// The cycles for which each iteration of an innermost loop waits for those
 /// before it.
 double latencyOf(const Model &M, Code Loop, unsigned Depth);

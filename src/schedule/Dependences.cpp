@@ -431,9 +431,16 @@ bool Dependences::isParallel(Code Loop, unsigned Depth) {
       if (Conflicts.empty())
         continue;
       Pairs Both(*this, S, T, Depth);
-      for (auto [A, B] : Conflicts)
-        if (Both.exist(Both.meeting(*A, *B) & Both.ahead(Time, Time, 1)))
+      for (auto [A, B] : Conflicts) {
+        // The vectoriser moves strided accesses together, and in a parallel
+        // loop does so past a store of the same iteration.
+        bool MayPass = &S < &T && A == &S.target() &&
+                       !(isContiguous(motionOf(M, *A, Depth)) &&
+                         isContiguous(motionOf(M, *B, Depth)));
+        if (Both.exist(Both.meeting(*A, *B) &
+                       Both.ahead(Time, Time, MayPass ? 0 : 1)))
           return false;
+      }
     }
   return true;
 }

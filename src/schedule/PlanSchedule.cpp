@@ -1,7 +1,7 @@
 #include "schedule/SchedulePlan.h"
 
 #include "schedule/Cost.h"
-#include "schedule/codegen/Heap.h"
+#include "schedule/codegen/Pool.h"
 #include "schedule/codegen/RowGuard.h"
 #include "schedule/model/Extract.h"
 #include "schedule/model/Tighten.h"
@@ -12,7 +12,7 @@ using namespace llvm;
 
 namespace nestfold {
 
-/// The guard, and a call to malloc even more, takes a time of its own.
+/// The guard, and filling buffers even more, takes a time of its own.
 static void requireWork(Model &M, Version &V) {
   constexpr int64_t PerArray = 8, ForBuffers = 16384, PerPairOfRows = 8;
   int64_t Arrays = count_if(
@@ -58,12 +58,20 @@ static void requireStrides(Model &M, Version &V) {
 
 static std::optional<Refusal> findVersions(SchedulePlan &Plan, bool Force) {
   Model &M = *Plan.Of;
-  SearchOptions Options{Force, mayAllocate(M.Values.facts()),
+  const Facts &Known = M.Values.facts();
+  // A recursion would pay for the buffers at every level.
+  Plan.StackBytes = Known.F.doesNotRecurse() ? stackLimit(Known) / 2 : 0;
+  SearchOptions Options{Force, Plan.StackBytes, poolCapacity(Known),
                         /*ForLargeSizes=*/true};
   Dependences Order(M);
   Result<Version> Large = findVersion(M, Order, Plan.Tiles, Options);
   if (!Large)
     return Large.refusal();
+  // Each part has fitted by itself.
+  if (Polynomial Bytes = bytesOf(M, buffersOf(Large->Statements));
+      !Bytes.isValid() ||
+      (!Options.PoolBytes && rangeOf(Bytes).High > Plan.StackBytes))
+    return refuse(Reason::NeedsHeap);
   if (Force) {
     Large->Gains.clear();
     Plan.Versions.push_back(std::move(*Large));
@@ -83,7 +91,8 @@ static std::optional<Refusal> findVersions(SchedulePlan &Plan, bool Force) {
   requireWork(M, Plan.Versions.back());
   if (NeedsSize && any_of(Plan.Versions[0].Gains,
                           [](auto &P) { return rangeOf(P).Low < 0; })) {
-    Options.ForLargeSizes = Options.MayAllocate = false;
+    Options.ForLargeSizes = false;
+    Options.StackBytes = Options.PoolBytes = 0;
     if (Result<Version> Small = findVersion(M, Order, Plan.Tiles, Options))
       requireWork(M, Plan.Versions.emplace_back(std::move(*Small)));
   }

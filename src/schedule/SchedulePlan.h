@@ -15,6 +15,8 @@ struct SchedulePlan {
   /// has checked the gains of the last.
   llvm::SmallVector<Version, 0> Versions = {};
   GuardPlan Guard = {};
+  /// Buffers that never take more than this are on the stack.
+  int64_t StackBytes = 0;
 };
 
 Result<std::unique_ptr<SchedulePlan>> planSchedule(const Accesses &Memory,

@@ -91,7 +91,9 @@ bool Search::beats(double Cost, const Version &Best, unsigned Depth) const {
 }
 
 bool Search::isAllowed(Code Body) {
-  if (!Options.MayAllocate && !buffersOf(Body).empty()) {
+  if (Interval Bytes = rangeOf(bytesOf(M, buffersOf(Body)));
+      Bytes.High > Options.StackBytes &&
+      std::max<Interval::Wide>(Bytes.Low, 1) > Options.PoolBytes) {
     Obstacle = Obstacle.value_or(refuse(Reason::NeedsHeap));
     return false;
   }

@@ -28,7 +28,8 @@ inline constexpr size_t MaxFused = 6;
 struct SearchOptions {
   /// Take a legal rewrite even if it is not expected to gain.
   bool Force;
-  bool MayAllocate;
+  /// The most bytes of buffers that the stack, and that the pool, can hold.
+  int64_t StackBytes, PoolBytes;
   /// Allow what only large sizes repay: tiles that fill the registers, packing,
   /// strips and fusion.
   bool ForLargeSizes;

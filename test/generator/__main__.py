@@ -27,8 +27,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--aim", choices=SHAPES, action="append", help="take only the seeds that aim at this")
     add("--check", choices=CHECKS, default="results")
     add("--target", choices=TARGETS, default="host")
-    add("--require", choices=[*SHAPES, "heap"], nargs="*", default=[], metavar="PATH",
-        help=f"fail unless these paths ran: {', '.join(SHAPES)}, heap")
+    add("--require", choices=[*SHAPES, "pool"], nargs="*", default=[], metavar="PATH",
+        help=f"fail unless these paths ran: {', '.join(SHAPES)}, pool")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     add("--plugin", type=Path, default=Path("build/lib/libnestfold.so"))
     add("--failures", type=Path, default=Path("build/failures"), help="where failures are kept")

@@ -1,5 +1,7 @@
 #include "schedule/codegen/Cleanup.h"
 
+#include "analysis/Effects.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
@@ -23,6 +25,7 @@ void cleanUp(ArrayRef<BasicBlock *> Blocks, ArrayRef<Instruction *> RowLoads,
   for (BasicBlock *Block : Blocks)
     for (Instruction &I : make_early_inc_range(*Block)) {
       bool Loads = IsRow.contains(&I);
+      bool MustRun = Loads || mayRaiseFPException(I);
       if (!Loads && !isArithmetic(I)) {
         All.push_back(&I);
         continue;
@@ -30,7 +33,7 @@ void cleanUp(ArrayRef<BasicBlock *> Blocks, ArrayRef<Instruction *> RowLoads,
       for (const Loop *L = LI.getLoopFor(Block);
            L && IsNew.contains(L->getHeader()) &&
            L->hasLoopInvariantOperands(&I) &&
-           (!Loads || W.Known.DT.dominates(I.getParent(), L->getLoopLatch()));
+           (!MustRun || W.Known.DT.dominates(I.getParent(), L->getLoopLatch()));
            L = L->getParentLoop()) {
         I.moveBefore(L->getLoopPreheader()->getTerminator()->getIterator());
         I.dropUBImplyingAttrsAndMetadata();

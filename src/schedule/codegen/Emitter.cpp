@@ -1,6 +1,7 @@
 #include "schedule/codegen/Emitter.h"
 
 #include "form/LoopMarks.h"
+#include "schedule/Cost.h"
 #include "schedule/codegen/TileLoops.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -48,13 +49,10 @@ void Emitter::declareAliasScopes() {
 }
 
 Instruction *Emitter::annotate(Instruction *Access, const Reference &Ref) {
-  AAMDNodes Tags = AliasScopes.lookup(Ref.Of);
-  if (Ref.Source) {
+  if (Ref.Source)
     Access->setDebugLoc(Ref.Source->I->getDebugLoc());
-    if (isa<LoadInst, StoreInst>(Ref.Source->I))
-      Tags.TBAA = Ref.Source->I->getAAMetadata().TBAA;
-  }
-  Access->setAAMetadata(Tags);
+  // No type tag: it holds only for the program's own access, in its own place.
+  Access->setAAMetadata(AliasScopes.lookup(Ref.Of));
   Access->setMetadata(LLVMContext::MD_access_group, AccessGroup);
   return Access;
 }
@@ -207,7 +205,7 @@ void Emitter::emitPlainLoop(Code Loop, const Level &L,
       });
   if (Made && IsParallel)
     addProperty(*Made, "llvm.loop.parallel_accesses", AccessGroup);
-  if (L.StaysScalar)
+  if (L.StaysScalar || wouldRaiseInVectors(M, Loop, L.Depth))
     markFinal(Made);
 }
 

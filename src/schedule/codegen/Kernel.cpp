@@ -1,5 +1,7 @@
 #include "schedule/codegen/Kernel.h"
 
+#include "form/Arithmetic.h"
+
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -21,6 +23,12 @@ Kernel::Kernel(Emitter &E, Code Whole, const Tile &T, const Shape &In,
           return B.declare(spreadOf(M, T, Ref).ByLane ? Memory.typeOf(Ref.Ty)
                                                       : Ref.Ty);
         });
+  auto Masks = [&](const Statement &S) {
+    return runsInStep(M, T, In, S) && Testing(M, T, S).masks();
+  };
+  if (In.Masked &&
+      any_of(Whole, [](auto &S) { return any_of(S.Nodes, mayRaise); }))
+    Beyond = any_of(Whole, Masks) ? Tamed : Repeat;
 }
 
 Value *Kernel::read(Evaluation &Ev, const Reference &Ref, Slot Of) {
@@ -41,7 +49,8 @@ Value *Kernel::read(Evaluation &Ev, const Reference &Ref, Slot Of) {
   if (auto Ahead = Loaded.find({&Ref, numberOf(Of)}); Ahead != Loaded.end())
     return Ahead->second;
   return Memory.load(Ref, Of,
-                     maskOf(Ev.Passing, Of, Over.ByRow || Ev.RowsApart));
+                     maskOf(Ev.Passing, Of, Over.ByRow || Ev.RowsApart),
+                     Beyond == Repeat ? Memory.loadLive(Ref, Of) : nullptr);
 }
 
 Value *Kernel::counterInLanes(const Node &N, Slot Of) {
@@ -50,6 +59,11 @@ Value *Kernel::counterInLanes(const Node &N, Slot Of) {
   Memory.moveTo(Of);
   Value *First = Memory.splat(E.compute(N, {}));
   Value *Numbers = B.CreateStepVector(Memory.typeOf(N.Ty));
+  if (Beyond == Repeat) {
+    Value *Live = B.plus(Memory.liveLane(Of), -int64_t(Of.Vector * In.Lanes));
+    Numbers = B.CreateSelect(Memory.mask(Of, /*ByRow=*/true), Numbers,
+                             Memory.splat(B.CreateSExtOrTrunc(Live, N.Ty)));
+  }
   return B.CreateAdd(First,
                      B.CreateMul(Numbers, Memory.splat(E.compute(Stride, {}))));
 }
@@ -66,26 +80,40 @@ Value *Kernel::operateInLanes(Evaluation &Ev, unsigned Number, Slot Of) {
         Which && isVectorIntrinsicWithScalarOpAtArg(Which, Position, nullptr)
             ? valueOf(Ev, Index, Of)
             : lanesOf(Ev, Index, Of));
-  Type *Ty = Memory.typeOf(N.Ty);
-  if (!Call) {
-    Value *Copy = E.compute(N, Operands);
-    Copy->mutateType(Ty);
-    cast<Instruction>(Copy)->setMetadata(LLVMContext::MD_prof, nullptr);
-    return Copy;
-  }
+  tame(Ev, Number, Of, Operands);
   if (I.mayWriteToMemory()) {
-    Value *Negative = B.CreateFreeze(
-        B.CreateFCmpOLT(Operands[0], Constant::getNullValue(Ty)));
+    // From -0 on to -infinity. A comparison of floats would signal on a NaN.
+    Type *Ty = Operands[0]->getType();
+    Type *Bits = Ty->getWithNewType(B.getIntNTy(Ty->getScalarSizeInBits()));
+    Value *Above = B.CreateSub(
+        B.CreateBitCast(Operands[0], Bits),
+        B.CreateAdd(B.CreateBitCast(ConstantFP::getNegativeZero(Ty), Bits),
+                    ConstantInt::get(Bits, 1)));
+    Value *Negative = B.CreateFreeze(B.CreateICmpULT(
+        Above, B.CreateBitCast(ConstantFP::getInfinity(Ty), Bits)));
     if (Value *Mask = maskOf(Ev.Passing, Of, Ev.Spreads[Number].ByRow))
       Negative = B.CreateAnd(Negative, Mask);
     Ev.DomainError =
         Ev.DomainError ? B.CreateOr(Ev.DomainError, Negative) : Negative;
   }
-  CallInst *Result =
-      B.CreateIntrinsic(Ty, Which ? Which : Intrinsic::sqrt, Operands);
-  Result->copyIRFlags(&I);
-  Result->setDebugLoc(I.getDebugLoc());
-  return Result;
+  unsigned Count = fillRegisters(Ev, N, Operands);
+  Type *Ty = FixedVectorType::get(N.Ty, Count);
+  Instruction *Result = nullptr;
+  if (Call) {
+    Result = B.CreateIntrinsic(Ty, Which ? Which : Intrinsic::sqrt, Operands);
+    Result->copyIRFlags(&I);
+    Result->setDebugLoc(I.getDebugLoc());
+  } else {
+    Result = cast<Instruction>(E.compute(N, Operands));
+    Result->mutateType(Ty);
+    Result->setMetadata(LLVMContext::MD_prof, nullptr);
+  }
+  if (Count == In.Lanes)
+    return Result;
+  Value *Part =
+      B.CreateShuffleVector(Result, createSequentialMask(0, In.Lanes, 0));
+  Ev.Filled[Part] = Result;
+  return Part;
 }
 
 /// A scalar if the node is the same in all lanes. Each is computed when first
@@ -105,10 +133,12 @@ Value *Kernel::valueOf(Evaluation &Ev, unsigned Index, Slot Of) {
                                 : operateInLanes(Ev, Index, Of);
   if (N.Kind == Node::Counter)
     Memory.moveTo(Of);
-  return Ev.Values[Key] =
-             E.compute(N, map_to_vector(N.Operands, [&](unsigned Operand) {
-                         return valueOf(Ev, Operand, Of);
-                       }));
+  auto Operands = map_to_vector(
+      N.Operands, [&](unsigned Operand) { return valueOf(Ev, Operand, Of); });
+  // LLVM may yet join scalar lanes into a vector.
+  if (Over.ByLane)
+    tame(Ev, Index, Of, Operands);
+  return Ev.Values[Key] = E.compute(N, Operands);
 }
 
 Value *Kernel::lanesOf(Evaluation &Ev, unsigned Index, Slot Of) {
@@ -162,13 +192,20 @@ void Kernel::evaluate(const Statement &S, ArrayRef<Slot> Some,
                       ArrayRef<Value *> Passing) {
   Evaluation Ev{S,
                 Some,
-                Passing.front() || Some.size() < Slots.size(),
+                Passing.front() || Some.size() < Slots.size() ||
+                    (Beyond != Harmless && !At.isRectangle()),
                 spreadsOf(M, T, S),
                 SmallVector<Value *>(S.Nodes.size() * Slots.size()),
                 SmallVector<Value *>(S.Nodes.size() * In.Rows),
                 Passing};
   for (Spread &Over : Ev.Spreads)
     Over.ByRow |= Over.ByLane && Ev.RowsApart;
+  // What is tamed for one row's condition is of no use to another row.
+  for (unsigned Index : reverse(seq<unsigned>(S.Nodes.size())))
+    if (std::optional<SelectArm> Arm = Ev.Arms[Index];
+        Arm && S.Nodes[Index].Kind == Node::Operation)
+      Ev.Spreads[Index].ByRow |=
+          Ev.Spreads[Index].ByLane && Ev.Spreads[Arm->Select].ByRow;
 
   if (In.Transposes && isTransposable(M, T, S, S.target(), T.depth()))
     writeTransposed(Ev);
@@ -220,7 +257,7 @@ void Kernel::emitOneByOne(const Statement &S) {
     Value *Row = T.hasRows()
                      ? B.CreateSub(At.Rows[Of.Row].Index, At.RowRange.First)
                      : B.getInt64(0);
-    return B.plus(B.CreateMul(Row, B.getInt64(In.width())),
+    return B.plus(emitProduct(B, Row, B.getInt64(In.width())),
                   int64_t(Of.Vector) * In.Lanes);
   };
 
@@ -239,9 +276,15 @@ void Kernel::emitOneByOne(const Statement &S) {
       Save(To, Place, E.scalar(To));
   });
   if (To.isScalar())
-    for (Slot Of : Slots)
-      registerOf(S.target(), Of) =
-          Restore(To, PlaceOf(Of), Memory.typeOf(To.ScalarType));
+    for (Slot Of : Slots) {
+      Value *Held = Restore(To, PlaceOf(Of), Memory.typeOf(To.ScalarType));
+      if (Beyond == Repeat) {
+        Value *Live = B.CreateAdd(PlaceOf({Of.Row, 0}), Memory.liveLane(Of));
+        Held = B.CreateSelect(Memory.mask(Of, /*ByRow=*/true), Held,
+                              Memory.splat(Restore(To, Live, To.ScalarType)));
+      }
+      registerOf(S.target(), Of) = Held;
+    }
 }
 
 /// If the lanes walk along rows of their own, the loop takes several steps at a

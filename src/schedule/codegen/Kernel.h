@@ -31,6 +31,10 @@ private:
     llvm::ArrayRef<llvm::Value *> Passing;
     /// Whether some lane took the root of a negative number.
     llvm::Value *DomainError = nullptr;
+    llvm::SmallVector<std::optional<SelectArm>> Arms = armsOf(S);
+    /// Results that were computed in a whole register, and that register.
+    llvm::SmallDenseMap<llvm::Value *, llvm::Value *> Filled =
+        llvm::SmallDenseMap<llvm::Value *, llvm::Value *>();
   };
 
   unsigned numberOf(Slot Of) const { return Of.Row * In.Vectors + Of.Vector; }
@@ -62,6 +66,11 @@ private:
   llvm::Value *read(Evaluation &Ev, const Reference &Ref, Slot Of);
   llvm::Value *counterInLanes(const Node &N, Slot Of);
   llvm::Value *operateInLanes(Evaluation &Ev, unsigned Number, Slot Of);
+  llvm::Value *wantedLanes(Evaluation &Ev, unsigned Number, Slot Of);
+  void tame(Evaluation &Ev, unsigned Number, Slot Of,
+            llvm::MutableArrayRef<llvm::Value *> Operands);
+  unsigned fillRegisters(Evaluation &Ev, const Node &N,
+                         llvm::MutableArrayRef<llvm::Value *> Operands);
   llvm::Value *maskOf(llvm::ArrayRef<llvm::Value *> Passing, Slot Of,
                       bool ByRow);
 
@@ -73,6 +82,10 @@ private:
   const Shape &In;
   const Placement &At;
   Lanes Memory;
+  /// How the lanes beyond an edge are kept from raising floating-point
+  /// exceptions. They repeat a live lane, unless conditions would part them
+  /// from it; then they are tamed as those that fail a condition are.
+  enum { Harmless, Repeat, Tamed } Beyond = Harmless;
   llvm::SmallVector<Slot> Slots;
   llvm::DenseMap<const Array *, llvm::SmallVector<CodeBuilder::Variable>>
       Registers;

@@ -75,7 +75,23 @@ static Align alignmentOf(const Model &M, const Reference &Ref) {
   return Ref.Packed ? Element : std::min(Ref.Alignment, Element);
 }
 
-Value *Lanes::load(const Reference &Ref, Slot Of, Value *Mask) {
+Value *Lanes::liveLane(Slot Of) const {
+  return B.CreateSub(B.max(At.Rows[Of.Row].Lanes.First, At.Column), At.Column);
+}
+
+Value *Lanes::loadLive(const Reference &Ref, Slot Of) {
+  if (Ref.Packed) {
+    Value *Start = startOf(Ref, {Of.Row, 0}, Motion::Forward);
+    return splat(B.CreateAlignedLoad(Ref.Ty,
+                                     B.CreateGEP(Ref.Ty, Start, liveLane(Of)),
+                                     alignmentOf(E.M, Ref)));
+  }
+  moveTo(Of);
+  E.bind(T.LaneDepth, B.CreateAdd(At.Column, liveLane(Of)));
+  return splat(E.read(Ref));
+}
+
+Value *Lanes::load(const Reference &Ref, Slot Of, Value *Mask, Value *Idle) {
   Motion How = Ref.Packed ? Motion::Forward : motionOf(E.M, Ref, T.LaneDepth);
   if (In.Lanes == 1 && !Ref.Packed) {
     moveTo(Of);
@@ -97,7 +113,7 @@ Value *Lanes::load(const Reference &Ref, Slot Of, Value *Mask) {
   if (Mask)
     Load = B.CreateMaskedLoad(Ty, Start, alignmentOf(E.M, Ref),
                               Reverses ? B.CreateVectorReverse(Mask) : Mask,
-                              Constant::getNullValue(Ty));
+                              Idle ? Idle : Constant::getNullValue(Ty));
   else
     Load = B.CreateAlignedLoad(Ty, Start, alignmentOf(E.M, Ref));
   if (!Ref.Packed)

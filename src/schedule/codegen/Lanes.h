@@ -33,8 +33,14 @@ public:
     return Masks[(ByRow ? Of.Row : In.Rows) * In.Vectors + Of.Vector];
   }
 
-  /// \p Mask may be null.
-  llvm::Value *load(const Reference &Ref, Slot Of, llvm::Value *Mask);
+  /// The first lane of the row that is an iteration, counted from the column.
+  llvm::Value *liveLane(Slot Of) const;
+  /// What \p Ref is in that lane, in all lanes.
+  llvm::Value *loadLive(const Reference &Ref, Slot Of);
+
+  /// \p Mask may be null. The lanes outside it get \p Idle, or else zeros.
+  llvm::Value *load(const Reference &Ref, Slot Of, llvm::Value *Mask,
+                    llvm::Value *Idle);
   void store(const Reference &Ref, Slot Of, llvm::Value *Mask, llvm::Value *V);
 
   /// Loads `transposeDepth` consecutive elements for each lane, and returns the

@@ -1,5 +1,7 @@
 #include "schedule/codegen/Placement.h"
 
+#include "form/Arithmetic.h"
+
 using namespace llvm;
 
 namespace nestfold {
@@ -21,7 +23,7 @@ void forEachIteration(Emitter &E, Code Body, const Tile &T, const Placement &At,
   CodeBuilder &B = E.B;
   auto OneRow = [&](Value *Index) {
     Range Lanes = lanesOfRow(E, Body, T, At, Index);
-    Value *Start = Index ? B.CreateMul(B.CreateSub(Index, At.RowRange.First),
+    Value *Start = Index ? emitProduct(B, B.CreateSub(Index, At.RowRange.First),
                                        B.getInt64(Width))
                          : B.getInt64(0);
     Value *First = B.max(Lanes.First, At.Column);

@@ -22,7 +22,9 @@ Polynomial countOf(Model &M, const RowRanges &Rows) {
 }
 
 static Value *loadRow(CodeBuilder &B, const RowRanges &Rows, Value *Entry) {
-  Value *Row = B.CreateAlignedLoad(Rows.Row->V->getType(), Entry, Align(1));
+  LoadInst *Row = B.CreateAlignedLoad(Rows.Row->V->getType(), Entry, Align(1));
+  // The program may skip this entry.
+  Row->setNoSanitizeMetadata();
   return B.CreatePtrToInt(B.CreateFreeze(Row), B.getInt64Ty());
 }
 

@@ -1,5 +1,6 @@
 #include "schedule/codegen/TileLoops.h"
 
+#include "form/Arithmetic.h"
 #include "schedule/codegen/Kernel.h"
 
 using namespace llvm;
@@ -50,7 +51,7 @@ Value *TileLoops::panelOf(Value *Column) {
     return nullptr;
   Value *Lanes = B.CreateSub(Column, Block->First);
   return B.CreatePtrAdd(E.buffer(*T.Panels),
-                        B.CreateMul(Lanes, E.index(T.ColumnBytes)));
+                        emitProduct(B, Lanes, E.index(T.ColumnBytes)));
 }
 
 void TileLoops::pack(const Statement &S, const Reference &Ref, unsigned Depth,
@@ -93,9 +94,16 @@ void TileLoops::pack(const Statement &S, const Reference &Ref, unsigned Depth,
 void TileLoops::emitBlocks() {
   Value *TileBytes = B.CreateBinaryIntrinsic(
       Intrinsic::umax, E.index(T.ColumnBytes * Width), B.getInt64(Width));
-  Value *Tiles = B.max(B.CreateUDiv(B.getInt64(Tile::BlockBytes), TileBytes),
-                       B.getInt64(Tile::MinTilesPerBlock));
-  Value *Step = B.CreateMul(Tiles, B.getInt64(Width));
+  // More targets can divide in 32 bits.
+  Value *Divisor =
+      B.CreateTrunc(B.CreateBinaryIntrinsic(Intrinsic::umin, TileBytes,
+                                            B.getInt64(Tile::BlockBytes)),
+                    B.getInt32Ty());
+  Value *Tiles =
+      B.max(B.CreateZExt(emitQuotient(B, B.getInt32(Tile::BlockBytes), Divisor),
+                         B.getInt64Ty()),
+            B.getInt64(Tile::MinTilesPerBlock));
+  Value *Step = emitProduct(B, Tiles, B.getInt64(Width));
   Value *First = E.index(T.Span.First), *Last = E.index(T.Span.Last);
   E.markFinal(B.loop(First, Last, Step, "block", [&](Value *Start) {
     Block = {Start, B.min(B.plus(B.CreateAdd(Start, Step), -1), Last)};

@@ -12,7 +12,8 @@ static LibFunc libraryFunctionOf(const Instruction &I, const Facts &Known) {
   LibFunc Which = NotLibFunc;
   const auto *Call = dyn_cast<CallInst>(&I);
   bool IsKnown = Call && !Call->isStrictFP() &&
-                 Known.TLI.getLibFunc(*Call, Which) && Known.TLI.has(Which);
+                 Known.TLI.getLibFunc(*Call, Which) && Known.TLI.has(Which) &&
+                 Call->getCalledFunction()->isDeclaration();
   return IsKnown ? Which : NotLibFunc;
 }
 

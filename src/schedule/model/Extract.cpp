@@ -1,12 +1,15 @@
 #include "schedule/model/Extract.h"
 
+#include "analysis/Target.h"
 #include "report/Describe.h"
 #include "schedule/model/Errno.h"
+#include "schedule/model/Locals.h"
 #include "schedule/model/Scalars.h"
 #include "schedule/model/Statements.h"
 #include "schedule/model/Tighten.h"
 
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -19,10 +22,8 @@ static std::optional<Refusal> checkEffects(Model &M, const Accesses &Memory) {
   const Facts &Known = M.Values.facts();
   std::optional<MathError> Shared;
   for (Instruction *Effect : Memory.effects()) {
-    if (isa<LifetimeIntrinsic>(Effect)) {
-      M.Locals.insert(Effect->getOperand(0));
+    if (isa<LifetimeIntrinsic>(Effect))
       continue;
-    }
     std::optional<MathError> Error = onlyErrorOf(*Effect, Known);
     if (!Error || Error != Shared.value_or(*Error) ||
         any_of(Memory.all(),
@@ -32,6 +33,24 @@ static std::optional<Refusal> checkEffects(Model &M, const Accesses &Memory) {
     if (isSquareRoot(*Effect, Known))
       M.SetsErrno = cast<CallBase>(Effect);
   }
+  return std::nullopt;
+}
+
+/// A version keeps other values in registers than the original does. A bfloat
+/// is at risk only when it goes from one block to the next.
+static std::optional<Refusal> checkRegisters(const Model &M) {
+  const Facts &Known = M.Values.facts();
+  auto IsLossy = [&](const Node &N) {
+    Type *Ty = N.Ty->getScalarType();
+    return Ty->isHalfTy()
+               ? !Known.TTI.isTypeLegal(Ty)
+               : !Ty->isBFloatTy() && !keepsBitsInRegisters(*Ty, Known);
+  };
+  for (const Statement &S : M.Statements)
+    if (const Reference &To = S.target();
+        (To.Of->isScalar() && To.Ty->getScalarType()->isBFloatTy()) ||
+        any_of(S.Nodes, IsLossy))
+      return refuse(Reason::LossyRegisters, describe(*S.Origin));
   return std::nullopt;
 }
 
@@ -218,11 +237,15 @@ Result<std::unique_ptr<Model>> extractModel(const Accesses &Memory) {
     return Flow.refusal();
   if (std::optional<Refusal> Exit = checkExits(*M, *Flow))
     return *Exit;
+  if (std::optional<Refusal> Growth = findLifetimes(*M, Memory))
+    return *Growth;
   Result<ArrayMap> Arrays = groupIntoArrays(*M, Memory, *Flow);
   if (!Arrays)
     return Arrays.refusal();
   if (auto Failure = findStatements(*M, Memory, *Flow, *Arrays))
     return *Failure;
+  if (std::optional<Refusal> Lossy = checkRegisters(*M))
+    return *Lossy;
 
   replaceCounters(*M);
   for (Level &L : M->Levels)

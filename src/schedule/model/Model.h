@@ -235,9 +235,8 @@ struct Model {
   bool RowsDescend = false;
   /// Whether the nest has exits, for failed checks, that the guard rules out.
   bool HasChecks = false;
-  /// Variables declared inside the nest, which must live on once it is
-  /// reordered.
-  llvm::SmallSetVector<llvm::Value *, 2> Locals;
+  /// The variables whose lifetime a version starts, and those whose it ends.
+  llvm::SmallVector<llvm::Value *, 2> Born, Dying;
   /// A call to `sqrt` that may set errno; all such calls do the same to it.
   llvm::CallBase *SetsErrno = nullptr;
 

@@ -332,6 +332,11 @@ void StatementFinder::draftBlockWrite(const Access &Write) {
         Write.Size.dividedBy(Ty->getScalarSizeInBits() / 8))
       Element = Ty;
   }
+  // Other floating-point types may be converted on their way through a
+  // register.
+  if (!Element->isFloatTy() && !Element->isDoubleTy())
+    Element =
+        Type::getIntNTy(Element->getContext(), Element->getScalarSizeInBits());
   BasicBlock &Block = *Write.I->getParent();
   Draft &D = begin(referenceTo(Write, Element), *Write.I, Flow.reachOf(Block),
                    timeOf(*Write.I), Block);

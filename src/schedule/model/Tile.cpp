@@ -1,10 +1,12 @@
 #include "schedule/model/Tile.h"
 
+#include "analysis/Effects.h"
 #include "schedule/model/Errno.h"
 
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 
 using namespace llvm;
@@ -80,8 +82,12 @@ Testing::Testing(const Model &M, const Tile &T, const Statement &S) {
     return !Ref.Of->isScalar() &&
            (!spreadOf(M, T, Ref).ByLane || hasTableOfRows(Ref));
   };
+  auto RaisesForAll = [](const auto &Pair) {
+    return mayRaise(std::get<0>(Pair)) && !std::get<1>(Pair).ByLane;
+  };
   NeedsLane =
-      masks() && (any_of(S.Refs, EscapesMask) || any_of(S.Nodes, isDivision));
+      masks() && (any_of(S.Refs, EscapesMask) || any_of(S.Nodes, isDivision) ||
+                  any_of(zip(S.Nodes, spreadsOf(M, T, S)), RaisesForAll));
   ByRow = (Where.ByRow && !MasksWhere) || (NeedsLane && T.hasRows()) ||
           any_of(Branches, [&](Predicate P) {
             return spreadOf(M, T, S.Refs[P.Ref]).ByRow;
@@ -94,8 +100,30 @@ bool isDivision(const Node &N) {
   const auto &I = *cast<Instruction>(N.V);
   const auto *Call = dyn_cast<CallBase>(&I);
   return I.isIntDivRem() || I.getOpcode() == Instruction::FDiv ||
+         I.getOpcode() == Instruction::FRem ||
          (Call && (!isa<IntrinsicInst>(Call) ||
                    Call->getIntrinsicID() == Intrinsic::sqrt));
+}
+
+bool mayRaise(const Node &N) {
+  return N.Kind == Node::Operation &&
+         mayRaiseFPException(*cast<Instruction>(N.V));
+}
+
+SmallVector<std::optional<SelectArm>> armsOf(const Statement &S) {
+  SmallVector<std::optional<SelectArm>> Arms(S.Nodes.size());
+  SmallVector<bool> IsUsed(S.Nodes.size());
+  for (unsigned User : reverse(seq<unsigned>(S.Nodes.size())))
+    for (auto [Position, Operand] : enumerate(S.Nodes[User].Operands)) {
+      std::optional<SelectArm> Arm = Arms[User];
+      if (Position && isa<SelectInst>(S.Nodes[User].V) &&
+          !S.Nodes[User].Ty->isVectorTy())
+        Arm = SelectArm{User, Position == 1};
+      bool Agrees =
+          !std::exchange(IsUsed[Operand], true) || Arms[Operand] == Arm;
+      Arms[Operand] = Agrees ? Arm : std::nullopt;
+    }
+  return Arms;
 }
 
 bool isLaneType(Type *Ty) {
@@ -157,7 +185,9 @@ bool hasVectorForm(const Model &M, const Node &N) {
   if (const auto *Call = dyn_cast<CallBase>(&I))
     return !Call->isStrictFP() && (isLaneWise(Call->getIntrinsicID()) ||
                                    isSquareRoot(I, M.Values.facts()));
-  return isa<BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst,
+  // frem is a call to fmod for each lane, and that may set errno.
+  return I.getOpcode() != Instruction::FRem &&
+         isa<BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst,
              FreezeInst>(I) &&
          isSafeToSpeculativelyExecuteWithVariableReplaced(&I) &&
          all_of(I.operands(),
@@ -239,6 +269,30 @@ bool runsInStep(const Model &M, const Tile &T, const Shape &In,
   }
   return all_of(S.Refs, [&](auto &Ref) {
     return movesInStep(M, T, In, S, Ref, Speculates);
+  });
+}
+
+int64_t stackLimit(const Facts &Known) {
+  // A kernel's stack is small, and on Windows a frame of a page calls __chkstk.
+  const Module &Unit = *Known.F.getParent();
+  const Triple &Target = Unit.getTargetTriple();
+  bool IsTight = Target.isOSWindows() || Target.isUEFI() ||
+                 Unit.getCodeModel() == CodeModel::Kernel;
+  return IsTight ? 1024 : 4096;
+}
+
+bool fitsOnStack(const Model &M, const Tile &T, Code Body) {
+  Shape Edge{T.Wide.Rows, T.hasRows() ? 1 : T.Wide.Vectors, T.Wide.Lanes,
+             T.Masks};
+  return all_of(Body, [&](const Statement &S) {
+    const Shape &In = runsInStep(M, T, T.Wide, S) ? Edge : T.Wide;
+    SmallPtrSet<const Array *, 8> Seen;
+    uint64_t Bytes = 0;
+    for (const Reference &Ref : S.Refs)
+      if (Ref.isPrivateTo(T.LaneDepth) && Seen.insert(Ref.Of).second)
+        Bytes += alignTo(sizeOf(M, Ref) * In.Rows * In.width(), 16);
+    return int64_t(Bytes) <= stackLimit(M.Values.facts()) ||
+           runsInStep(M, T, In, S);
   });
 }
 

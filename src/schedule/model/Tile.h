@@ -96,7 +96,7 @@ struct Testing {
   bool MasksWhere;
   llvm::ArrayRef<Predicate> Branches, Masks;
   /// Whether it also branches on any lane passing: it loads what no mask
-  /// covers, or is too slow to run in vain.
+  /// covers, computes what no mask tames, or is too slow to run in vain.
   bool NeedsLane;
   /// Whether each row needs a branch of its own.
   bool ByRow;
@@ -104,6 +104,18 @@ struct Testing {
 
 /// Whether \p N is a division, or as slow.
 bool isDivision(const Node &N);
+/// Whether \p N can raise a floating-point exception.
+bool mayRaise(const Node &N);
+
+/// One side of a select among the nodes of a statement.
+struct SelectArm {
+  unsigned Select;
+  bool IfTrue;
+  bool operator==(const SelectArm &) const = default;
+};
+/// For each node of \p S, the nearest arm that alone needs it, if one does.
+llvm::SmallVector<std::optional<SelectArm>> armsOf(const Statement &S);
+
 bool isLaneType(llvm::Type *Ty);
 /// Some vector units, such as that of 32-bit Arm, flush subnormals to zero.
 bool isInexactInVectors(const Model &M, const Node &N);
@@ -125,6 +137,10 @@ bool isTransposable(const Model &M, const Tile &T, const Statement &S,
 /// Whether \p S runs as vectors. If not, it loops over the tile's iterations.
 bool runsInStep(const Model &M, const Tile &T, const Shape &In,
                 const Statement &S);
+
+/// The most bytes of stack that the lanes of a tile may pass through.
+int64_t stackLimit(const Facts &Known);
+bool fitsOnStack(const Model &M, const Tile &T, Code Body);
 
 } // namespace nestfold
 

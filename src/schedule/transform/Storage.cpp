@@ -241,4 +241,12 @@ SmallVector<const Array *> buffersOf(Code Body) {
   return to_vector(Buffers);
 }
 
+Polynomial bytesOf(const Model &M, ArrayRef<const Array *> Buffers) {
+  Polynomial Total;
+  for (const Array *Buffer : Buffers)
+    Total += M.symbols().quotient(*Buffer->Bytes + (CacheLine - 1), CacheLine) *
+             CacheLine;
+  return Total;
+}
+
 } // namespace nestfold

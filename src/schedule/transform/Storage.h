@@ -38,6 +38,8 @@ StatementList promoteCells(Model &M, Code Body, unsigned Depth,
 
 /// The buffers that \p Body needs.
 llvm::SmallVector<const Array *> buffersOf(Code Body);
+/// The room that \p Buffers take, if each starts a cache line.
+Polynomial bytesOf(const Model &M, llvm::ArrayRef<const Array *> Buffers);
 
 } // namespace nestfold
 

@@ -161,6 +161,8 @@ std::optional<Proposal> Tiler::build(const TileChoice &C) {
     return std::nullopt;
   findUniformScalars(M, T, P.Chosen);
   T.Masks = canMaskEdges(M, T, P.Chosen);
+  if (!fitsOnStack(M, T, P.Chosen))
+    return std::nullopt;
   P.Description = describe(C, T);
   requireSizes(C, T, P);
   requireSpreadRows(C, T, P);

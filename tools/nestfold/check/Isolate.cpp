@@ -169,7 +169,26 @@ static void lowerIntrinsic(IntrinsicInst &Call) {
   Call.eraseFromParent();
 }
 
+/// Gives a rewrite a fresh block of just the size that it claims from the pool
+/// of working memory, whose slots are then always free.
+static void replacePool(Function &F) {
+  for (Instruction &I : make_early_inc_range(instructions(F))) {
+    if (!I.hasMetadata("nestfold.pool"))
+      continue;
+    if (auto *Claim = dyn_cast<AssumeInst>(&I)) {
+      ArrayRef<Use> BlockAndSize = Claim->getOperandBundleAt(0).Inputs;
+      IRBuilder<> Builder(Claim);
+      BlockAndSize[0].get()->replaceAllUsesWith(
+          Builder.CreateAlloca(Builder.getInt8Ty(), BlockAndSize[1]));
+    } else if (!I.use_empty()) {
+      I.replaceAllUsesWith(Constant::getNullValue(I.getType()));
+    }
+    I.eraseFromParent();
+  }
+}
+
 static void simplify(Function &F) {
+  replacePool(F);
   // No stub throws.
   for (BasicBlock &Block : F)
     if (auto *Invoke = dyn_cast<InvokeInst>(Block.getTerminator()))

@@ -341,9 +341,6 @@ void Instrumenter::visitCall(CallInst &Source, CallInst &Call) {
 }
 
 void Instrumenter::visit(Instruction &Source, Instruction &I) {
-  // These save and restore the checker's own errno, around a malloc.
-  if (I.hasMetadata("nestfold.errno"))
-    return;
   Builder.SetInsertPoint(&I);
   if (I.isTerminator())
     return visitTerminator(Source, I);
