@@ -1,5 +1,6 @@
 # Each directory uses only the ones above it, and no transformation another.
 add_subdirectory(report)
+add_subdirectory(target)
 add_subdirectory(analysis)
 add_subdirectory(form)
 add_subdirectory(flatten)

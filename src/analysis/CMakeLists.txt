@@ -1,1 +1,1 @@
-nestfold_component(analysis USES report)
+nestfold_component(analysis USES report target)

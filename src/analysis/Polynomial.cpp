@@ -186,7 +186,9 @@ static void printSymbol(raw_ostream &OS, const Symbol &S) {
   case Symbol::Ratio:
     return PrintCall("floor");
   case Symbol::Variable:
-    OS << (S.Depth ? 'i' : 'p') << (S.Depth ? S.Depth : S.Number);
+    if (S.Name.empty())
+      OS << 'i' << S.Depth;
+    OS << S.Name;
     return;
   }
 }

@@ -89,8 +89,10 @@ const Symbol &SymbolTable::loaded(LoadInst &Load, const Polynomial &Address,
                  .Range = Range});
 }
 
-const Symbol &SymbolTable::variable(unsigned Depth, Interval Range) {
-  return store({.Kind = Symbol::Variable, .Range = Range, .Depth = Depth});
+const Symbol &SymbolTable::variable(unsigned Depth, Interval Range,
+                                    StringRef Name) {
+  return store(
+      {.Kind = Symbol::Variable, .Range = Range, .Depth = Depth, .Name = Name});
 }
 
 Polynomial SymbolTable::compound(Symbol::KindType Kind,

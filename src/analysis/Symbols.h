@@ -5,6 +5,7 @@
 #include "analysis/Polynomial.h"
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/StringRef.h"
 
 #include <deque>
 
@@ -54,6 +55,8 @@ struct Symbol {
   unsigned Number = 0;
   /// How many symbols it holds when written out in full.
   unsigned Size = 1;
+  /// How a variable prints. Its maker owns the text.
+  llvm::StringRef Name = {};
 
   bool isPointer() const;
   /// Whether it is always one of its last two operands.
@@ -79,7 +82,8 @@ public:
   const Symbol &loaded(llvm::LoadInst &Load, const Polynomial &Address,
                        bool Unsigned, Interval Range);
   /// A new symbol on every call.
-  const Symbol &variable(unsigned Depth, Interval Range = {});
+  const Symbol &variable(unsigned Depth, Interval Range = {},
+                         llvm::StringRef Name = {});
 
   /// These fold what the ranges of the operands decide.
   Polynomial min(const Polynomial &A, const Polynomial &B);
