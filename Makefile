@@ -10,7 +10,8 @@ SEED ?= $(shell shuf -i 1000-900000000 -n 1)
 # Further options for the generator or a benchmark.
 ARGS ?=
 # The rewritten paths that the generated programs must reach.
-PATHS = flatten reroll unroll round-trip load-pre schedule tile pool
+PATHS = flatten reroll unroll round-trip load-pre schedule tile pool \
+        records copies retyping scratch odd-types atomics classes fortran defaults
 
 export PYTHONDONTWRITEBYTECODE = 1
 NINJA = ninja -C $(BUILD) -j$(JOBS)
@@ -65,10 +66,12 @@ test-lit: needs-test all
 	@$(COUNT) lit $(BUILD)/lit.xml
 
 test-generated: needs-test plugin
-	$(GENERATE) --count 720 --require $(PATHS)
-	$(GENERATE) --count 120 --seed 1200 --check invariants
-	$(GENERATE) --count 120 --seed 2400 --target aarch64
-	$(GENERATE) --count 120 --seed 3600 --target arm
+	$(GENERATE) --count 1000 --require $(PATHS)
+	$(GENERATE) --count 200 --seed 1200 --check invariants
+	$(GENERATE) --count 200 --seed 2400 --target aarch64
+	$(GENERATE) --count 200 --seed 3600 --target arm
+	$(GENERATE) --count 180 --seed 4840 --target i386
+	$(GENERATE) --count 200 --seed 6000 --target x87
 
 test-fetch: needs-test configure
 	$(LIT) -Dslow=1 $(BUILD)/test/builds/fetch-content.test
@@ -92,7 +95,7 @@ sanitize: needs-test
 	$(NINJA) all nestfold-unit
 	$(PRELOAD) $(BUILD)/bin/nestfold-unit --gtest_brief=1
 	$(PRELOAD) $(LIT) $(addprefix $(BUILD)/,$(PLUGIN_TESTS))
-	$(PRELOAD) $(GENERATE) --count 360 --require $(PATHS)
+	$(PRELOAD) $(GENERATE) --count 600 --require $(PATHS)
 
 bench: bench-kernels $(if $(ONLY),,bench-gemm)
 

@@ -11,10 +11,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from campaign import Campaign, Tally
+from campaign import ROWS, Campaign, Tally
 from checks import CHECKS
-from programs import BATCH, SHAPES, aim_of, program
-from recipes import RUNTIME_SOURCES, TARGETS
+from programs import AIMS, BATCH, aim_of, has_default_settings, program
+from recipes import RUNTIME_SOURCES
+from targets import TARGETS
 from workbench import Verdict, Workbench
 
 
@@ -24,11 +25,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, default=0, help="the first seed (default: 0)")
     add("--count", type=int, help="stop after so many programs (default: 1, without --seconds)")
     add("--seconds", type=float, help="start no batch after this time")
-    add("--aim", choices=SHAPES, action="append", help="take only the seeds that aim at this")
+    add("--aim", choices=AIMS, action="append", help="take only the seeds that aim at this")
+    add("--defaults", action="store_true", help="take only the seeds with default settings")
     add("--check", choices=CHECKS, default="results")
     add("--target", choices=TARGETS, default="host")
-    add("--require", choices=[*SHAPES, "pool"], nargs="*", default=[], metavar="PATH",
-        help=f"fail unless these paths ran: {', '.join(SHAPES)}, pool")
+    add("--require", choices=ROWS, nargs="*", default=[], metavar="PATH",
+        help=f"fail unless these paths ran: {', '.join(ROWS)}")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     add("--plugin", type=Path, default=Path("build/lib/libnestfold.so"))
     add("--failures", type=Path, default=Path("build/failures"), help="where failures are kept")
@@ -36,6 +38,11 @@ def parse_arguments() -> argparse.Namespace:
     options = parser.parse_args()
     if options.seed < 0 or options.jobs < 1 or (options.count is not None and options.count < 1):
         parser.error("--seed must be at least 0, and --count and --jobs at least 1")
+    if options.aim and not any(
+            aim_of(seed, TARGETS[options.target]) in options.aim
+            and (not options.defaults or has_default_settings(seed, TARGETS[options.target]))
+            for seed in range(0, 10_000, BATCH)):
+        parser.error("no seed has such an aim with this target and these settings")
     if not options.print and not options.plugin.is_file():
         parser.error(f"there is no plugin at {options.plugin}")
     return options
@@ -43,8 +50,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def batches(options: argparse.Namespace) -> Iterator[list[int]]:
     deadline = time.monotonic() + (options.seconds or float("inf"))
+    target = TARGETS[options.target]
     seeds = (seed for seed in itertools.count(options.seed)
-             if not options.aim or aim_of(seed) in options.aim)
+             if (not options.aim or aim_of(seed, target) in options.aim)
+             and (not options.defaults or has_default_settings(seed, target)))
     chosen: Iterator[int] = itertools.islice(
         seeds, options.count or (None if options.seconds else 1))
     size: int = 1 if options.check == "csmith" else BATCH
@@ -66,19 +75,21 @@ def verdicts(campaign: Campaign, options: argparse.Namespace) -> Iterator[Verdic
 
 
 def describe(verdict: Verdict, failures: Path) -> str:
-    telling = re.search(r'(?<="wrong": ")[^"]*|(Assertion|error|ERROR|WARNING).*', verdict.failure)
+    telling = re.search(r"(Assertion|error|ERROR|WARNING).*", verdict.failure)
     cause = telling[0] if telling else verdict.failure.splitlines()[0]
-    kind = "fails without nestfold too" if verdict.in_llvm else "FAILED"
-    return (f"seed {verdict.seed} ({verdict.aim}) {kind}: {cause[:200]}\n"
-            f"  {failures / str(verdict.seed) / 'repeat.sh'}")
+    name = f"seed {verdict.seed} ({verdict.aim}{', default settings' * verdict.default})"
+    if verdict.in_llvm:
+        return f"{name} fails without nestfold too: {cause[:200]}"
+    return f"{name} FAILED: {cause[:200]}\n  {failures / str(verdict.seed) / 'repeat.sh'}"
 
 
 def main() -> int:
     options = parse_arguments()
-    if options.print:
-        print(program(options.seed), end="")
-        return 0
     target, tally = TARGETS[options.target], Tally()
+    if options.print:
+        chosen = program(options.seed, target)
+        print(chosen.source + chosen.caller, end="")
+        return 0
     with TemporaryDirectory() as scratch:
         Workbench(Path(scratch)).run(
             ["clang-22", *target.flags, "-O2", "-c", *map(str, RUNTIME_SOURCES)])

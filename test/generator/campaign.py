@@ -6,9 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from checks import Check
-from programs import SHAPES
-from recipes import RUNTIME_SOURCES, Recipe, Target
+from programs import AIMS, REWRITES
+from recipes import RUNTIME_SOURCES, Recipe
+from targets import Target
 from workbench import Failure, Verdict, Workbench
+
+ROWS = (*AIMS, "defaults", "pool")
+"""What a run counts. For a rewrite that is its own path, and for the others any path."""
 
 
 @dataclass
@@ -19,39 +23,40 @@ class Campaign:
     runtime: list[Path]
     failures: Path
 
-    def _attempt(self, bench: Workbench, seeds: list[int], stock: bool = False) -> list[Verdict]:
-        recipe = Recipe(seeds[0], self.target, self.plugin)
-        return self.check(bench, recipe, seeds, self.runtime, stock)
-
-    def _fails_without_us(self, seed: int) -> bool:
-        with TemporaryDirectory() as scratch:
-            try:
-                self._attempt(Workbench(Path(scratch)), [seed], stock=True)
-            except Failure as failure:
-                # A program that does not even build is the generator's fault.
-                return "./program" in str(failure) or "-O0 prints" in str(failure) or (
-                    '"wrong"' in str(failure))
-        return False
-
-    def _keep(self, bench: Workbench, seeds: list[int], failure: str) -> Verdict:
+    def _keep(self, bench: Workbench, verdict: Verdict) -> None:
         sources = dict(zip(map(str, self.runtime), map(str, RUNTIME_SOURCES)))
         bench.history = [[sources.get(word, word) for word in command] for command in bench.history]
-        bench.keep(self.failures / str(seeds[0]), failure)
-        return Verdict(seeds[0], Recipe(seeds[0], self.target, self.plugin).aim, failure,
-                       in_llvm=len(seeds) == 1 and self._fails_without_us(seeds[0]))
+        bench.keep(self.failures / str(verdict.seed), verdict.failure)
+
+    def _narrow(self, bench: Workbench, verdict: Verdict) -> Verdict:
+        """Fails a program alone, so that only its own files are kept."""
+        [alone] = self.run([verdict.seed])
+        if alone.failure:
+            return alone
+        verdict.failure = f"only as a batch: {verdict.failure}"
+        self._keep(bench, verdict)
+        return verdict
 
     def run(self, seeds: list[int]) -> list[Verdict]:
+        recipe = Recipe(seeds[0], self.target, self.plugin)
         with TemporaryDirectory() as scratch:
             bench = Workbench(Path(scratch))
             try:
-                return self._attempt(bench, seeds)
+                verdicts = self.check(bench, recipe, seeds, self.runtime)
             except Failure as failure:
-                if len(seeds) == 1:
-                    return [self._keep(bench, seeds, str(failure))]
-                verdicts = [verdict for seed in seeds for verdict in self.run([seed])]
-                if not any(verdict.failure for verdict in verdicts):
-                    verdicts[0] = self._keep(bench, seeds, f"only as a batch: {failure}")
-                return verdicts
+                verdicts = [Verdict(seeds[0], recipe.aim, str(failure))]
+                if len(seeds) > 1:
+                    alone = [verdict for seed in seeds for verdict in self.run([seed])]
+                    if not any(verdict.failure for verdict in alone):
+                        alone[0].failure = f"only as a batch: {failure}"
+                        self._keep(bench, alone[0])
+                    return alone
+            if len(seeds) > 1:
+                return [self._narrow(bench, verdict) if verdict.failure and not verdict.in_llvm
+                        else verdict for verdict in verdicts]
+            if verdicts[0].failure:
+                self._keep(bench, verdicts[0])
+            return verdicts
 
 
 class Tally:
@@ -61,9 +66,13 @@ class Tally:
     def _count(self, what: str) -> Counter[str]:
         counts: Counter[str] = Counter()
         for verdict in self.verdicts:
-            ran = what in (verdict.ran or ())
-            counts.update(fired=what in verdict.fired, ran=ran)
-            if verdict.aim == what:
+            aimed = verdict.default if what == "defaults" else verdict.aim == what
+            if what not in (*REWRITES, "pool"):
+                fired, ran = aimed and bool(verdict.fired), aimed and bool(verdict.ran)
+            else:
+                fired, ran = what in verdict.fired, what in (verdict.ran or ())
+            counts.update(fired=fired, ran=ran)
+            if aimed:
                 counts.update(aimed=1, traced=verdict.ran is not None, hit=ran)
         return counts
 
@@ -80,19 +89,17 @@ class Tally:
 
     def table(self) -> str:
         lines = ["programs     aimed at it  fired   ran  of those aimed and traced"]
-        for what in SHAPES:
+        for what in ROWS:
             count = self._count(what)
             share = f"{count['hit']} of {count['traced']} ran" if count["traced"] else ""
-            # Tiling is reported in the remarks of nestfold-schedule.
-            fired = "" if what == "tile" else count["fired"]
+            # These are reported in the remarks of nestfold-schedule.
+            fired = "" if what in ("tile", "pool") else count["fired"]
             lines.append(f"{what:12}{count['aimed']:12}{fired:7}{count['ran']:6}  {share}".rstrip())
-        if allocating := self._count("heap")["ran"]:
-            lines.append(f"{allocating} programs allocated, and were also run with that failing")
         lines.append(f"inputs: {sum(verdict.compared for verdict in self.verdicts)} compared, "
                      f"{sum(verdict.discarded for verdict in self.verdicts)} discarded")
         return "\n".join(lines)
 
     def outcomes(self) -> Counter[str]:
         return Counter("failed" if verdict.failure and not verdict.in_llvm
-                       else "passed" if verdict.compared else "skipped"
+                       else "passed" if verdict.compared and not verdict.failure else "skipped"
                        for verdict in self.verdicts)

@@ -11,6 +11,10 @@ class Element:
     bits: int
     real: bool = False
     signed: bool = True
+    contents: str = ""
+    """See `enum Contents` in runtime/prelude.h. By default it follows from the type."""
+    fields: str = ""
+    """The layout of a struct."""
 
     @property
     def overflows(self) -> bool:
@@ -19,7 +23,7 @@ class Element:
 
     def constant(self, rng: Random) -> str:
         if self.real:
-            return rng.choice(["0.25", "0.3", "0.5", "0.7", "1.0"]) + "f" * (self.bits == 32)
+            return rng.choice(["0.25", "0.3", "0.5", "0.7", "1.0"]) + "f" * (self.bits <= 32)
         return str(rng.choice([1, 2, 3, 5, 7]))
 
 
@@ -32,10 +36,19 @@ FLOAT, DOUBLE = Element("float", 32, real=True), Element("double", 64, real=True
 INTEGERS = (I8, U8, U8, I16, U16, I32, I32, U32, U32, U32, I64, U64)
 REALS = (FLOAT, FLOAT, DOUBLE)
 
+BOOL, CHAR = Element("_Bool", 1, signed=False), Element("char", 8)
+BIT_PRECISE = (*(Element(f"unsigned _BitInt({bits})", bits, signed=False) for bits in (7, 24, 33)),
+               Element("_BitInt(40)", 40))
+VERY_WIDE = (Element("__int128", 128), Element("unsigned __int128", 128, signed=False),
+             Element("unsigned _BitInt(100)", 100, signed=False))
+HALF = Element("_Float16", 16, real=True, contents="HALF")
+BFLOAT = Element("__bf16", 16, real=True, contents="BRAIN")
+LONG_DOUBLE = Element("long double", 80, real=True)
 
-def wider(element: Element) -> Element:
+
+def wider(element: Element, reals: Sequence[Element]) -> Element:
     if element.real:
-        return DOUBLE
+        return reals[-1]
     if element.bits < 32:
         return I32 if element.signed and element.bits == 8 else U32
     return I64 if element.signed else U64

@@ -1,8 +1,9 @@
 """What every shape is written with: sizes, arrays, variables and loops in many spellings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
+from zlib import crc32
 
 from expressions import INTEGERS, REALS, Element, combine, condition
 from kernel import Buffer, Draw, Input, Kernel, Record
@@ -18,12 +19,17 @@ class Nest:
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
         self.rng = kernel.rng
+        self.target = kernel.target
         self.line = kernel.line
         self.block = kernel.block
         self.counter = self.pick(*COUNTERS)
-        self.element = self.pick(*(REALS if self.chance(0.45) else INTEGERS))
-        self._restrict = self.chance(0.2)
-        self._home = self.pick(*["arguments"] * 7, "struct", "struct", "memory")
+        self.element = self.pick(*(self.target.reals if self.chance(0.45) else INTEGERS))
+        self.restrict = self.chance(0.2)
+        self.home = self.pick(*["arguments"] * 7, "struct", "struct", "memory")
+        """Where the next sizes are kept. With "struct", the next pointers are there too."""
+        self.arrays: list[str] = []
+        self.interlude: Callable[[str], None] = lambda counter: None
+        """Writes what ends the body of each loop."""
         self._record = Record(kernel.fresh("s"))
         kernel.records.append(self._record)
         self._end = kernel.fresh("done")
@@ -54,17 +60,22 @@ class Nest:
     def _number(self, stem: str) -> str:
         name = self.kernel.fresh(stem)
         member = (f"{self.index} {name}", f"v[{len(self.kernel.slots)}]")
-        if self._home == "arguments":
+        if self.home == "arguments":
             self.kernel.parameters.append(member)
         else:
             name = f"{self._record.name}->{name}"
             self._record.members.append(member)
         self.kernel.slots.append(name)
-        if self._home == "memory" and not self._record.buffer:
+        if self.home == "memory" and not self._record.buffer:
             self._record.buffer = Buffer(self._record.name, self.index, "FIELDS",
-                                         self.index in ("int", "unsigned"), name)
+                                         int(self.index in ("int", "unsigned")), name)
             self.kernel.buffers.append(self._record.buffer)
         return name
+
+    def keep_apart(self) -> None:
+        """Gives the struct that is in memory a block of its own, which can be freed."""
+        assert self._record.buffer
+        self._record.buffer.overlap = 0
 
     def size(self) -> str:
         name = self._number("n")
@@ -93,28 +104,34 @@ class Nest:
 
     def _pointer(self, buffer: Buffer, restrict: bool) -> str:
         qualifier = "restrict " if restrict else ""
-        member = (f"{buffer.element} *{qualifier}{buffer.name}", f"p[{len(self.kernel.buffers)}]")
+        member = (f"{buffer.element} *{qualifier}{buffer.name}",
+                  f"({buffer.element} *)p[{len(self.kernel.buffers)}]")
         self.kernel.buffers.append(buffer)
-        if self._home == "struct":
+        if self.home == "struct":
             self._record.members.append(member)
             return f"{self._record.name}->{buffer.name}"
         self.kernel.parameters.append(member)
         return buffer.name
 
     def _buffer(self, element: Element, may_overlap: bool, whole: bool = False) -> Buffer:
-        contents = ("WHOLE" if whole else "REAL") if element.real else (
-            "SMALL" if element.overflows else "WIDE")
-        return Buffer(self.kernel.fresh("a"), element.name, contents, may_overlap)
+        contents = element.contents or (("WHOLE" if whole else "REAL") if element.real else (
+            "SMALL" if element.overflows else "WIDE"))
+        overlap = 1 if element in INTEGERS + REALS else 2 + crc32(element.name.encode()) // 4
+        padded = contents == "WIDE" and element.bits not in (8, 16, 32, 64, 128)
+        return Buffer(self.kernel.fresh("a"), element.name, contents, overlap * may_overlap,
+                      width=element.bits * padded, fields=element.fields)
 
     def array(self, element: Element | None = None, apart: bool = False,
               whole: bool = False) -> str:
-        restrict = self._restrict and self._home != "struct"
+        restrict = self.restrict and self.home != "struct"
         may_overlap = not (apart or whole or restrict)
-        return self._pointer(self._buffer(element or self.element, may_overlap, whole), restrict)
+        buffer = self._buffer(element or self.element, may_overlap, whole)
+        self.arrays.append(self._pointer(buffer, restrict))
+        return self.arrays[-1]
 
     def row_table(self, element: Element, pitch: str) -> str:
         self.kernel.buffers.append(self._buffer(element, may_overlap=True))
-        return self._pointer(Buffer(self.kernel.fresh("rows"), f"{element.name} *", "ROWS", False,
+        return self._pointer(Buffer(self.kernel.fresh("rows"), f"{element.name} *", "ROWS", 0,
                                     pitch, len(self.kernel.buffers) - 1), restrict=False)
 
     def variable(self, stem: str, ctype: str, initial: str = "0") -> str:
@@ -185,3 +202,4 @@ class Nest:
                 spellings = [(f"{i} = {start}; do", f"}} while (({up}, {i} < {end}));")]
         with self.repeated(size, *self.pick(*spellings)):
             yield i
+            self.interlude(i)

@@ -1,13 +1,16 @@
-"""From a seed to a C program."""
+"""From a seed to a program."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from random import Random
 
-from kernel import Kernel
+from kernel import Kernel, Program
 from nest import Nest
-from shapes import contraction, flatten, reroll, reuse, schedule, unroll
+from shapes import (classes, contraction, copies, flatten, fortran, records, reroll, reuse,
+                    schedule, storage, unroll, variants)
+from targets import Target
 
-SHAPES: dict[str, Callable[[Nest], None]] = {
+REWRITES: dict[str, Callable[[Nest], None]] = {
     "flatten": flatten.write,
     "reroll": reroll.write,
     "load-pre": reuse.write,
@@ -16,30 +19,58 @@ SHAPES: dict[str, Callable[[Nest], None]] = {
     "unroll": unroll.write,
     "round-trip": unroll.write_plain,
 }
+"""Shapes that aim at one rewrite."""
+HAZARDS: dict[str, Callable[[Nest], None]] = {
+    "records": records.write,
+    "copies": copies.write,
+    "retyping": storage.write_retyped,
+    "scratch": storage.write_scratch,
+    "odd-types": variants.write_odd_types,
+    "atomics": variants.write_atomics,
+    "classes": classes.write,
+}
+"""Shapes that aim at something which every rewrite must respect."""
+SHAPES = REWRITES | HAZARDS
+AIMS = (*SHAPES, "fortran")
 
 BATCH = 10
 """So many seeds in a row have one aim and one recipe, and share a compiler run."""
 ROTATION = ("flatten", "schedule", "reroll", "tile", "load-pre", "unroll",
-            "flatten", "schedule", "reroll", "tile", "load-pre", "round-trip")
+            "records", "copies", "retyping", "scratch",
+            "flatten", "schedule", "reroll", "tile", "load-pre", "round-trip",
+            "odd-types", "atomics", "classes", "fortran")
 
 
-def aim_of(seed: int) -> str:
-    return ROTATION[seed // BATCH % len(ROTATION)]
+def aim_of(seed: int, target: Target) -> str:
+    aim = ROTATION[seed // BATCH % len(ROTATION)]
+    # Debian has Fortran's library for the host alone.
+    return "records" if aim == "fortran" and not target.is_host else aim
 
 
-def program(seed: int) -> str:
-    aim = aim_of(seed)
-    kernel = Kernel(seed, large_inputs=seed % 2 if aim in ("schedule", "tile") else 0)
+def has_default_settings(seed: int, target: Target) -> bool:
+    """Whether the seed is built as a user would: at -O2, with the cost model and its guards."""
+    return (aim_of(seed, target) not in ("unroll", "round-trip")
+            and Random(f"settings {seed // BATCH}").random() < 0.35)
+
+
+def program(seed: int, target: Target) -> Program:
+    aim = aim_of(seed, target)
+    large = 3 if aim == "retyping" else int(
+        has_default_settings(seed, target) or (aim in ("schedule", "tile") and seed % 2 == 1))
+    kernel = Kernel(seed, target, large_inputs=large, is_method=aim == "classes")
+    if aim == "fortran":
+        return fortran.program(kernel)
     rng, shapes = kernel.rng, [aim]
+    plain = aim in REWRITES and aim != "round-trip"
     # A second nest meets the analyses as the first rewrite left them.
-    if aim != "round-trip" and rng.random() < 0.3:
-        shapes.insert(rng.randrange(2), rng.choice([aim, aim, rng.choice(ROTATION)]))
+    if plain and rng.random() < 0.3:
+        shapes.insert(rng.randrange(2), rng.choice([aim, aim, rng.choice(list(REWRITES))]))
     with ExitStack() as around:
-        if aim != "round-trip" and rng.random() < 0.08:
+        if plain and rng.random() < 0.08:
             outer = Nest(kernel)
             around.enter_context(outer.loop("2", end=outer.number("passes", lambda given: 2)))
         for shape in shapes:
             nest = Nest(kernel)
             SHAPES[shape](nest)
             nest.finish()
-    return kernel.source()
+    return Program(kernel.source(), kernel.caller())

@@ -1,39 +1,27 @@
 """From a seed to the commands that build and run its program."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from programs import BATCH, aim_of
-
-Command = list[str]
+import footprint
+from programs import BATCH, REWRITES, aim_of, has_default_settings
+from targets import Command, Target
 
 RUNTIME = Path(__file__).resolve().parent / "runtime"
 RUNTIME_SOURCES = sorted(RUNTIME.glob("*.c"))
-WRAP_HEAP = "-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free"
 
 
-@dataclass(frozen=True)
-class Target:
-    flags: tuple[str, ...]
-    processors: tuple[str, ...]
-    emulator: tuple[str, ...] = ()
+def _for_llvm(*options: str) -> list[str]:
+    return [word for option in options for word in ("-mllvm", option)]
 
-    def link(self, *inputs: str, output: str) -> Command:
-        static = ["-static"] if self.emulator else []
-        return ["clang-22", *self.flags, *static, "-fuse-ld=lld", *inputs, "-lm", "-o", output]
-
-
-TARGETS = {
-    "host": Target((), ("", "-march=x86-64-v3", "-march=native")),
-    "aarch64": Target(("--target=aarch64-linux-gnu",), ("", "-mcpu=cortex-a72"), ("qemu-aarch64",)),
-    "arm": Target(("--target=armv7-linux-gnueabihf",), ("", "-mfpu=neon", "-mthumb"),
-                  ("qemu-arm",)),
-}
 
 TRAPS = "signed-integer-overflow,shift,integer-divide-by-zero,float-cast-overflow,vla-bound,bounds"
-REFERENCE = ["-O0", "-DREFERENCE", f"-fsanitize={TRAPS}", "-fsanitize-trap=all",
-             "-fsanitize-coverage=func,trace-pc,trace-loads,trace-stores"]
+REFERENCE = ["-O0", "-DREFERENCE", f"-fsanitize={TRAPS},kernel-address", "-fsanitize-trap=all",
+             "-fno-sanitize-address-use-after-scope",
+             *_for_llvm("-asan-instrumentation-with-call-threshold=0", "-asan-stack=0",
+                        "-asan-globals=0", "-asan-opt-same-temp=0",
+                        "-asan-kernel-mem-intrinsic-prefix")]
+FLANG = ["flang-22", "-w", "-ffp-contract=off"]
 
 SSA = "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>"
 ROTATED = f"{SSA},loop-mssa(loop-rotate,licm)"
@@ -49,6 +37,8 @@ PREPARATIONS = (
 
 def _passes(aim: str, rng: Random) -> str:
     count = f"nestfold-unroll<count={rng.choice([2, 2, 3, 4, 5, 8])}>"
+    if aim not in REWRITES:
+        return rng.choice(["nestfold", "nestfold", "nestfold-schedule", "nestfold-load-pre"])
     if aim == "round-trip":
         return f"{count},nestfold-reroll"
     if aim == "unroll":
@@ -60,53 +50,85 @@ def _passes(aim: str, rng: Random) -> str:
 
 
 class Recipe:
-    """Builds `all.c`, in the current directory, in the way that the seed's batch calls for."""
+    """Builds programs, in the current directory, in the way that the seed's batch calls for.
+
+    A build is named "rewritten" or "stock", and so are its source and its object.
+    """
 
     def __init__(self, seed: int, target: Target, plugin: Path) -> None:
         rng = Random(seed // BATCH)
-        self.aim, self.target, self.plugin = aim_of(seed), target, plugin
+        self.aim, self.target, self.plugin = aim_of(seed, target), target, plugin
+        self.language = {"classes": "cpp", "fortran": "f90"}.get(self.aim, "c")
+        self.default = has_default_settings(seed, target)
         self.passes = _passes(self.aim, rng)
         # The last preparation unrolls too, which leaves no one copy to come back to.
         self.preparation = rng.choice(PREPARATIONS[:-1 if self.aim == "round-trip" else None])
-        self.through_opt = rng.random() < 0.35 or self.aim in ("unroll", "round-trip")
-        self.level = rng.choice(["-O1", "-O2", "-O2", "-O2", "-O2", "-O3", "-O3", "-Os", "-Oz"])
+        self.through_opt = rng.random() < 0.45 or self.aim in ("unroll", "round-trip")
+        self.level = rng.choice(["-O1", "-O2", "-O2", "-O2", "-O3", "-O3", "-Os", "-Oz"])
         # The calls that tracing plants hinder later passes, so half of all runs do without.
         self.traced = rng.random() < 0.5 and self.aim != "round-trip"
-        self.options = ["-nestfold-verify", *["-nestfold-trace"] * self.traced,
-                        *["-nestfold-force"] * (self.traced or rng.random() < 0.7
-                                                or self.aim == "round-trip")]
-        language = rng.choice(["", "", "", "-fno-strict-aliasing", "-fno-math-errno", "-g"])
+        forced = self.traced or rng.random() < 0.8 or self.aim == "round-trip"
+        self.options = ["-nestfold-trace"] * self.traced
+        dialect = rng.choice(["", "", "", "-fno-strict-aliasing", "-fno-math-errno", "-g"])
+        if self.default:
+            self.through_opt, self.level, dialect = False, "-O2", ""
+        else:
+            self.options += ["-nestfold-verify", *["-nestfold-force"] * forced]
+        if self.language == "f90":
+            self.through_opt, dialect = False, ""
+            self.level = self.level if self.level[-1].isdigit() else "-O2"
         self.compiler = ["clang-22", *target.flags, "-w", "-ffp-contract=off", f"-I{RUNTIME}"]
-        self.flags = [flag for flag in (rng.choice(target.processors), language) if flag]
+        if self.language == "cpp":
+            self.compiler += ["-Wno-narrowing", "-fno-rtti",
+                              "-fexceptions" if target.is_host else "-fno-exceptions"]
+        self.flags = [flag for flag in (rng.choice(target.processors), dialect) if flag]
 
-    def reference(self) -> Command:
+    def reference(self) -> list[Command]:
+        """The commands, whose objects are `reference.o` and for Fortran `callers.o`."""
+        if self.language == "f90":
+            return [[*self.compiler, "-DREFERENCE", "-c", "callers.c"],
+                    [*FLANG, "-O0", "-c", "reference.f90"]]
         errno = [flag for flag in self.flags if "errno" in flag]
-        return [*self.compiler, *REFERENCE, *errno, "-c", "all.c", "-o", "reference.o"]
+        return [[*self.compiler, *REFERENCE, *errno, "-c", f"rewritten.{self.language}",
+                 "-o", "reference.o"]]
 
-    def prepare(self, *flags: str) -> list[Command]:
-        return [[*self.compiler, *self.flags, *flags, "-O2", "-Xclang", "-disable-llvm-passes",
-                 "-fno-discard-value-names", "-c", "-emit-llvm", "all.c", "-o", "raw.bc"],
-                ["opt-22", f"-passes={self.preparation}", "-S", "raw.bc", "-o", "before.ll"]]
+    def _compile(self, build: str) -> Command:
+        front = FLANG if self.language == "f90" else self.compiler
+        atomics = ["-DATOMICS"] * (self.aim == "atomics")
+        return [*front, *self.flags, *atomics, "-c", f"{build}.{self.language}"]
+
+    def prepare(self, build: str, *flags: str) -> list[Command]:
+        raw = ["-O1"] if self.language == "f90" else [
+            "-O2", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"]
+        return [[*self._compile(build), *flags, *raw, "-emit-llvm", "-o", "raw.bc"],
+                ["opt-22", f"-passes={self.preparation}", "-S", "raw.bc", "-o",
+                 "stock.ll" if build == "stock" else "before.ll"]]
 
     def opt(self, passes: str, output: str, *flags: str) -> Command:
         return ["opt-22", f"-load-pass-plugin={self.plugin}", *self.options, *flags,
                 f"-passes={passes}", "-S", "before.ll", "-o", output]
 
-    def rewrite(self, stock: bool = False) -> list[Command]:
-        """With `stock`, the same steps without nestfold."""
-        if not self.through_opt:
-            ours = [f"-fpass-plugin={self.plugin}", "-foptimization-record-file=remarks.yaml",
-                    "-foptimization-record-passes=nestfold"]
-            ours += [word for option in self.options for word in ("-mllvm", option)]
-            return [[*self.compiler, *self.flags, self.level, *([] if stock else ours),
-                     "-c", "all.c", "-o", "rewritten.o"]]
-        # Optimising afterwards exposes flags and metadata that no longer hold.
-        level = "-O2" if self.level in ("-O1", "-O3") else "-O0"
-        return [*self.prepare(),
-                self.opt("verify" if stock else self.passes, "after.ll",
-                         "-pass-remarks-output=remarks.yaml"),
-                [*self.compiler, level, "-c", "after.ll", "-o", "rewritten.o"]]
+    def build(self, build: str) -> list[Command]:
+        stock, output = build == "stock", [*footprint.FLAGS, "-o", f"{build}.o"]
+        if self.through_opt:
+            # Optimising afterwards exposes flags and metadata that no longer hold.
+            level = "-O2" if self.level in ("-O1", "-O3") else "-O0"
+            ours = [self.opt(self.passes, "after.ll", "-pass-remarks-output=remarks.yaml")]
+            return [*self.prepare(build), *([] if stock else ours),
+                    [*self.compiler, level, "-c", "stock.ll" if stock else "after.ll", *output]]
+        command = [*self._compile(build), self.level]
+        if not stock:
+            command += [f"-fpass-plugin={self.plugin}", "-foptimization-record-file=remarks.yaml",
+                        "-foptimization-record-passes=nestfold", *_for_llvm(*self.options)]
+        if self.language != "f90":
+            return [[*command, *output]]
+        # flang does not record the sizes of frames.
+        return [[*command, "-emit-llvm", "-o", f"{build}.bc"],
+                [*self.compiler, self.level, "-Xclang", "-disable-llvm-passes", "-c", f"{build}.bc",
+                 *output]]
 
-    def run(self, runtime: list[Path]) -> list[Command]:
-        objects = ["reference.o", "rewritten.o", *map(str, runtime), WRAP_HEAP]
-        return [self.target.link(*objects, output="program"), [*self.target.emulator, "./program"]]
+    def link(self, build: str, runtime: list[Path]) -> Command:
+        extra = {"f90": ["callers.o", "-l:libflang_rt.runtime.a"],
+                 "cpp": ["-lstdc++"] * self.target.is_host}.get(self.language, [])
+        return self.target.link("reference.o", f"{build}.o", *map(str, runtime), *extra,
+                                "-Wl,--wrap=hand_over", output=build)

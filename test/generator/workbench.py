@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from recipes import Command
+from targets import Command
 
 SECONDS = 120
 
@@ -22,6 +22,8 @@ class Verdict:
     failure: str = ""
     in_llvm: bool = False
     """The failure is there without nestfold too."""
+    default: bool = False
+    """The program was built with default settings."""
     compared: int = 0
     discarded: int = 0
     fired: set[str] = field(default_factory=set)
@@ -34,8 +36,8 @@ class Workbench:
         self.directory = directory
         self.history: list[Command] = []
 
-    def run(self, *commands: Command, seconds: int = SECONDS) -> str:
-        """Returns all that the last command printed."""
+    def run(self, *commands: Command, seconds: int = SECONDS, tolerated: int = 0) -> str:
+        """Returns all that the last command printed. Status 0 is always tolerated."""
         printed = ""
         for command in commands:
             self.history.append(command)
@@ -46,7 +48,7 @@ class Workbench:
             except subprocess.TimeoutExpired:
                 raise Failure(f"{command[0]} took more than {seconds} s") from None
             printed = done.stdout
-            if done.returncode:
+            if done.returncode not in (0, tolerated):
                 raise Failure(f"{printed}{command[0]} ended with status {done.returncode}")
         return printed
 

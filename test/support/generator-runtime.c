@@ -3,10 +3,9 @@
 //
 // DEFINE: %{cc} = clang -w -I%root/test/generator/runtime
 // RUN: %{cc} -c %s -o %t.reference.o -DREFERENCE -fsanitize-trap=all \
-// RUN:   -fsanitize=signed-integer-overflow \
-// RUN:   -fsanitize-coverage=func,trace-pc,trace-loads,trace-stores
-// RUN: %{cc} %s %t.reference.o %root/test/generator/runtime/*.c -o %t \
-// RUN:   -Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free
+// RUN:   -fsanitize=signed-integer-overflow,kernel-address -mllvm -asan-stack=0 \
+// RUN:   -mllvm -asan-instrumentation-with-call-threshold=0 -mllvm -asan-globals=0
+// RUN: %{cc} %s %t.reference.o %root/test/generator/runtime/*.c -lm -o %t
 // RUN: not %t | FileCheck %s
 
 #include "prelude.h"
@@ -37,7 +36,7 @@ static void reference(int n, u32 *a, u32 *b) {
 
 void __nestfold_trace(const char *);
 
-// CHECK-DAG: "seed": 1, "compared": 40, "discarded": 0, "ran": ["flatten"]}
+// CHECK-DAG: "seed": 1, "compared": 40, "discarded": 0, "ran": ["flatten"], "raised": []}
 PROGRAM(1, __nestfold_trace("flatten"); reference(n, a, b))
 
 // CHECK-DAG: "seed": 2,{{.*}} wrong value in a[8]
@@ -65,48 +64,38 @@ static void backwards(int n, u32 *a, u32 *b) {
 #define APART(n) (a + n <= b || b + n <= a)
 PROGRAM(7, (APART(n - 1) ? backwards : reference)(n, a, b))
 
-// CHECK-DAG: "seed": 8, "compared": 40, "discarded": 0, "ran": []}
+// CHECK-DAG: "seed": 8, "compared": 40, "discarded": 0, "ran": [], "raised": []}
 PROGRAM(8, (APART(n) ? backwards : reference)(n, a, b))
 
-void *malloc(size_t);
-void free(void *);
+// CHECK-DAG: "seed": 10,{{.*}} wrong errno
+PROGRAM(10, reference(n, a, b); errno = EDOM)
 
-static void through(u32 *buffer, int n, u32 *a, u32 *b) {
-  if (!APART(n))
-    return reference(n, a, b);
-  reference(n, buffer, b);
-  while (n--)
-    a[n] = buffer[n];
-}
+// CHECK-DAG: "seed": 11,{{.*}} "raised": ["divide-by-zero on input 0", {{.*}} input 39"]}
+PROGRAM(11, reference(n, a, b); volatile float zero = 0; zero = 1 / zero)
 
-static void or_without(u32 *buffer, int n, u32 *a, u32 *b) {
-  buffer ? through(buffer, n, a, b) : reference(n, a, b);
-}
+// CHECK-DAG: "seed": 12,{{.*}} fault at a[0]
+PROGRAM(12, reference(n, a, b); release(a); *(volatile u32 *)a)
 
-// CHECK-DAG: "seed": 10, "compared": 40, "discarded": 0, "ran": ["heap"]}
-PROGRAM(10, u32 *t = malloc(4 * n); errno = 0; or_without(t, n, a, b); free(t))
+#ifndef REFERENCE
+struct {
+  char *memory;
+  int taken[8];
+} __nestfold_pool_v1;
+#define TAKEN __nestfold_pool_v1.taken[0]
+#endif
 
-// CHECK-DAG: "seed": 11,{{.*}} after a failed allocation, fault
-PROGRAM(11, u32 *t = malloc(4 * n); through(t, n, a, b); free(t))
+// CHECK-DAG: "seed": 13,{{.*}} with the pool taken, wrong value in a[8]
+PROGRAM(13, reference(n - TAKEN, a, b))
 
-// CHECK-DAG: "seed": 12,{{.*}} leaked a heap block
-PROGRAM(12, or_without(malloc(4 * n), n, a, b))
+// CHECK-DAG: "seed": 14,{{.*}} kept a slot of the pool
+PROGRAM(14, reference(n, a, b); TAKEN = 1)
 
-// CHECK-DAG: "seed": 13,{{.*}} fault
-PROGRAM(13, u32 *t = malloc(4 * n - 4); errno = 0; or_without(t, n, a, b); free(t))
-
-// CHECK-DAG: "seed": 14,{{.*}} wrote past a heap block
-PROGRAM(14, u32 *t = malloc(4 * n - 1); or_without(t, n, a, b); free(t))
-
-// CHECK-DAG: "seed": 15,{{.*}} freed what is no heap block
-PROGRAM(15, u32 *t = malloc(4 * n); or_without(t, n, a, b); free(t); free(t))
-
-// CHECK-DAG: "seed": 16,{{.*}} after a failed allocation, wrong errno
-PROGRAM(16, u32 *t = malloc(4 * n); or_without(t, n, a, b); free(t))
+// CHECK-DAG: "seed": 15,{{.*}} released another's slot of the pool
+PROGRAM(15, reference(n, a, b); TAKEN = 0)
 
 #ifdef REFERENCE
 static void overflows(int n, u32 *a, u32 *b) { *a = n + __INT_MAX__; }
 #define reference overflows
 #endif
-// CHECK-DAG: "seed": 9, "compared": 0, "discarded": 40, "ran": []}
+// CHECK-DAG: "seed": 9, "compared": 0, "discarded": 40, "ran": [], "raised": []}
 PROGRAM(9, (void)0)

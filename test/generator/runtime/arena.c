@@ -1,6 +1,6 @@
 #include "arena.h"
+#include "elements.h"
 
-#include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ struct Extent {
 /// The bytes of a region that hold buffers.
 struct Span {
   char *begin, *end;
-  bool written, read_only;
+  bool written;
 };
 
 void *arena_pointers[MAX_BUFFERS];
@@ -37,12 +37,7 @@ static u64 seed, draws;
 static bool measuring;
 static struct Extent extents[MAX_BUFFERS];
 static struct Span spans[MAX_BUFFERS];
-
-u64 hash(u64 a, u64 b) {
-  u64 x = (a ^ a >> 31) * 0x9e3779b97f4a7c15u + b + 1;
-  x = (x ^ x >> 29) * 0xbf58476d1ce4e5b9u;
-  return x ^ x >> 32;
-}
+static int protections[MAX_BUFFERS];
 
 static long draw(long count) { return (long)(hash(~seed, ++draws) % count); }
 static char *room(int region) { return arena + region * REGION + GUARD; }
@@ -57,8 +52,27 @@ static bool is_real(int b) {
 }
 
 static void protect(int region, int access) {
-  if (mprotect(room(region), ROOM, access))
+  if (protections[region] != access && mprotect(room(region), ROOM, access))
     abort();
+  protections[region] = access;
+}
+
+static void unprotect_all(void) {
+  for (int region = 0; region < MAX_BUFFERS; region++)
+    protect(region, PROT_READ | PROT_WRITE);
+}
+
+static uintptr_t region_of(const void *address) {
+  return ((uintptr_t)address - (uintptr_t)arena) / REGION;
+}
+
+void arena_release(const void *address) {
+  protect(region_of(address), PROT_NONE);
+}
+
+/// The element of a buffer that holds the byte at an offset.
+static long element_at(int b, long offset) {
+  return (offset < 0 ? offset - size_of(b) + 1 : offset) / size_of(b);
 }
 
 void arena_open(void) {
@@ -69,8 +83,6 @@ void arena_open(void) {
   if (arena == MAP_FAILED || !expected)
     abort();
   arena += REGION;
-  for (int region = 0; region < MAX_BUFFERS; region++)
-    protect(region, PROT_READ | PROT_WRITE);
 }
 
 static uintptr_t row_pointer(int b, long row) {
@@ -86,26 +98,13 @@ static void fill(int b, long first, long end) {
   // Tiny values make equal elements, and bounds that survive being overwritten.
   bool tiny = seed % 4 == 0;
   for (long i = first; i < end; i++) {
-    u64 bits = hash(seed + b, i);
     char *element = (char *)arena_pointers[b] + i * buffer->size;
-    if (is_real(b)) {
-      double real = buffer->contents == WHOLE ? (int)(bits % 9) - 4
-                                              : (i32)bits / 2147483648.0;
-      if (buffer->size == sizeof(float))
-        *(float *)element = (float)real;
-      else
-        *(double *)element = real;
-      continue;
-    }
     if (buffer->contents == FIELDS)
-      bits = input->values[buffer->value + i];
+      memcpy(element, &input->values[buffer->value + i], buffer->size);
     else if (buffer->contents == ROWS)
-      bits = row_pointer(b, i);
-    else if (tiny)
-      bits %= 8;
-    else if (buffer->contents == SMALL)
-      bits = bits % 199 - 99;
-    memcpy(element, &bits, buffer->size);
+      memcpy(element, &(uintptr_t){row_pointer(b, i)}, buffer->size);
+    else
+      element_fill(buffer, element, hash(seed + b, i), tiny);
   }
 }
 
@@ -116,9 +115,8 @@ void arena_begin(const struct Program *next, int index) {
   draws = 0;
   measuring = true;
   strcpy(arena_layout, "no overlap");
+  unprotect_all();
   for (int b = 0; b < MAX_BUFFERS; b++) {
-    if (spans[b].read_only)
-      protect(b, PROT_READ | PROT_WRITE);
     spans[b] = (struct Span){0};
     extents[b] = (struct Extent){0};
     arena_pointers[b] = room(b) + ROOM / 2;
@@ -129,8 +127,10 @@ void arena_begin(const struct Program *next, int index) {
 static bool grow(int b, long offset, long bytes) {
   if (offset < -REACH || offset + bytes > REACH)
     return false;
-  int shift = __builtin_ctz(size_of(b));
-  long first = offset >> shift, end = ((offset + bytes - 1) >> shift) + 1;
+  if (offset >= first_byte(b) && offset + bytes <= end_byte(b))
+    return true;
+  long first = element_at(b, offset);
+  long end = element_at(b, offset + bytes - 1) + 1;
   struct Extent *extent = &extents[b];
   if (!is_used(b))
     extent->first = extent->end = first;
@@ -147,7 +147,7 @@ static bool grow(int b, long offset, long bytes) {
 
 bool arena_touch(const void *address, size_t bytes, bool writes) {
   const char *at = address;
-  uintptr_t region = ((uintptr_t)at - (uintptr_t)arena) / REGION;
+  uintptr_t region = region_of(at);
   if (region >= (uintptr_t)program->buffer_count || bytes > REACH)
     return false;
   if (measuring) {
@@ -160,8 +160,9 @@ bool arena_touch(const void *address, size_t bytes, bool writes) {
 
 /// Whether C's aliasing rules let two buffers share memory.
 static bool may_overlap(int a, int b) {
+  int kind = program->buffers[a].overlap;
   if (a == b || !is_used(a) || !is_used(b) || is_real(a) != is_real(b) ||
-      !program->buffers[a].may_overlap || !program->buffers[b].may_overlap)
+      kind <= 0 || kind != program->buffers[b].overlap)
     return false;
   return size_of(a) == size_of(b) || size_of(a) == 1 || size_of(b) == 1;
 }
@@ -193,35 +194,54 @@ static void place(int b, long first, long end) {
   arena_pointers[b] = begin - first;
 }
 
+static void overlap(int host, int guest, long distance) {
+  long first = MIN(first_byte(host), first_byte(guest) + distance);
+  long end = MAX(end_byte(host), end_byte(guest) + distance);
+  place(host, element_at(host, first) * size_of(host),
+        (element_at(host, end - 1) + 1) * size_of(host));
+  spans[guest] = (struct Span){0};
+  arena_pointers[guest] = (char *)arena_pointers[host] + distance;
+  snprintf(arena_layout, sizeof arena_layout, "%s = %s %+ld bytes",
+           program->buffers[guest].name, program->buffers[host].name, distance);
+}
+
 static void overlap_a_pair(void) {
   for (int tries = 0; tries < 100; tries++) {
     int host = draw(program->buffer_count), guest = draw(program->buffer_count);
-    if (!may_overlap(host, guest) || size_of(host) < size_of(guest) ||
-        !(extents[host].written || extents[guest].written))
+    if (may_overlap(host, guest) && size_of(host) >= size_of(guest) &&
+        (extents[host].written || extents[guest].written))
+      return overlap(host, guest, draw_distance(host, guest));
+  }
+}
+
+static void share_blocks(void) {
+  for (int b = 0; b < program->buffer_count; b++) {
+    int other = program->buffers[b].target;
+    if (program->buffers[b].overlap != SAME_BLOCK || !is_used(b) ||
+        !is_used(other))
       continue;
-    long distance = draw_distance(host, guest), align = size_of(host);
-    long first = MIN(first_byte(host), first_byte(guest) + distance);
-    long end = MAX(end_byte(host), end_byte(guest) + distance);
-    place(host, first & -align, (end + align - 1) & -align);
-    spans[guest] = (struct Span){0};
-    arena_pointers[guest] = (char *)arena_pointers[host] + distance;
-    snprintf(arena_layout, sizeof arena_layout, "%s = %s %+ld bytes",
-             program->buffers[guest].name, program->buffers[host].name,
-             distance);
-    return;
+    if (size_of(b) > size_of(other))
+      overlap(b, other, 0);
+    else
+      overlap(other, b, 0);
   }
 }
 
 static struct Span with_margin(int region) {
   struct Span span = spans[region];
   if (span.begin) {
-    span.begin = MAX(span.begin - MARGIN, room(region));
-    span.end = MIN(span.end + MARGIN, room(region) + ROOM);
+    // Whole elements, so that the comparison stays in step with them.
+    long size = size_of(region), margin = (MARGIN + size - 1) / size * size;
+    if (span.begin > room(region))
+      span.begin -= margin;
+    if (span.end < room(region) + ROOM)
+      span.end += margin;
   }
   return span;
 }
 
 static void fill_all(void) {
+  unprotect_all();
   for (int b = 0; b < program->buffer_count; b++) {
     struct Span span = with_margin(b);
     if (span.begin)
@@ -240,10 +260,12 @@ void arena_place(void) {
     place(b, first_byte(b), end_byte(b));
   if (input->hostile && draw(4))
     overlap_a_pair();
+  share_blocks();
   fill_all();
 }
 
 void arena_keep(void) {
+  unprotect_all();
   for (int b = 0; b < program->buffer_count; b++) {
     struct Span span = with_margin(b);
     if (span.begin)
@@ -252,25 +274,14 @@ void arena_keep(void) {
 }
 
 void arena_rewind(void) {
-  for (int b = 0; b < program->buffer_count; b++)
-    if (spans[b].read_only)
-      protect(b, PROT_READ | PROT_WRITE);
   fill_all();
   for (int b = 0; b < program->buffer_count; b++)
-    if (!spans[b].written) {
-      spans[b].read_only = true;
+    if (!spans[b].written)
       protect(b, PROT_READ);
-    }
-}
-
-/// IEEE 754 leaves open which NaN an operation gives.
-static bool both_nan(int b, const char *x, const char *y) {
-  if (size_of(b) == sizeof(float))
-    return isnan(*(const float *)x) && isnan(*(const float *)y);
-  return isnan(*(const double *)x) && isnan(*(const double *)y);
 }
 
 const char *arena_difference(void) {
+  unprotect_all();
   for (int b = 0; b < program->buffer_count; b++) {
     struct Span span = with_margin(b);
     const char *want = expected + b * REGION;
@@ -278,8 +289,7 @@ const char *arena_difference(void) {
       continue;
     for (char *at = span.begin; at < span.end;
          at += size_of(b), want += size_of(b))
-      if (memcmp(at, want, size_of(b)) &&
-          !(is_real(b) && both_nan(b, at, want)))
+      if (!elements_equal(&program->buffers[b], at, want))
         return arena_describe(at);
   }
   return 0;
@@ -301,7 +311,7 @@ const char *arena_describe(const void *address) {
     return "an address far from every buffer";
   long offset = (const char *)address - (char *)arena_pointers[b];
   snprintf(text, sizeof text, "%s[%ld] (the reference uses %ld to %ld)",
-           program->buffers[b].name, offset >> __builtin_ctz(size_of(b)),
-           extents[b].first, extents[b].end - 1);
+           program->buffers[b].name, element_at(b, offset), extents[b].first,
+           extents[b].end - 1);
   return text;
 }

@@ -14,8 +14,6 @@ extern void *arena_pointers[MAX_BUFFERS];
 /// Which buffers overlap, in words.
 extern char arena_layout[100];
 
-u64 hash(u64 a, u64 b);
-
 void arena_open(void);
 /// Gives each buffer room to grow in, for the run that measures them.
 void arena_begin(const struct Program *program, int input);
@@ -23,6 +21,8 @@ void arena_begin(const struct Program *program, int input);
 void arena_place(void);
 /// Records an access of the reference. False if no buffer has room for it.
 bool arena_touch(const void *address, size_t bytes, bool writes);
+/// Makes the buffer at an address inaccessible until the next run.
+void arena_release(const void *address);
 /// Keeps what the reference left.
 void arena_keep(void);
 /// Puts the input back. What the reference did not write becomes read-only.

@@ -1,1 +1,1 @@
-"""One module for each transformation. Its `write(nest)` adds a nest that aims at it."""
+"""One module for each transformation or hazard. Its `write(nest)` adds a nest that aims at it."""

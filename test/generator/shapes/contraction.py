@@ -13,7 +13,7 @@ MISSES = (
     "a condition on the counters", "a triangle", "a triangle", "a band", "a result used twice",
     "a neighbouring result", "a step of two", "a loop that counts down", "counters that leave",
     "a division", "a condition on the data", "a condition on the counters", "a test of one row",
-    "a test around the fold", "a bounds check",
+    "a test around the fold", "a bounds check", "a remainder",
 )
 
 
@@ -42,7 +42,7 @@ class Contraction:
         narrow = nest.element
         if nest.chance(0.25):
             narrow = narrow if narrow.real else nest.pick(I8, U8, I16, U16, I32, U32)
-            nest.element = wider(narrow)
+            nest.element = wider(narrow, nest.target.reals)
         return narrow
 
     def _operand(self, index: int) -> tuple[Matrix, list[list[int]]]:
@@ -110,13 +110,20 @@ class Contraction:
         nest = self.nest
         if self.miss == "a division":
             return f"{values[0]} / {values[-1]}"
+        if self.miss == "a remainder" and nest.element.real:
+            # With a whole dividend and a tested divisor, LLVM knows that errno is safe.
+            suffix = "f" * (nest.element.bits <= 32)
+            return f"__builtin_fmod{suffix}(({values[0]} > 0) + 2, {values[-1]})"
+        if self.miss == "a remainder":
+            return f"{values[0]} % {values[-1]}"
         if len(values) == 1:
             return nest.pick(values[0], nest.mix(*values))
         if not nest.element.real and nest.element.bits < 32:
             values[0] = f"(u32){values[0]}"
         x, y = values[:2]
         return nest.pick(*[" * ".join(values)] * 5, f"({x} + {y})", f"({x} - {y}) * ({x} - {y})",
-                         f"({x} > {y} ? {x} - {y} : {y} - {x})", nest.mix(*values))
+                         f"({x} > {y} ? {x} - {y} : {y} - {x})", nest.mix(*values),
+                         *[f"{x} / {y}"] * 2 * nest.element.real)
 
     def _position_test(self) -> str:
         """One that is not linear, as the test for padding with a stride is."""
@@ -146,10 +153,11 @@ class Contraction:
         test = {"a condition on the data": nest.test(nest.pick(*loads)),
                 "a test of one row": self._position_test(),
                 "a division": f"{loads[-1]} != 0",
+                "a remainder": f"{loads[-1]} > {'0.25f' if nest.element.real else 0}",
                 "a condition on the counters":
                     f"{counters[0]} {nest.pick('!=', '<', '>=', '+ 3 >')} {counters[-1]}",
                 }.get(self.miss)
-        if test and self.miss != "a division" and nest.chance(0.3):
+        if test and self.miss not in ("a division", "a remainder") and nest.chance(0.3):
             test = f"{self._position_test()} {nest.pick('&&', '||')} {test}"
         nest.line(f"if ({test}) {{ {statement} }}" if test else statement)
         if test and nest.chance(0.2):
@@ -164,7 +172,7 @@ class Contraction:
         finals = [total, total, nest.mix(total, target), f"MAX({total}, 0)",
                   nest.mix(total, f"{nest.array()}[{self.counters[self.free[-1]]}]")]
         if nest.element.real:
-            finals.append(f"__builtin_sqrt{'f' * (nest.element.bits == 32)}({total})")
+            finals.append(f"__builtin_sqrt{'f' * (nest.element.bits <= 32)}({total})")
         if self.miss == "a neighbouring result":
             finals = [nest.mix(total, f"(&{target})[{nest.pick(-1, 1)}]")]
         nest.line(f"{target} = {nest.pick(*finals)};")

@@ -191,7 +191,7 @@ def _elements(nest: Nest) -> None:
     count = nest.pick(1, 2, 2, 3)
     odd = nest.rng.randrange(count)
     walks = [Walk(nest, sizes, down, miss if index == odd else "") for index in range(count)]
-    total = nest.result("sum", nest.pick(nest.element, wider(nest.element)))
+    total = nest.result("sum", nest.pick(nest.element, wider(nest.element, nest.target.reals)))
 
     with ExitStack() as outer:
         counters = [outer.enter_context(nest.loop(size, down=down)) for size in sizes[:-1]]

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from expressions import condition, formula, reduction, shifted
+from expressions import REALS, condition, formula, reduction, shifted
 from nest import Nest
 
 MISSES = (
@@ -31,7 +31,7 @@ class Unrolled:
                      "an odd condition": "condition"}.get(self.miss) or nest.pick(*BODIES)
         self.size = nest.size()
         # Sums of whole numbers are exact, so they may be given leave to be reordered.
-        self.reorders = nest.element.real and self.body == "split" and not self.miss
+        self.reorders = nest.element in REALS and self.body == "split" and not self.miss
         # Two structs of one type overlap exactly or not at all.
         self.arrays = [nest.array(apart=self.spelling == "fields", whole=self.reorders)
                        for _ in range(nest.pick(2, 2, 3))]

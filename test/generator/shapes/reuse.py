@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from expressions import U8, reduction, shifted
+from expressions import INTEGERS, U8, reduction, shifted
 from nest import Nest
 
 MISSES = (
@@ -24,7 +24,7 @@ def _interfere(nest: Nest, miss: str, at: Element, span: int) -> None:
         nest.line(f"(({narrow} *)&{near})[{nest.pick(0, int(nest.element.bits > 8))}] = 0;")
     elif miss == "a store to an unknown place":
         nest.line(f"(&{near})[{nest.array(U8)}[0] & 3] = {nest.mix(other)};")
-    elif miss == "an atomic store" and not nest.element.real and nest.element.bits <= 32:
+    elif miss == "an atomic store" and nest.element in INTEGERS and nest.element.bits <= 32:
         nest.line(f"__atomic_store_n(&{near}, 1, __ATOMIC_SEQ_CST);")
     elif miss == "an inner loop that writes":
         with nest.loop("3", end=f"({nest.array(U8)}[0] & 3)") as k:
