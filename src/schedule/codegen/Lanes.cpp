@@ -76,7 +76,9 @@ static Align alignmentOf(const Model &M, const Reference &Ref) {
 }
 
 Value *Lanes::liveLane(Slot Of) const {
-  return B.CreateSub(B.max(At.Rows[Of.Row].Lanes.First, At.Column), At.Column);
+  // The mask shows that it is small, and keeps LSR from taking it apart.
+  Value *First = B.max(At.Rows[Of.Row].Lanes.First, At.Column);
+  return B.CreateAnd(B.CreateSub(First, At.Column), bit_ceil(In.width()) - 1);
 }
 
 Value *Lanes::loadLive(const Reference &Ref, Slot Of) {

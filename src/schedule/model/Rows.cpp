@@ -114,7 +114,7 @@ static std::optional<int64_t> walkOf(const RowRanges &Rows,
 /// A store that changed a field might end the nest before the end of its table.
 /// So the guard may read an entry only once the rows before it have passed.
 static bool separateFromField(Model &M, const Control &Flow,
-                              const RowRanges &Rows, const RowRanges &Field) {
+                              const RowRanges &Rows) {
   if (!Flow.runs(*cast<Instruction>(Rows.Row->V)->getParent()))
     return false;
   std::optional<int64_t> Step = walkOf(Rows, Flow);
@@ -123,8 +123,16 @@ static bool separateFromField(Model &M, const Control &Flow,
       }))
     return false;
   M.RowsDescend = *Step < 0;
-  M.Needs.checkedByCaller(*Rows.Source, *Field.Source);
   return true;
+}
+
+/// No bound or condition is made of a row's address. So the nest then reads the
+/// same entries, whatever it overwrites.
+static bool reloadsOnlyRows(const Model &M, const Accesses &Memory) {
+  return all_of(M.Needs.Unchanged, [&](const LoadInst *Load) {
+    const Access *A = Memory.of(*Load);
+    return A && A->Address && !A->Address->isInvariant();
+  });
 }
 
 std::optional<Refusal> separateRows(Model &M, const Accesses &Memory,
@@ -135,10 +143,13 @@ std::optional<Refusal> separateRows(Model &M, const Accesses &Memory,
                            Y = rowsOf(M, Memory, Flow, Other);
   bool IsField = X && Y && X->Row && !Y->Row &&
                  M.Needs.Unchanged.contains(dyn_cast<LoadInst>(Other.I));
-  if (!X || !Y || (IsField && !separateFromField(M, Flow, *X, *Y)))
+  bool Walks = IsField && separateFromField(M, Flow, *X);
+  if (!X || !Y || (IsField && !Walks && !reloadsOnlyRows(M, Memory)))
     return refuse(Reason::MayOverlap, describe(*Write.I), describe(*Other.I));
+  if (IsField)
+    M.Needs.checkedByCaller(Write, Other);
 
-  auto &Checks = IsField ? M.RowsAndFields : M.DisjointRows;
+  auto &Checks = Walks ? M.RowsAndFields : M.DisjointRows;
   if (none_of(Checks, [&](const auto &Pair) {
         return (isSame(Pair.first, *X) && isSame(Pair.second, *Y)) ||
                (isSame(Pair.first, *Y) && isSame(Pair.second, *X));

@@ -52,6 +52,18 @@ KERNEL void upwards(unsigned char **Rows, const long *Height) {
       Rows[-I][J] /= 2;
 }
 
+// Two rows of one table are written, and either might hold the table.
+KERNEL void symmetric(unsigned **To, const unsigned *X, long N) {
+  // REMARK: row-tables.c:[[@LINE+1]]:{{.*}} guarded on {{.*}}no two rows overlapping
+  for (long I = 0; I < N; I++)
+    for (long J = 0; J <= I; J++) {
+      unsigned Sum = 0;
+      for (long K = 0; K < N; K++)
+        Sum += X[K * N + I] * X[K * N + J];
+      To[I][J] = To[J][I] = Sum;
+    }
+}
+
 static unsigned *To[Side + 2], *From[Side + 2];
 
 DRIVER static void layOut(void) {
@@ -76,6 +88,15 @@ DRIVER int main(void) {
   TRY("unused rows overlap", layOut(), To[Side] = To[0], update(To, From, C, Side));
   // CHECK: a row holds the weights: original
   TRY("a row holds the weights", layOut(), update(To, From, To[5], Side));
+
+  // CHECK: symmetric: restructured
+  TRY("symmetric", layOut(), symmetric(To, C, Side));
+  // The very last store goes to the table.
+  static unsigned *Table[2 * Side];
+  layOut(), memcpy(Table + Side, To, Side * sizeof *To);
+  Table[2 * Side - 1] = (unsigned *)(Table + Side) - (Side - 1);
+  // CHECK: a row holds the table: original
+  TRY("a row holds the table", symmetric(Table + Side, C, Side));
 
   // CHECK: halves overlap: original
   TRY("halves overlap", layOut(), From[5] = To[2] + 1, halves(To, From, Side));
