@@ -6,6 +6,7 @@
 // RUN: %t.same-output/rewritten | FileCheck %s --check-prefix=QUIET
 // RUN: %{run} -march=native | FileCheck %s
 // RUN: %{run} -march=native -mllvm -nestfold-force | FileCheck %s
+// RUN: llvm-nm -u %t.same-output/rewritten | not grep sqrtf
 
 // QUIET-NOT: {{raised [^0]|errno [^0]}}
 

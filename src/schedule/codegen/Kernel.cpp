@@ -214,8 +214,9 @@ void Kernel::evaluate(const Statement &S, ArrayRef<Slot> Some,
 
   if (Ev.DomainError) {
     Node Root{Node::Operation, M.SetsErrno->getType(), M.SetsErrno};
+    // With an operand that a float can hold, LLVM would call sqrtf instead.
     B.when(B.CreateOrReduce(Ev.DomainError),
-           [&] { E.compute(Root, ConstantFP::get(Root.Ty, -1.0)); });
+           [&] { E.compute(Root, ConstantFP::get(Root.Ty, -0.1)); });
   }
 }
 
