@@ -2,6 +2,9 @@
 #define NESTFOLD_ANALYSIS_VECTORIZER_H
 
 #include "analysis/Facts.h"
+#include "target/Machine.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace llvm {
 class Instruction;
@@ -12,6 +15,8 @@ class PHINode;
 /// What LLVM's loop vectoriser will make of the parts of a loop. These are for
 /// cost models only.
 namespace nestfold {
+
+class Accesses;
 
 enum class PhiKind {
   /// A counter, a reduction in any order, or a value delayed by one iteration.
@@ -24,8 +29,27 @@ enum class PhiKind {
 /// \p Phi is in the header of \p L.
 PhiKind classifyPhi(llvm::PHINode &Phi, llvm::Loop &L, const Facts &Known);
 
-/// \p Effect is one of `Accesses::effects`.
-bool hasNoVectorForm(const llvm::Instruction &Effect, const Facts &Known);
+enum class VectorForm {
+  /// The instruction keeps its whole loop scalar.
+  None,
+  /// The vectoriser may scalarise the instruction, or give up.
+  Uncertain,
+  /// The instruction has a vector form. An access also needs a unit stride.
+  Native,
+};
+
+VectorForm vectorFormOf(const llvm::Instruction &I, const Machine &Target,
+                        const Facts &Known);
+
+/// Whether an effect in \p Memory, or a phi of \p L for which \p IsSerial
+/// holds, is certain to stop the vectoriser.
+bool staysScalar(llvm::Loop &L, const Accesses &Memory,
+                 llvm::function_ref<bool(llvm::PHINode &)> IsSerial);
+
+/// The cost of \p I on \p Lanes elements at once, as LLVM's vectorisers count
+/// it. A simple instruction costs one.
+double vectorCostOf(const llvm::Instruction &I, unsigned Lanes,
+                    const Facts &Known);
 
 } // namespace nestfold
 

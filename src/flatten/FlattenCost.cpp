@@ -6,7 +6,6 @@
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -80,9 +79,7 @@ static bool staysScalar(const Band &Loops, const FlattenPlan &Plan,
     return Loops.isCarried(Phi) && !is_contained(Plan.Dropped, &Phi) &&
            classifyPhi(Phi, Inner, Known) != PhiKind::Vectorizable;
   };
-  return any_of(Inner.getHeader()->phis(), IsSerial) ||
-         any_of(Memory.effects(),
-                [&](Instruction *I) { return hasNoVectorForm(*I, Known); });
+  return staysScalar(Inner, Memory, IsSerial);
 }
 
 /// A guard doubles the nest, which only short rows of cheap work repay.
@@ -114,11 +111,8 @@ static std::optional<Refusal> whyNotWorthCopying(const Band &Loops,
 /// For size, the vectoriser takes only loops that need no scalar remainder.
 static bool mayBeVectorizedForSize(const FlattenPlan &Plan,
                                    const Facts &Known) {
-  auto *Vector =
-      FixedVectorType::get(Type::getInt32Ty(Known.F.getContext()), 4);
-  return !Known.F.hasMinSize() &&
-         (Plan.Lengths.back().asConstant() ||
-          Known.TTI.isLegalMaskedStore(Vector, Align(4), /*AddressSpace=*/0));
+  return !Known.F.hasMinSize() && (Plan.Lengths.back().asConstant() ||
+                                   machineFor(Known.F, Known.TTI).canMask(32));
 }
 
 /// A few bytes are at stake, so any doubt counts against it.

@@ -6,10 +6,32 @@
 
 namespace nestfold {
 
-/// A rolled loop is faster only if the vectoriser takes it, so this predicts
-/// whether it will. \p Found is flat.
-std::optional<Refusal> whyNotFaster(const Pattern &Found, const Body &Code,
+/// How a rolled loop compares with the copies, as LLVM will compile them.
+struct SpeedEstimate {
+  /// The ratio of their times, for a long run.
+  double Gain;
+  /// The number of copies from which the rolled loop is faster.
+  unsigned BreakEven;
+};
+
+/// A rolled loop is faster only if the vectoriser takes it, so this refuses
+/// unless that is likely. \p Found is flat.
+Result<SpeedEstimate> estimateSpeed(const Pattern &Found, const Body &Code,
                                     Indices &Index, const Facts &Known);
+
+/// Whether \p L is outermost, in a function that also has a nest. Its share of
+/// the time is then too small to repay a slower start.
+bool standsBesideNest(const llvm::Loop &L, const llvm::LoopInfo &LI);
+
+/// Whether the loop around \p L does more than run it and the remainders of
+/// \p Merge. Flattening cannot join the runs then, and each pays for the setup.
+bool sharesOuterLoop(const llvm::Loop &L, const std::optional<MergePlan> &Merge,
+                     const llvm::LoopInfo &LI);
+
+/// Why a rolled loop would not repay a guard, with \p L as its fallback.
+std::optional<Refusal> whyNotWorthGuarding(const Pattern &Found,
+                                           const llvm::Loop &L,
+                                           SpeedEstimate Speed);
 
 /// Into how many vector copies the SLP vectoriser will pack the copies if they
 /// stay as they are. Missing if it cannot.

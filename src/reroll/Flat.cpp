@@ -87,14 +87,31 @@ static std::optional<Refusal> assumeCountFits(FlatPlan &Plan,
   return std::nullopt;
 }
 
+static std::optional<Refusal>
+assumeLongEnough(const FlatPlan &Plan, unsigned MinCopies, Assumptions &Needs) {
+  Result<Polynomial> Backedges =
+      Plan.Checked->Values.backedgeCount(*Plan.Unrolled.Code->loop(), Needs);
+  if (!Backedges)
+    return refuse(Reason::NoGain, "the loop may be short");
+  int64_t MinTrips = divideCeil(MinCopies, Plan.Found->Copies);
+  if (rangeOf(*Backedges).High + 1 < MinTrips)
+    return refuse(Reason::NoGain, "the loop is too short");
+  Needs.nonNegative(*Backedges + 1 - MinTrips, Purpose::Gain);
+  return std::nullopt;
+}
+
 static std::optional<Refusal> planChecks(FlatPlan &Plan,
                                          ArrayRef<InstructionPair> Doubts,
+                                         unsigned MinCopies,
                                          const Facts &Known) {
   Plan.Checked = std::make_unique<Checks>(*Plan.Unrolled.Code->loop(), Known);
   const Accesses &Memory = Plan.Checked->Memory;
   Assumptions Needs;
   if (!Plan.CountType)
     if (std::optional<Refusal> Why = assumeCountFits(Plan, Needs))
+      return Why;
+  if (MinCopies)
+    if (std::optional<Refusal> Why = assumeLongEnough(Plan, MinCopies, Needs))
       return Why;
   for (const PatternNode &N : Plan.Found->Nodes)
     if (N.Presumed && !assumeFollowsOn(N, Plan, Needs))
@@ -133,7 +150,8 @@ static bool leavesOneLoop(const Pattern &Found, const Body &Code,
 }
 
 Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
-                          Indices &Index, const Facts &Known, bool MayGuard) {
+                          Indices &Index, const Facts &Known, bool MayGuard,
+                          unsigned MinCopies) {
   FlatPlan Plan{&Found, {&Code, &Index, Found.Copies, Found.work()}};
   Stretch &Run = Plan.Unrolled;
   if (Code.hasExitTest() && !Run.locateExit(Found))
@@ -162,8 +180,9 @@ Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
   if (!Code.earlyExits().empty() &&
       !(IsProven && leavesOneLoop(Found, Code, Known.LI)))
     return refuse(Reason::EarlyExit, placeOf(*Code.loop()));
-  if (!IsProven)
-    if (std::optional<Refusal> Why = planChecks(Plan, *Doubts, Known))
+  if (!IsProven || MinCopies)
+    if (std::optional<Refusal> Why =
+            planChecks(Plan, *Doubts, MinCopies, Known))
       return *Why;
   if (!Plan.needsFallback())
     return Plan;

@@ -43,9 +43,11 @@ struct FlatPlan {
   }
 };
 
-/// Without \p MayGuard, a plan that needs a fallback is refused.
+/// Without \p MayGuard, a plan that needs a fallback is refused. The old loop
+/// keeps the runs of fewer than \p MinCopies copies.
 Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
-                          Indices &Index, const Facts &Known, bool MayGuard);
+                          Indices &Index, const Facts &Known, bool MayGuard,
+                          unsigned MinCopies = 0);
 void applyFlat(FlatPlan &Plan, Workspace &W);
 
 /// Makes the exit phis of the loop \p Run independent of it: an index gets its

@@ -94,20 +94,19 @@ Value *Fold::combine(IRBuilderBase &B, Value *SoFar, Term Next) const {
   return B.CreateBinOp(opcodeOf(root()), SoFar, Next.V, "fold");
 }
 
-/// 0 if the order of the terms matters.
-unsigned Folds::kindOf(const Value *V) const {
+std::optional<RecurKind> Folds::kindOf(const Value *V) const {
   const auto *I = dyn_cast<Instruction>(V);
-  if (!I ||
+  // `Fold::combine` subtracts only integers.
+  if (!I || I->getOpcode() == Instruction::FSub ||
       (isa<FPMathOperator>(I) && !I->hasAllowReassoc() && !IgnoreRounding))
-    return 0;
-  if (Intrinsic::ID Extremum = extremumOf(I))
-    return isa<MinMaxIntrinsic>(I) || (I->hasNoNaNs() && I->hasNoSignedZeros())
-               ? Instruction::OtherOpsEnd + Extremum
-               : 0;
-  bool Commutes = isa<BinaryOperator>(I) && I->isCommutative();
-  return Commutes || I->getOpcode() == Instruction::Sub || isMultiplyAdd(I)
-             ? opcodeOf(*I)
-             : 0;
+    return std::nullopt;
+  std::optional<RecurKind> Kind = foldKindOf(*I, isMultiplyAdd(I) ? 2 : 0);
+  if (Kind == RecurKind::UMax && isMaximumWithoutSign(I))
+    return RecurKind::SMax;
+  if ((Kind == RecurKind::FMin || Kind == RecurKind::FMax) &&
+      !(I->hasNoNaNs() && I->hasNoSignedZeros()))
+    return std::nullopt;
+  return Kind;
 }
 
 bool Folds::combinesLike(const Instruction &I,

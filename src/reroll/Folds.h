@@ -1,6 +1,7 @@
 #ifndef NESTFOLD_REROLL_FOLDS_H
 #define NESTFOLD_REROLL_FOLDS_H
 
+#include "analysis/Reduction.h"
 #include "reroll/Indices.h"
 
 #include "llvm/IR/IRBuilder.h"
@@ -63,7 +64,8 @@ public:
                     const llvm::Instruction &Operation) const;
 
 private:
-  unsigned kindOf(const llvm::Value *V) const;
+  /// Missing if the order of the terms matters.
+  std::optional<llvm::RecurKind> kindOf(const llvm::Value *V) const;
 
   const Body &Code;
   const Indices &Index;

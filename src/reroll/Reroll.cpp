@@ -31,6 +31,9 @@ private:
   std::optional<Refusal> whyFloatsForbid(const Pattern &Found) const;
   bool tryFlat(const Pattern &Found, bool MayGuard);
   bool tryNested(const Pattern &Found);
+  Result<FlatPlan> planLongRuns(const Pattern &Found, SpeedEstimate Speed,
+                                bool MayGuard);
+  bool commitFlat(FlatPlan &Plan);
   bool decline(Refusal Why);
   bool commit(StringRef Name, const Twine &Message, StringRef Guard,
               function_ref<void()> Rewrite);
@@ -78,30 +81,57 @@ std::optional<Refusal> Reroller::whyFloatsForbid(const Pattern &Found) const {
   return std::nullopt;
 }
 
+bool Reroller::commitFlat(FlatPlan &Plan) {
+  return commit("Rerolled",
+                "rerolled " + Twine(Plan.Found->Copies) + " copies into one",
+                Plan.Checked ? Plan.Checked->Guard.Description : "",
+                [&] { applyFlat(Plan, W); });
+}
+
+/// A plan that leaves short runs to the old loop.
+Result<FlatPlan> Reroller::planLongRuns(const Pattern &Found,
+                                        SpeedEstimate Speed, bool MayGuard) {
+  if (std::optional<Refusal> Why = whyNotWorthGuarding(Found, L, Speed))
+    return *Why;
+  return planFlat(Found, Code, Index, W.Known, MayGuard, Speed.BreakEven);
+}
+
 bool Reroller::tryFlat(const Pattern &Found, bool MayGuard) {
   if (std::optional<Refusal> Why = whyFloatsForbid(Found))
     return decline(*Why);
-  if (!W.Force && !ForSize)
-    if (std::optional<Refusal> Why = whyNotFaster(Found, Code, Index, W.Known))
-      return decline(*Why);
+  std::optional<SpeedEstimate> Speed;
+  if (!W.Force && !ForSize) {
+    Result<SpeedEstimate> Estimate = estimateSpeed(Found, Code, Index, W.Known);
+    if (!Estimate)
+      return decline(Estimate.refusal());
+    if (standsBesideNest(L, W.Known.LI))
+      return decline(refuse(Reason::NoGain, "a deeper nest takes the time"));
+    Speed = *Estimate;
+  }
   Result<FlatPlan> Plan = planFlat(Found, Code, Index, W.Known, MayGuard);
   if (!Plan)
     return decline(Plan.refusal());
 
   bool MustShrink = ForSize && !W.Force;
   int Saved = MustShrink ? sizeSaved(*Plan, W.Known) : 0;
-  std::string Message = "rerolled " + utostr(Found.Copies) + " copies";
   RegionFinder Around(*Plan, W.Known);
   std::optional<MergePlan> Merge = planMerge(*Plan, Around, W.Known);
+  if (Speed &&
+      (Plan->needsFallback() || sharesOuterLoop(L, Merge, W.Known.LI))) {
+    Result<FlatPlan> Long = planLongRuns(Found, *Speed, MayGuard);
+    if (!Long)
+      return decline(Long.refusal());
+    if (Long->needsFallback())
+      return commitFlat(*Long);
+  }
   if (Merge && (!MustShrink || sizeSaved(*Merge, W.Known) > std::max(Saved, 0)))
     return commit("RerolledWithRemainder",
-                  Message + " and their remainder into one", "",
-                  [&] { applyMerge(*Merge, W); });
+                  "rerolled " + Twine(Found.Copies) +
+                      " copies and their remainder into one",
+                  "", [&] { applyMerge(*Merge, W); });
   if (MustShrink && Saved <= 0)
     return decline(refuse(Reason::WouldGrow));
-  return commit("Rerolled", Message + " into one",
-                Plan->Checked ? Plan->Checked->Guard.Description : "",
-                [&] { applyFlat(*Plan, W); });
+  return commitFlat(*Plan);
 }
 
 bool Reroller::tryNested(const Pattern &Found) {

@@ -1,13 +1,13 @@
 #include "reroll/Cost.h"
 
+#include "analysis/Vectorizer.h"
 #include "report/Describe.h"
 #include "reroll/Order.h"
 
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/TargetTransformInfo.h"
-#include "llvm/Analysis/VectorUtils.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
+
+#include <cmath>
 
 using namespace llvm;
 
@@ -17,6 +17,11 @@ namespace nestfold {
 /// load so soon after its store waits for it.
 static constexpr unsigned MinVectors = 4;
 static constexpr unsigned MaxAccesses = 128;
+
+/// Costs are those of `vectorCostOf`. These are a loop's step and branch, and
+/// what a vector loop runs once: its count, checks, broadcasts and final sums.
+static constexpr double LoopControl = 2;
+static constexpr double VectorSetup = 24;
 
 static Refusal noGain(const Twine &Why) {
   return refuse(Reason::NoGain, Why.str());
@@ -48,84 +53,91 @@ static std::optional<int64_t> strideOf(const PatternNode &N,
   return *Base + *Index * int64_t(Size);
 }
 
-static bool accessVectorizes(const PatternNode &N, const Body &Code,
-                             const Facts &Known) {
-  Instruction &I = N.model();
-  std::optional<int64_t> Stride = strideOf(*N.Operands.back());
-  if (!isPlainAccess(I) || !Stride)
-    return false;
-  Type *Ty = getLoadStoreType(&I);
-  if (*Stride == 0)
-    return isa<LoadInst>(I) && Code.alwaysRuns(I);
-  if (std::abs(*Stride) != int64_t(Known.DL.getTypeStoreSize(Ty)))
-    return false;
-  Align Alignment = getLoadStoreAlignment(&I);
-  unsigned Space = getLoadStoreAddressSpace(&I);
-  return Code.alwaysRuns(I) ||
-         (isa<LoadInst>(I)
-              ? Known.TTI.isLegalMaskedLoad(Ty, Alignment, Space)
-              : Known.TTI.isLegalMaskedStore(Ty, Alignment, Space));
-}
-
-/// The cost of \p I on \p Width elements at once.
-static double costOf(Instruction &I, unsigned Width, const Facts &Known) {
-  constexpr auto Kind = TargetTransformInfo::TCK_RecipThroughput;
-  InstructionCost Cost = isa<GetElementPtrInst, BranchInst>(I) ? 0 : 1;
-  if (isa<BinaryOperator>(I)) {
-    Cost = Known.TTI.getArithmeticInstrCost(
-        I.getOpcode(), toVectorTy(I.getType(), Width), Kind, {},
-        TargetTransformInfo::getOperandInfo(I.getOperand(1)));
-  } else if (auto *Call = dyn_cast<IntrinsicInst>(&I)) {
-    Type *Ty = toVectorTy(I.getType(), Width);
-    SmallVector<Type *> Arguments;
-    for (Value *V : Call->args())
-      Arguments.push_back(V->getType() == I.getType() ? Ty : V->getType());
-    Cost = Known.TTI.getIntrinsicInstrCost(
-        {Call->getIntrinsicID(), Ty, Arguments}, Kind);
-  }
-  return Cost.isValid() ? double(Cost.getValue())
-                        : std::numeric_limits<double>::infinity();
-}
-
-/// Whether an element costs clearly less in vectors of \p Bits than on its own.
-static bool isCheapInVectors(const Pattern &Found, unsigned Bits,
-                             const Facts &Known) {
-  constexpr double Clearly = 0.7;
-  double Scalar = 0, Vector = 0;
-  for (const PatternNode *N : Found.Operations) {
-    Instruction &I = N->model();
-    Type *Ty =
-        isa<StoreInst, CmpInst>(I) ? I.getOperand(0)->getType() : I.getType();
-    unsigned Size = Ty->getScalarSizeInBits();
-    unsigned Width = std::max(Bits / (Size ? std::max(Size, 8U) : 64), 2U);
-    Scalar += costOf(I, 1, Known);
-    Vector += costOf(I, Width, Known) / Width;
-  }
-  return Vector <= Clearly * Scalar;
+static unsigned bitsOfAccess(const Instruction &I) {
+  return I.getDataLayout().getTypeStoreSizeInBits(getLoadStoreType(&I));
 }
 
 static bool vectorizes(const PatternNode &N, const Body &Code,
-                       const Facts &Known) {
+                       const Machine &Target, const Facts &Known) {
   Instruction &I = N.model();
-  Type *Ty = isa<StoreInst>(I) ? getLoadStoreType(&I) : I.getType();
-  if (I.isTerminator())
-    return isa<BranchInst>(I);
-  if (!VectorType::isValidElementType(Ty) || Ty->getScalarSizeInBits() > 64 ||
-      (Ty->isFloatingPointTy() &&
-       Known.TTI.isFPVectorizationPotentiallyUnsafe() &&
-       isa<BinaryOperator, CallBase>(I) && !I.isFast()))
+  if (vectorFormOf(I, Target, Known) != VectorForm::Native)
     return false;
-  if (isa<LoadInst, StoreInst>(I))
-    return accessVectorizes(N, Code, Known);
-  if (auto *Call = dyn_cast<CallBase>(&I))
-    return isTriviallyVectorizable(Call->getIntrinsicID()) &&
-           !Ty->isPointerTy();
-  return true;
+  if (!isa<LoadInst, StoreInst>(I))
+    return true;
+  std::optional<int64_t> Stride = strideOf(*N.Operands.back());
+  if (!isPlainAccess(I) || !Stride)
+    return false;
+  if (*Stride == 0)
+    return isa<LoadInst>(I) && Code.alwaysRuns(I);
+  return 8 * std::abs(*Stride) == bitsOfAccess(I) &&
+         (Code.alwaysRuns(I) || Target.canMask(bitsOfAccess(I)));
+}
+
+/// The widest element that is in memory or in a state. The vectorisers choose
+/// their number of lanes by it.
+static unsigned widestElement(const Pattern &Found) {
+  unsigned Bits = 8;
+  for (const PatternNode *N : Found.Operations)
+    if (isPlainAccess(N->model()))
+      Bits = std::max(Bits, bitsOfAccess(N->model()));
+  for (const PatternNode &State : Found.states())
+    Bits = std::max(Bits, State.entering()->getType()->getScalarSizeInBits());
+  return Bits;
+}
+
+static unsigned vectorLanes(const Pattern &Found, const Machine &Target) {
+  return std::max(Target.VectorizerBits / widestElement(Found), 2U);
+}
+
+/// The cost of one copy, if \p Lanes of them run at once.
+static double costOfCopy(const Pattern &Found, unsigned Lanes,
+                         const Facts &Known) {
+  double Cost = 0;
+  for (const PatternNode *N : Found.Operations) {
+    Cost += vectorCostOf(N->model(), Lanes, Known);
+    // A vector that runs backwards is reversed with a shuffle.
+    Cost += Lanes > 1 && isPlainAccess(N->model()) &&
+            strideOf(*N->Operands.back()).value_or(0) < 0;
+  }
+  for (const PatternNode &Total : Found.ofKind(PatternNode::Total))
+    Cost += double(Total.Operands.size()) *
+            vectorCostOf(Total.Rest.root(), Lanes, Known);
+  // A value from the copy before takes two vectors, shifted and joined.
+  if (Lanes > 1)
+    Cost += 2.0 * double(range_size(Found.ofKind(PatternNode::Carried)));
+  return Cost / Lanes;
+}
+
+/// Whether a copy costs clearly less in vectors than on its own.
+static bool isCheapInVectors(const Pattern &Found, const Machine &Target,
+                             const Facts &Known) {
+  constexpr double Clearly = 0.7;
+  return costOfCopy(Found, vectorLanes(Found, Target), Known) <=
+         Clearly * costOfCopy(Found, 1, Known);
+}
+
+/// Whether \p State comes to depend on itself by way of another state, as the
+/// two delays of a recursive filter do.
+static bool feedsBackIndirectly(const PatternNode &State) {
+  SmallDenseSet<std::pair<const PatternNode *, unsigned>, 16> Seen;
+  SmallVector<std::pair<const PatternNode *, unsigned>> Open = {
+      {State.Operands[0], false}};
+  while (!Open.empty()) {
+    auto [N, ThroughOther] = Open.pop_back_val();
+    if (N == &State && ThroughOther)
+      return true;
+    if (N && N != &State && Seen.insert({N, ThroughOther}).second)
+      for (const PatternNode *In : N->Operands)
+        Open.emplace_back(In, ThroughOther || N->isState());
+  }
+  return false;
 }
 
 /// Whether \p State is a reduction, or only remembers a value for one copy.
 static bool stateVectorizes(const PatternNode &State, const Pattern &Found,
                             const Folds &Finder) {
+  if (feedsBackIndirectly(State))
+    return false;
   SmallPtrSet<const PatternNode *, 8> Depends = {&State};
   const Instruction *Operation = nullptr;
   bool Reduces = true;
@@ -177,20 +189,18 @@ static const Instruction *findCloseStore(const Pattern &Found, Indices &Index,
   return nullptr;
 }
 
-static unsigned narrowestAccess(const Pattern &Found, const DataLayout &DL) {
+static unsigned narrowestAccess(const Pattern &Found) {
   unsigned Bits = 64;
   for (const PatternNode *N : Found.Operations)
-    if (isa<LoadInst, StoreInst>(N->model()))
-      Bits = std::min<unsigned>(
-          Bits, DL.getTypeStoreSizeInBits(getLoadStoreType(&N->model())));
+    if (isPlainAccess(N->model()))
+      Bits = std::min(Bits, bitsOfAccess(N->model()));
   return Bits;
 }
 
 std::optional<unsigned> packedCopies(const Pattern &Found, const Body &Code,
                                      Indices &Index, const Facts &Known) {
-  unsigned Bits =
-      Known.TTI.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector);
-  if (Bits < 128 || Known.F.hasFnAttribute(Attribute::NoImplicitFloat))
+  Machine Target = machineFor(Known.F, Known.TTI);
+  if (!Target.VectorizerBits)
     return std::nullopt;
   Folds Finder(Code, Index);
   for (const PatternNode &State : Found.ofKind(PatternNode::Carried))
@@ -202,28 +212,30 @@ std::optional<unsigned> packedCopies(const Pattern &Found, const Body &Code,
   unsigned Widest = 8;
   for (const PatternNode *N : Found.Operations) {
     Instruction &I = N->model();
-    bool Packs = isPlainAccess(I) ? strideOf(*N->Operands.back()).has_value()
-                                  : vectorizes(*N, Code, Known);
+    bool Packs = isPlainAccess(I)
+                     ? VectorType::isValidElementType(getLoadStoreType(&I)) &&
+                           strideOf(*N->Operands.back())
+                     : vectorizes(*N, Code, Target, Known);
     if (!Packs || I.isTerminator())
       return std::nullopt;
     if (isPlainAccess(I))
-      Widest = std::max<unsigned>(
-          Widest, Known.DL.getTypeStoreSizeInBits(getLoadStoreType(&I)));
+      Widest = std::max(Widest, bitsOfAccess(I));
     for (Value *V : N->Values)
       Order.push_back(cast<Instruction>(V));
   }
   auto Doubts = checkOrder(Order, Code, Index, Known, AliasTags::All);
-  if (!Doubts || !Doubts->empty() || !isCheapInVectors(Found, Bits, Known))
+  if (!Doubts || !Doubts->empty() || !isCheapInVectors(Found, Target, Known))
     return std::nullopt;
-  return divideCeil(Found.Copies * Widest, Bits);
+  return divideCeil(Found.Copies * Widest, Target.VectorizerBits);
 }
 
-std::optional<Refusal> whyNotFaster(const Pattern &Found, const Body &Code,
-                                    Indices &Index, const Facts &Known) {
+static std::optional<Refusal> whyNotVectorized(const Pattern &Found,
+                                               const Body &Code, Indices &Index,
+                                               const Machine &Target,
+                                               const Facts &Known) {
   Loop &L = *Code.loop();
-  unsigned Bits =
-      Known.TTI.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector);
-  if (Bits < 128 || Known.F.hasFnAttribute(Attribute::NoImplicitFloat))
+  unsigned Bits = Target.VectorizerBits;
+  if (!Bits)
     return noGain("the target has no vector registers");
   // This is how -O1 shows, where the vectoriser is off too.
   if (hasUnrollTransformation(&L) & TM_Disable ||
@@ -231,10 +243,10 @@ std::optional<Refusal> whyNotFaster(const Pattern &Found, const Body &Code,
     return noGain("unrolling or vectorising is turned off");
 
   for (const PatternNode *N : Found.Operations)
-    if (!vectorizes(*N, Code, Known))
+    if (!vectorizes(*N, Code, Target, Known))
       return noGain(describe(cast<Instruction>(*N->Values.front())) +
                     " would not be vectorised");
-  if (!isCheapInVectors(Found, Bits, Known))
+  if (!isCheapInVectors(Found, Target, Known))
     return noGain("the target's vector instructions for it are slow");
   Folds Finder(Code, Index);
   for (const PatternNode &State : Found.ofKind(PatternNode::Carried))
@@ -245,9 +257,81 @@ std::optional<Refusal> whyNotFaster(const Pattern &Found, const Body &Code,
     return noGain("the next copies depend on " + describe(*Store));
 
   uint64_t Most = Known.SE.getSmallConstantMaxTripCount(&L);
-  if (Most && Most * Found.Copies <
-                  MinVectors * Bits / narrowestAccess(Found, Known.DL))
+  if (Most && Most * Found.Copies < MinVectors * Bits / narrowestAccess(Found))
     return noGain("the loop is too short");
+  return std::nullopt;
+}
+
+/// The cost of one copy if the loop stays. The SLP vectoriser packs either the
+/// copies or, from the phis, the totals.
+static double costOfUnrolledCopy(const Pattern &Found, const Body &Code,
+                                 Indices &Index, unsigned Lanes,
+                                 const Facts &Known) {
+  unsigned Totals = range_size(Found.ofKind(PatternNode::Total));
+  auto LanesFor = [&](unsigned Count) {
+    return std::clamp(bit_floor(Count), 1U, Lanes);
+  };
+  double Cost = std::min(costOfCopy(Found, 1, Known),
+                         costOfCopy(Found, LanesFor(Totals), Known));
+  if (packedCopies(Found, Code, Index, Known)) {
+    // Every iteration adds up the lanes of each total, a shuffle at a time.
+    unsigned Packed = LanesFor(Found.Copies);
+    double Horizontal = Totals * (2 * Log2_32(Packed) + 1);
+    Cost = std::min(Cost, costOfCopy(Found, Packed, Known) +
+                              Horizontal / Found.Copies);
+  }
+  return Cost + LoopControl / Found.Copies;
+}
+
+Result<SpeedEstimate> estimateSpeed(const Pattern &Found, const Body &Code,
+                                    Indices &Index, const Facts &Known) {
+  Machine Target = machineFor(Known.F, Known.TTI);
+  if (std::optional<Refusal> Why =
+          whyNotVectorized(Found, Code, Index, Target, Known))
+    return *Why;
+  unsigned Lanes = vectorLanes(Found, Target);
+  double Step = Lanes * Target.VectorizerInterleave;
+  double Unrolled = costOfUnrolledCopy(Found, Code, Index, Lanes, Known);
+  double Vector = costOfCopy(Found, Lanes, Known) + LoopControl / Step;
+  double Scalar = costOfCopy(Found, 1, Known) + LoopControl;
+  // Half a step is left to the scalar loop, on average.
+  double Fixed = VectorSetup + Step / 2 * (Scalar - Vector);
+  constexpr double LeastSaving = 1e-3;
+  double Crossing = Fixed / std::max(Unrolled - Vector, LeastSaving);
+  return SpeedEstimate{Unrolled / Vector,
+                       unsigned(std::ceil(std::max(Crossing, Step)))};
+}
+
+bool standsBesideNest(const Loop &L, const LoopInfo &LI) {
+  return L.isOutermost() && !all_of(LI, std::mem_fn(&Loop::isInnermost));
+}
+
+bool sharesOuterLoop(const Loop &L, const std::optional<MergePlan> &Merge,
+                     const LoopInfo &LI) {
+  const Loop *Outer = L.getParentLoop();
+  return Outer && any_of(Outer->blocks(), [&](BasicBlock *Block) {
+           if (L.contains(Block) ||
+               (Merge && Merge->Where.Blocks.contains(Block)))
+             return false;
+           return LI.getLoopFor(Block) != Outer ||
+                  any_of(*Block, std::mem_fn(&Instruction::mayWriteToMemory));
+         });
+}
+
+std::optional<Refusal> whyNotWorthGuarding(const Pattern &Found, const Loop &L,
+                                           SpeedEstimate Speed) {
+  // A second version takes registers from the loop around it.
+  constexpr double MinGain = 1.25, MinGainIfNested = 2.5;
+  if (Speed.Gain < (L.isOutermost() ? MinGain : MinGainIfNested))
+    return noGain("the copies are nearly as fast as they are");
+  if (L.isOutermost())
+    return std::nullopt;
+  // The SLP vectoriser packs a fallback's totals less well than the original's.
+  if (!Found.ofKind(PatternNode::Total).empty())
+    return noGain("the totals may be short, and the outer loop restarts them");
+  // Every iteration of the outer loop would repeat a wrong guess.
+  if (any_of(Found.Nodes, std::mem_fn(&PatternNode::Presumed)))
+    return noGain("one iteration may not continue where the last one ends");
   return std::nullopt;
 }
 

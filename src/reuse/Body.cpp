@@ -85,6 +85,7 @@ Result<BodyGraph> describeBody(Loop &L, ArrayRef<BasicBlock *> Blocks,
                                const Facts &Known) {
   BodyGraph Graph;
   Graph.L = &L;
+  Graph.Target = machineFor(Known.F, Known.TTI);
   for (BasicBlock *Block : Blocks) {
     Graph.Index[Block] = Graph.Nodes.size();
     Graph.Nodes.push_back({Block});

@@ -3,6 +3,7 @@
 
 #include "analysis/Facts.h"
 #include "report/Refusal.h"
+#include "target/Machine.h"
 
 #include "llvm/ADT/DenseMap.h"
 
@@ -35,6 +36,7 @@ struct BodyGraph {
   };
 
   llvm::Loop *L = nullptr;
+  Machine Target;
   /// In reverse post-order, so the header is first.
   llvm::SmallVector<Node, 4> Nodes;
   llvm::DenseMap<const llvm::BasicBlock *, unsigned> Index;

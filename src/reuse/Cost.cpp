@@ -17,16 +17,15 @@ namespace nestfold {
 
 /// A value that moves down a window is copied, unless the loop is unrolled.
 static constexpr double CopyCost = 0.3;
-/// A load of what was just stored waits for the store.
-static constexpr double ForwardingCost = 5;
-static constexpr double IntegerForwardingCost = 2;
+/// Recent processors often forward an integer from a store at no cost, so this
+/// share of the latency counts.
+static constexpr double IntegerForwardingShare = 0.4;
 /// An address, a subtraction, and a comparison with its branch.
 static constexpr double TestCost = 3;
 /// Tests are sure to cost, so they must bring a clear gain.
 static constexpr double MinGainOfTests = 2;
 /// What a guard takes besides its checks: a branch, and registers to save.
 static constexpr double GuardOverhead = 4;
-static constexpr double CallCost = 20;
 /// How many times over a subloop is taken to run.
 static constexpr double SubloopTrips = 16;
 /// The least share of an iteration to save; more if it takes a second copy.
@@ -39,7 +38,7 @@ static double costOfIteration(const BodyGraph &Graph, const Facts &Known) {
     double InNode = 0;
     for (const Instruction &I : *Node.Block)
       if (isRealCall(I, Known))
-        InNode += CallCost;
+        InNode += Graph.Target.Call;
       else if (!isa<PHINode, GetElementPtrInst, CastInst>(I) && !isHint(I))
         ++InNode;
     Cost += InNode * Node.Frequency * (Node.InSubloop ? SubloopTrips : 1);
@@ -71,21 +70,20 @@ static double waitsOf(const WindowPlan &Plan, const BodyGraph &Graph) {
   return Waits;
 }
 
-/// Recent processors often spare an integer its wait, so that saving alone is
-/// no reason to add reloads or tests.
-static double costOfWaiting(const WindowPlan &Plan) {
+/// An integer's wait alone is no reason to add reloads or tests.
+static double costOfWaiting(const WindowPlan &Plan, const Machine &Target) {
   if (!Plan.W->Ty->isIntOrPtrTy())
-    return ForwardingCost;
+    return Target.ForwardingLatency;
   bool AddsCode = !Plan.TestedStores.empty() ||
                   (!Plan.Reloads.empty() && Plan.WriteBacks.empty());
-  return AddsCode ? 0 : IntegerForwardingCost;
+  return AddsCode ? 0 : IntegerForwardingShare * Target.ForwardingLatency;
 }
 
 /// Leaves out the tests, which windows share.
 static double gainOf(const WindowPlan &Plan, const BodyGraph &Graph) {
   const Window &W = *Plan.W;
   double Waits = waitsOf(Plan, Graph);
-  double Gain = Waits * costOfWaiting(Plan);
+  double Gain = Waits * costOfWaiting(Plan, Graph.Target);
   for (const Window::Member &Load : Plan.Removed)
     Gain += Graph.nodeOf(*Load.A->I).Frequency;
   if (!Plan.WriteBacks.empty())

@@ -8,6 +8,12 @@ using namespace llvm;
 
 namespace nestfold {
 
+enum RegisterClass : unsigned { General, Vector };
+
+static RegisterClass classOf(const Type &Ty) {
+  return Ty.isIntOrPtrTy() ? General : Vector;
+}
+
 /// Conditions live in the flags.
 static bool needsRegister(const Type &Ty) {
   return (Ty.isIntOrPtrTy() && !Ty.isIntegerTy(1)) || Ty.isVectorTy() ||
@@ -16,7 +22,7 @@ static bool needsRegister(const Type &Ty) {
 
 FreeRegisters::FreeRegisters(const BodyGraph &Graph, const Values &Replaced,
                              const Facts &Known)
-    : Known(Known) {
+    : Known(Known), Target(Graph.Target) {
   SmallVector<const Instruction *, 64> Common;
   for (const BodyGraph::Node &Node : Graph.Nodes)
     if (Node.Frequency > Rarely)
@@ -44,7 +50,7 @@ void FreeRegisters::countInvariants(Code Common, const Loop &L) {
 void FreeRegisters::countTemporaries(Code Common, const Loop &L,
                                      const Values &Replaced) {
   SmallPtrSet<const Value *, 32> Defined(from_range, Common), Live;
-  SmallDenseMap<unsigned, int> Now;
+  std::array<int, 2> Now = {};
   auto Count = [&](const Value &V, int Sign) {
     unsigned Class = classOf(*V.getType());
     int Total = Now[Class] += Sign * partsOf(*V.getType());
@@ -74,26 +80,17 @@ void FreeRegisters::countTemporaries(Code Common, const Loop &L,
   }
 }
 
-unsigned FreeRegisters::classOf(Type &Ty) const {
-  const TargetTransformInfo &TTI = Known.TTI;
-  unsigned Class = TTI.getRegisterClassForType(Ty.isVectorTy(), &Ty);
-  unsigned Vector = TTI.getRegisterClassForType(/*Vector=*/true, &Ty);
-  // Many targets keep floating point in vector registers without saying so.
-  bool IsMisplaced = Class == TTI.getRegisterClassForType(/*Vector=*/false) &&
-                     Ty.isFloatingPointTy() && TTI.getNumberOfRegisters(Vector);
-  return IsMisplaced ? Vector : Class;
-}
-
 int FreeRegisters::partsOf(Type &Ty) const {
   return std::max<int>(Known.TTI.getRegUsageForType(&Ty), 1);
 }
 
 bool FreeRegisters::take(Type &Ty, unsigned Count) {
   unsigned Class = classOf(Ty);
-  bool IsGeneral = Class == Known.TTI.getRegisterClassForType(/*Vector=*/false);
-  int Total = int(Known.TTI.getNumberOfRegisters(Class));
-  // One is the stack pointer, or a spare for copies.
-  int Usable = Total - 1 - Passing[Class];
+  bool IsGeneral = Class == General;
+  int Total = int(IsGeneral ? Target.ScalarRegisters : Target.VectorRegisters);
+  // The general registers leave out the stack pointer already. One vector
+  // register is a spare for copies.
+  int Usable = Total - !IsGeneral - Passing[Class];
   // A call preserves about a third of the general registers.
   if (AcrossCalls)
     Usable = std::min(Usable, IsGeneral ? Total / 3 : 0);

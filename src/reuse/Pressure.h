@@ -31,12 +31,13 @@ private:
   void countInvariants(Code Common, const llvm::Loop &L);
   void countTemporaries(Code Common, const llvm::Loop &L,
                         const Values &Replaced);
-  unsigned classOf(llvm::Type &Ty) const;
   int partsOf(llvm::Type &Ty) const;
 
   const Facts &Known;
+  const Machine &Target;
   bool AcrossCalls = false;
-  llvm::SmallDenseMap<unsigned, int> Lasting, Passing;
+  /// By class: the registers in use throughout, and the peak of temporaries.
+  std::array<int, 2> Lasting = {}, Passing = {};
 };
 
 } // namespace nestfold

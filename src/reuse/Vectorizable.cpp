@@ -57,9 +57,7 @@ bool mayBeVectorized(const BodyGraph &Graph, const Accesses &Memory,
       L.isAnnotatedParallel() || hasAdjacentStores(Memory, Windows))
     return true;
   return none_of(Windows, waitsForLastIteration) &&
-         none_of(Memory.effects(),
-                 [&](Instruction *I) { return hasNoVectorForm(*I, Known); }) &&
-         none_of(L.getHeader()->phis(), [&](PHINode &Phi) {
+         !staysScalar(L, Memory, [&](PHINode &Phi) {
            return classifyPhi(Phi, L, Known) == PhiKind::General;
          });
 }

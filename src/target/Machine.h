@@ -88,6 +88,8 @@ struct Machine {
   /// Of 128 bits or fewer; wider vectors take longer in proportion.
   Timing FloatDivide = {4, 13};
   Timing LibraryCall = {40, 40};
+  /// The instructions around a call of a small function, and inside it.
+  double Call = 20;
   /// From a store to a load of the same bytes.
   double ForwardingLatency = 5;
   double Misprediction = 15;

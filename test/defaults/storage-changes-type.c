@@ -1,7 +1,8 @@
 // A block from malloc takes the type of each store, so two types do not make
 // two arrays.
 //
-// RUN: %same-output %s -O2 | FileCheck %s
+// RUN: %same-output %s -O2
+// RUN: %same-output %s -O2 -mllvm -nestfold-force -mllvm -nestfold-enable-schedule=false | FileCheck %s
 // RUN: %same-output %s -passes=nestfold -nestfold-force
 
 #include <stdio.h>

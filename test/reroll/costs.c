@@ -62,7 +62,7 @@ void packs(int *restrict D, int *restrict A, unsigned N) {
 // A check of the stride is the only way to one loop.
 int rows(unsigned char *A, long Pitch, long Height) {
   int Sum = 0;
-  // SPEED: costs.c:[[@LINE+1]]:{{.*}} rerolled 4 copies into one; guarded on the strides
+  // SPEED: costs.c:[[@LINE+1]]:{{.*}} rerolled 4 copies into one; guarded on {{.*}}the strides
   for (; Height > 0; Height--, A += Pitch)
     Sum += A[0] + A[1] + A[2] + A[3];
   return Sum;
