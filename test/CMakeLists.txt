@@ -11,7 +11,7 @@ if(GTest_FOUND)
   file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
   add_executable(nestfold-unit EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(nestfold-unit PRIVATE
-    nestfold_flatten nestfold_reroll nestfold_unroll nestfold_reuse nestfold_schedule
+    nestfold_flatten nestfold_reroll nestfold_unroll nestfold_loadpre nestfold_schedule
     ${NESTFOLD_ISL} LLVM GTest::gtest_main)
   target_include_directories(nestfold-unit SYSTEM PRIVATE ${LLVM_INCLUDE_DIR}/polly)
   target_precompile_headers(nestfold-unit REUSE_FROM nestfold_precompiled)

@@ -31,7 +31,7 @@ struct Hull {
 /// A load in the guard, and what must come before it.
 struct PendingLoad {
   EarlyLoad Way;
-  /// These are loaded, and every check that needs no others has passed.
+  /// The loads that come first, with every check that needs only them.
   SymbolSet AfterLoads = {};
   SmallVector<RangeKey, 0> AfterRanges = {};
 };

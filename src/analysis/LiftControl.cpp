@@ -218,7 +218,7 @@ MaybeLifted Lifter::solveExit(const Loop &L, const Comparison &Stays,
     std::optional<Polynomial> Steps = Divide(Distance);
     if (!Steps)
       return std::nullopt;
-    // It hits the end exactly, and before anything else that has its bits.
+    // The counter must hit the end exactly, without wrapping on the way.
     Count.Value = *Steps;
     Count.Needs.nonNegative(*Steps * Speed - Distance, Purpose::TripCount,
                             Here.placeOf(Entry));
@@ -304,7 +304,7 @@ SmallVector<Fact, 0> Lifter::factsAt(Block &Where) {
     BasicBlock *Fork = Node->getIDom()->getBlock();
     auto *Branch = dyn_cast<BranchInst>(Fork->getTerminator());
     const Loop *L = Known.LI.getLoopFor(Fork);
-    // What held when a loop ended says nothing in terms of our counters.
+    // A loop's exit condition cannot be written in terms of the counters.
     if (!Branch || !Branch->isConditional() || (L && !L->contains(&Where)) ||
         (Here.contains(L) && L->isLoopExiting(Fork)))
       continue;

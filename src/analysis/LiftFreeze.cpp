@@ -20,7 +20,7 @@ bool Lifter::assumeNoWrap(Instruction &I, Reading As, Assumptions &Into) {
     Into.add(Exact->Needs);
   }
   MaybeLifted Whole = read(I, Where, Reading::Bits);
-  // What was not taken apart says nothing about its operands.
+  // An opaque symbol says nothing about its operands.
   if (const Symbol *S = Whole ? Whole->Value.asSymbol() : nullptr;
       !Whole || (S && S->V == &I))
     return false;

@@ -84,8 +84,8 @@ static Value *standsFor(const Use &Input, const DominatorTree &DT) {
   return nullptr;
 }
 
-/// What can reach \p Phi through phis, unless the scope computes some of it
-/// other than by a load.
+/// The values that reach \p Phi through phis. Empty if the scope computes one
+/// of them other than by a load.
 static SmallSetVector<Value *, 8> webOf(PHINode &Phi, const Scope &Here,
                                         const DominatorTree &DT) {
   constexpr unsigned MaxWeb = 64;
@@ -102,7 +102,7 @@ static SmallSetVector<Value *, 8> webOf(PHINode &Phi, const Scope &Here,
       Value *V = isa<Constant>(Input) ? standsFor(Input, DT) : Input.get();
       if (!V)
         return {};
-      // So is a value from before the scope that first comes in halfway.
+      // Give up on a value from before the scope that enters inside it.
       if (!Here.defines(V) && !isa<LoadInst, PHINode>(V) &&
           Here.contains(Member->getIncomingBlock(Input)))
         return {};
@@ -155,7 +155,7 @@ MaybeLifted Lifter::reloadedPhi(PHINode &Phi) {
 /// Reads \p V as if \p Phi were \p Guess, and keeps nothing that it learns.
 MaybeLifted Lifter::readGiven(PHINode &Phi, const Lifted &Guess, Value &V,
                               Block &User) {
-  // What is waiting for the phi can be worked out from the guess.
+  // Values that depend on the phi are lifted again, using the guess.
   SaveAndRestore Afresh(Open, {});
   size_t Mark = Journal.size();
   Definitions[&Phi] = Guess;
@@ -173,7 +173,7 @@ static std::optional<Polynomial> stepOf(const Polynomial &Start,
                                         SymbolTable &Symbols) {
   if (Polynomial Step = Next - Now; Step.isValid() && !movesWithin(Step, L))
     return Step;
-  // It may trail another counter by one iteration.
+  // The phi may trail another counter by one iteration.
   std::optional<Polynomial::Line> Line = Next.along(Symbols.counter(L));
   if (!Line || Line->Rest - Line->Slope != Start || movesWithin(Line->Slope, L))
     return std::nullopt;

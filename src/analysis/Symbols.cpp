@@ -240,8 +240,8 @@ Polynomial SymbolTable::substitute(const Polynomial &P, Replacer Replace) {
       assert(S.isLoaded());
       if (!Ops[0].isValid())
         return Ops[0];
-      // It stays a row even if its address no longer moves: the guard has not
-      // loaded it.
+      // The symbol stays a row even if its address no longer moves: the guard
+      // has not loaded it.
       return Polynomial(intern({.Kind = S.Kind,
                                 .V = S.V,
                                 .Operands = Ops,

@@ -136,7 +136,7 @@ void Flattener::merge(const MergedCall &Merged) {
   for (auto [Index, Start] : enumerate(Merged.Starts))
     Call.setArgOperand(Index, Expand.pointer(B, Start));
   Call.setLength(Expand.integer(B, Merged.Bytes, Call.getLength()->getType()));
-  // What these say of one row need not hold of all.
+  // Metadata and ranges that hold for one row need not hold for all rows.
   Call.dropUnknownNonDebugMetadata();
   Call.removeParamAttr(Call.getLengthUse().getOperandNo(), Attribute::Range);
 }
@@ -159,7 +159,7 @@ void Flattener::narrowAliasScopes() {
   for (Instruction *I : Between) {
     I->setMetadata(LLVMContext::MD_alias_scope, nullptr);
     I->setMetadata(LLVMContext::MD_noalias, nullptr);
-    if (isa<NoAliasScopeDeclInst>(I) && !Loops.isHollow())
+    if (isa<NoAliasScopeDeclInst>(I) && !Loops.isCallsOnly())
       I->moveBefore(Inner.getHeader()->getFirstInsertionPt());
   }
 }
@@ -215,7 +215,7 @@ void Flattener::run() {
   traceRewrite(W, *Inner.getLoopPreheader(), "flatten");
   dropAliasTagsOfRows();
   narrowAliasScopes();
-  if (!Loops.isHollow())
+  if (!Loops.isCallsOnly())
     countFlat();
   for (const MergedCall &Merged : Plan.Merged)
     merge(Merged);
@@ -244,7 +244,7 @@ void Flattener::run() {
   }
   for (const Band::Level &At : reverse(Loops.outerLevels()))
     runOnce(At);
-  if (Loops.isHollow())
+  if (Loops.isCallsOnly())
     return;
 
   if (Expected)

@@ -114,7 +114,7 @@ bool Band::isRowCall(const Instruction &I) const {
 }
 
 bool Band::repeats(const Instruction &I) const {
-  return !Hollow && inner().L->contains(&I);
+  return !CallsOnly && inner().L->contains(&I);
 }
 
 std::optional<Refusal> Band::checkEffects(const Scope &Blocks) const {
@@ -159,20 +159,20 @@ std::optional<Refusal> Band::whyNotAChain(const Loop &Outer) {
 }
 
 Result<Band> Band::from(Loop &Outer, const Scope &Blocks, const Facts &Known,
-                        bool Hollow) {
+                        bool CallsOnly) {
   Band Loops(Known);
-  Loops.Hollow = Hollow;
+  Loops.CallsOnly = CallsOnly;
   for (Loop *L = &Outer; L; L = L->isInnermost() ? nullptr : *L->begin())
     if (std::optional<Refusal> Why = Loops.addLevel(*L))
       return *Why;
   if (std::optional<Refusal> Why = Loops.orderBlocks(Blocks))
     return *Why;
   Loops.findRowCalls(Blocks);
-  if (!Hollow)
+  if (!CallsOnly)
     Loops.findCells();
   if (std::optional<Refusal> Why = Loops.checkEffects(Blocks))
     return *Why;
-  if (!Hollow)
+  if (!CallsOnly)
     for (PHINode &Phi : Outer.getHeader()->phis())
       Loops.followCarried(Phi, 0);
   return Loops;

@@ -49,16 +49,16 @@ public:
   static std::optional<Refusal> whyNotAChain(const llvm::Loop &Outer);
   /// Whether the innermost loop \p L has row calls and no other effects.
   static bool onlyCallsRows(const llvm::Loop &L);
-  /// \p Blocks is the scope of \p Outer. With \p Hollow, the innermost loop
+  /// \p Blocks is the scope of \p Outer. With \p CallsOnly, the innermost loop
   /// must pass `onlyCallsRows`.
   static Result<Band> from(llvm::Loop &Outer, const Scope &Blocks,
-                           const Facts &Known, bool Hollow);
+                           const Facts &Known, bool CallsOnly);
 
   /// Outermost first.
   llvm::ArrayRef<Level> levels() const { return Levels; }
   /// Those that will run once.
   llvm::ArrayRef<Level> outerLevels() const {
-    return levels().drop_back(!Hollow);
+    return levels().drop_back(!CallsOnly);
   }
   const Level &inner() const { return Levels.back(); }
   llvm::Loop &outermost() const { return *Levels.front().L; }
@@ -68,7 +68,7 @@ public:
   llvm::ArrayRef<llvm::MemIntrinsic *> rowCalls() const { return RowCalls; }
   bool isRowCall(const llvm::Instruction &I) const;
   /// Whether the rows are calls alone, so that no loop will be left.
-  bool isHollow() const { return Hollow; }
+  bool isCallsOnly() const { return CallsOnly; }
   /// Whether \p I will be in the flat loop.
   bool repeats(const llvm::Instruction &I) const;
 
@@ -93,7 +93,9 @@ public:
   /// Whether \p U only passes a carried phi of an outer loop on: into the next
   /// loop, round that loop where a guard skips it, into the operation that adds
   /// that loop's subtotal, or out of its own.
-  bool handsOver(const llvm::Use &U) const { return HandOvers.contains(&U); }
+  bool onlyForwards(const llvm::Use &U) const {
+    return ForwardingUses.contains(&U);
+  }
   /// The operations of sums whose terms the flat loop groups differently.
   llvm::ArrayRef<llvm::Instruction *> regrouped() const { return Regrouped; }
   /// Whether \p I holds the sum of one row, and will hold that of all so far.
@@ -123,11 +125,11 @@ private:
   llvm::SmallVector<Level, 3> Levels;
   llvm::SmallVector<Cell, 1> Cells;
   llvm::SmallVector<llvm::MemIntrinsic *, 1> RowCalls;
-  bool Hollow = false;
+  bool CallsOnly = false;
   /// The blocks of the outer loops that can run after the loop inside.
   llvm::SmallPtrSet<const llvm::BasicBlock *, 8> After;
   llvm::SmallPtrSet<const llvm::PHINode *, 8> Carried;
-  llvm::SmallPtrSet<const llvm::Use *, 8> HandOvers;
+  llvm::SmallPtrSet<const llvm::Use *, 8> ForwardingUses;
   llvm::SmallVector<llvm::Instruction *, 0> Regrouped;
   llvm::SmallPtrSet<const llvm::Instruction *, 8> Subtotals;
 };

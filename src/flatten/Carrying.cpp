@@ -13,7 +13,7 @@ using namespace llvm;
 
 namespace nestfold {
 
-/// What a value at the end of an outer loop's iteration is made from.
+/// The inputs of a value at the end of an outer loop's iteration.
 struct Band::Inputs {
   /// On the paths through the loop inside, and on those that skip it.
   SmallPtrSet<const Value *, 2> Through;
@@ -127,7 +127,7 @@ void Band::followSubtotal(PHINode &Total, const Value &Folded, size_t Depth) {
     if (Partial.empty())
       continue;
     Subtotals.insert_range(Partial);
-    HandOvers.insert(&Fold->getOperandUse(TotalIsSecond));
+    ForwardingUses.insert(&Fold->getOperandUse(TotalIsSecond));
     append_range(Regrouped, Whole->Chain);
     append_range(Regrouped, Row->Chain);
     return followCarried(Subtotal, Depth + 1);
@@ -143,7 +143,7 @@ void Band::followCarried(PHINode &Phi, size_t Depth) {
     for (const Use &U : Phi.uses())
       if (isa<PHINode>(U.getUser()) &&
           cast<PHINode>(U.getUser())->getParent() == &Own.exit())
-        HandOvers.insert(&U);
+        ForwardingUses.insert(&U);
 
   BasicBlock *Latch = Own.L->getLoopLatch();
   followSubtotal(Phi, *Phi.getIncomingValueForBlock(Latch), Depth);
@@ -153,7 +153,7 @@ void Band::followCarried(PHINode &Phi, size_t Depth) {
     return;
   // A guard decides alike in every iteration, so one kind of path is taken.
   if (all_of(Found.Skipping, [&](const Use *U) { return U->get() == &Phi; }))
-    HandOvers.insert_range(Found.Skipping);
+    ForwardingUses.insert_range(Found.Skipping);
   if (Found.Through.size() != 1)
     return;
   if (!Found.Merges.empty())
@@ -162,7 +162,7 @@ void Band::followCarried(PHINode &Phi, size_t Depth) {
     const Use &Start = Inside.getOperandUse(
         Inside.getBasicBlockIndex(Next.L->getLoopPreheader()));
     if (Start == &Phi && Found.Through.contains(resumption(Inside, Next))) {
-      HandOvers.insert(&Start);
+      ForwardingUses.insert(&Start);
       followCarried(Inside, Depth + 1);
     }
   }

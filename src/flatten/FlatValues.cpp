@@ -133,7 +133,7 @@ std::optional<Polynomial> FlatValues::liftComparison(FlatValue &Flat) {
   return Sum;
 }
 
-/// What is left of the code behind a row runs once, and stands for the last.
+/// The code behind a row will run once, with the values of the last row.
 Polynomial FlatValues::inLastRow(const Polynomial &P, FlatValue &Flat) {
   Polynomial Last = P;
   for (auto [At, Length] : zip(Loops.outerLevels(), Lengths))

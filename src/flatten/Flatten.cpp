@@ -44,11 +44,12 @@ static Result<GuardPlan> guardOf(const Band &Loops, const FlattenPlan &Plan,
   return Guard;
 }
 
-static Result<Decision> decideAs(Loop &Outer, bool Hollow, const Workspace &W) {
+static Result<Decision> decideAs(Loop &Outer, bool CallsOnly,
+                                 const Workspace &W) {
   if (!hasCanonicalForm(Outer))
     return refuse(Reason::NoCanonicalForm);
   Scope Blocks(Outer, W.Known.LI);
-  Result<Band> Loops = Band::from(Outer, Blocks, W.Known, Hollow);
+  Result<Band> Loops = Band::from(Outer, Blocks, W.Known, CallsOnly);
   if (!Loops)
     return Loops.refusal();
   if (any_of(Loops->levels(), staysAsWritten))
@@ -62,7 +63,7 @@ static Result<Decision> decideAs(Loop &Outer, bool Hollow, const Workspace &W) {
     return Plan.refusal();
   Accesses Memory(*Values);
   Result<GuardPlan> Guard = guardOf(*Loops, *Plan, Memory, W.Force);
-  if (!Guard && !Hollow && !ForSize) {
+  if (!Guard && !CallsOnly && !ForSize) {
     Plan = planFlatten(*Loops, *Values, Addresses::Keep);
     if (!Plan)
       return Plan.refusal();
@@ -78,14 +79,14 @@ static Result<Decision> decide(Loop &Outer, const Workspace &W) {
   if (std::optional<Refusal> Why = Band::whyNotAChain(Outer))
     return *Why;
   if (Band::onlyCallsRows(*Outer.getLoopsInPreorder().back()))
-    if (Result<Decision> Calls = decideAs(Outer, /*Hollow=*/true, W);
+    if (Result<Decision> Calls = decideAs(Outer, /*CallsOnly=*/true, W);
         Calls || Outer.isInnermost())
       return Calls;
-  return decideAs(Outer, /*Hollow=*/false, W);
+  return decideAs(Outer, /*CallsOnly=*/false, W);
 }
 
 static std::string describeRewrite(const Band &Loops) {
-  if (Loops.isHollow())
+  if (Loops.isCallsOnly())
     return "merged all rows into one " +
            std::string(isa<MemSetInst>(Loops.rowCalls().front()) ? "fill"
                                                                  : "copy");

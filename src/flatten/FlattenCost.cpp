@@ -86,7 +86,7 @@ static bool staysScalar(const Band &Loops, const FlattenPlan &Plan,
 static std::optional<Refusal> whyNotWorthCopying(const Band &Loops,
                                                  const FlattenPlan &Plan,
                                                  const Accesses &Memory) {
-  const Polynomial &Row = Loops.isHollow()
+  const Polynomial &Row = Loops.isCallsOnly()
                               ? Memory.of(*Loops.rowCalls().front())->Size
                               : Plan.Lengths.back();
   if (Row.asConstant().value_or(0) >= LongRow)

@@ -90,8 +90,8 @@ std::optional<Refusal> FlattenPlanner::mergeRowCalls() {
     std::optional<MergedCall> Merged =
         FlatValues(Loops, Values, Plan.Lengths).ofRowCall(*Call);
     if (!Merged)
-      return refuse(Loops.isHollow() ? Reason::RowsNotContiguous
-                                     : Reason::WorkBetweenLoops,
+      return refuse(Loops.isCallsOnly() ? Reason::RowsNotContiguous
+                                        : Reason::WorkBetweenLoops,
                     describe(*Call));
     Plan.Needs.add(Merged->Needs);
     Plan.Merged.push_back(std::move(*Merged));
@@ -125,7 +125,7 @@ SmallVector<Instruction *> FlattenPlanner::dependantsOf(Instruction &I) const {
   SmallVector<Instruction *> Found;
   for (const Use &U : I.uses()) {
     auto *User = cast<Instruction>(U.getUser());
-    if (Loops.handsOver(U) || Loops.isTest(*User) || isHint(*User) ||
+    if (Loops.onlyForwards(U) || Loops.isTest(*User) || isHint(*User) ||
         isReplacedOperand(U))
       continue;
     Found.push_back(User);
@@ -134,7 +134,7 @@ SmallVector<Instruction *> FlattenPlanner::dependantsOf(Instruction &I) const {
     if (Loops.isOuterPhi(*User))
       for (const Use &Onward : User->uses())
         if (auto *Exit = cast<Instruction>(Onward.getUser());
-            Loops.handsOver(Onward) && Exit->getParent() == &At->exit())
+            Loops.onlyForwards(Onward) && Exit->getParent() == &At->exit())
           Found.push_back(Exit);
   }
   return Found;
@@ -217,7 +217,7 @@ void FlattenPlanner::visitLive(Instruction &I) {
   for (const Use &U : I.operands()) {
     if (isReplacedOperand(U))
       continue;
-    if (!Loops.handsOver(U)) {
+    if (!Loops.onlyForwards(U)) {
       need(U);
       continue;
     }
@@ -310,7 +310,7 @@ Result<FlattenPlan> FlattenPlanner::plan() {
   if (std::optional<Refusal> Why = spreadStaleness())
     return *Why;
   findLive();
-  if (Loops.isHollow())
+  if (Loops.isCallsOnly())
     return std::move(Plan);
   if (Instruction *Access = accessThatWraps())
     return refuse(Reason::CounterWraps,

@@ -328,7 +328,7 @@ void FormUpdater::settle(BasicBlock *OnlySource) {
   forgetDispositions();
 
   if (MayBeIrreducible && discoverLoops()) {
-    // This is rare enough to start afresh.
+    // This case is rare, so the analyses are simply recomputed.
     Known.SE.forgetAllLoops();
     SaveAndRestore InBatch(Batching, true);
     deleteUnreachableBlocks();

@@ -24,7 +24,7 @@ static Error stale(StringRef Analysis, const Value &Where) {
   return createStringError(Analysis + " is stale at " + spell(Where));
 }
 
-/// What \p L lacks, as the end of a sentence; empty if it has the form.
+/// Describes how \p L breaks the form, to end a sentence. Empty if it does not.
 static std::string flawOf(const Loop &L, const Facts &Known,
                           bool KeepsBackedges) {
   if (!L.getLoopPreheader() &&

@@ -2,9 +2,9 @@
 
 #include "flatten/Flatten.h"
 #include "form/Canonicalize.h"
+#include "loadpre/LoadPre.h"
 #include "plugin/Options.h"
 #include "reroll/Reroll.h"
-#include "reuse/LoadReuse.h"
 #include "schedule/Schedule.h"
 #include "unroll/Unroll.h"
 
@@ -37,7 +37,7 @@ static Expected<Configured> configureUnroll(StringRef Parameters) {
 }
 
 static Expected<Configured> configureLoadPre(StringRef Parameters) {
-  ReuseOptions Options{options::SplitBackedge, /*BeforeVectorizer=*/false};
+  LoadPreOptions Options{options::SplitBackedge, /*BeforeVectorizer=*/false};
   SmallVector<StringRef, 2> Words;
   Parameters.split(Words, ';', /*MaxSplit=*/-1, /*KeepEmpty=*/false);
   for (StringRef Word : Words) {
@@ -51,7 +51,7 @@ static Expected<Configured> configureLoadPre(StringRef Parameters) {
       return badParameter(
           Word, "'[no-]split-backedge-load-pre' or 'before-vectorizer'");
   }
-  return Configured{[=](Workspace &W) { reuseLoads(W, Options); },
+  return Configured{[=](Workspace &W) { runLoadPre(W, Options); },
                     Parameters.str(),
                     /*KeepsBackedges=*/!Options.MaySplitBackedge};
 }

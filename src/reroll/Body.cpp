@@ -174,7 +174,7 @@ static bool haveSameCases(const SwitchInst &A, const SwitchInst &B) {
          });
 }
 
-Likeness likenessOf(Located Model, Located Copy) {
+OperandMatch matchOperands(Located Model, Located Copy) {
   const Instruction &A = Model.I, &B = Copy.I;
   if (A.getOpcode() != B.getOpcode() || !canBeMerged(A) || !canBeMerged(B))
     return {};

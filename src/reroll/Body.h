@@ -108,12 +108,12 @@ bool haveSameEdges(const Body &A, const llvm::BasicBlock &ForkOfA,
 
 /// In which order the first two operands of an instruction may be read so that
 /// it does what another does. Neither, if it does something else.
-struct Likeness {
+struct OperandMatch {
   bool Straight = false;
   bool Swapped = false;
   explicit operator bool() const { return Straight || Swapped; }
 };
-Likeness likenessOf(Located Model, Located Copy);
+OperandMatch matchOperands(Located Model, Located Copy);
 
 /// Whether running \p I a second time would show.
 bool mustRunOnce(const llvm::Instruction &I);

@@ -14,7 +14,7 @@ using namespace llvm;
 namespace nestfold {
 
 /// The phi of the header that has become \p V when \p Run is left, or null.
-static PHINode *phiBehind(const Stretch &Run, const Value *V) {
+static PHINode *phiBehind(const Segment &Run, const Value *V) {
   for (PHINode &Phi : Run.Code->loop()->getHeader()->phis())
     if (Run.leaving(Phi) == V)
       return &Phi;
@@ -23,7 +23,7 @@ static PHINode *phiBehind(const Stretch &Run, const Value *V) {
 
 /// Finds a source for every value that leaves the loop.
 static std::optional<Refusal> planResults(FlatPlan &Plan) {
-  Stretch &Run = Plan.Unrolled;
+  Segment &Run = Plan.Unrolled;
   DenseMap<const Value *, const PatternNode *> Sources;
   if (!Run.mayBeEmpty())
     for (const PatternNode *N : Plan.Found->Operations)
@@ -32,7 +32,7 @@ static std::optional<Refusal> planResults(FlatPlan &Plan) {
     Run.Leaving[&State] = Run.leaving(*cast<PHINode>(State.entering()));
     Sources[Run.Leaving[&State]] = &State;
   }
-  for (const Family *Split : Plan.Found->Split)
+  for (const AccumulatorSet *Split : Plan.Found->Split)
     for (const Accumulator &A : drop_begin(Split->Members))
       Sources[Run.leaving(*A.Phi)] = nullptr;
 
@@ -128,7 +128,7 @@ static std::optional<Refusal> planChecks(FlatPlan &Plan,
 /// Whether the count, and the last values of the indices that leave the loop,
 /// need no routine of the compiler's library.
 static bool countsInline(const FlatPlan &Plan, const Function &F) {
-  const Stretch &Run = Plan.Unrolled;
+  const Segment &Run = Plan.Unrolled;
   if (!Run.Backedges || !Plan.CountType)
     return true;
   return expandsInline(F, *Run.count(Plan.CountType)) &&
@@ -153,7 +153,7 @@ Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
                           Indices &Index, const Facts &Known, bool MayGuard,
                           unsigned MinCopies) {
   FlatPlan Plan{&Found, {&Code, &Index, Found.Copies, Found.work()}};
-  Stretch &Run = Plan.Unrolled;
+  Segment &Run = Plan.Unrolled;
   if (Code.hasExitTest() && !Run.locateExit(Found))
     return refuse(Reason::ExitAmidCopies);
   bool Presumes = false;
@@ -193,7 +193,7 @@ Result<FlatPlan> planFlat(const Pattern &Found, const Body &Code,
   return Plan;
 }
 
-void bypassLoop(const Stretch &Run, SCEVExpander &Expand) {
+void bypassLoop(const Segment &Run, SCEVExpander &Expand) {
   for (Use *Leaves : Run.Code->results()) {
     Value *V = *Leaves;
     if (!Run.Code->contains(V))
@@ -210,7 +210,7 @@ void bypassLoop(const Stretch &Run, SCEVExpander &Expand) {
 
 /// Emits the guard, and what only its polynomials can say.
 static void emitChecks(FlatPlan &Plan, LoopInputs &Inputs, Workspace &W) {
-  Stretch &Run = Plan.Unrolled;
+  Segment &Run = Plan.Unrolled;
   Expander Expand =
       guardNest(*Run.Code->loop(), Plan.Checked->Guard, W, RerollMark);
   IRBuilder<> B(Run.entry().getTerminator());
@@ -244,10 +244,10 @@ static void eraseUnrolled(const Body &Code, FormUpdater &Form) {
 }
 
 void applyFlat(FlatPlan &Plan, Workspace &W) {
-  Stretch &Run = Plan.Unrolled;
+  Segment &Run = Plan.Unrolled;
   ScalarEvolution &SE = W.Known.SE;
-  for (const Family *Split : Plan.Found->Split)
-    loosenGathering(*Split, SE);
+  for (const AccumulatorSet *Split : Plan.Found->Split)
+    dropFinalReductionFlags(*Split, SE);
   shieldDestinations(*Plan.Found, *Run.Code->loop(), W.Form);
   LoopInputs Inputs;
   Inputs.MayBeEmpty = Run.mayBeEmpty();

@@ -3,7 +3,7 @@
 
 #include "analysis/GuardPlan.h"
 #include "form/Workspace.h"
-#include "reroll/Stretch.h"
+#include "reroll/Segment.h"
 
 namespace llvm {
 class SCEVExpander;
@@ -31,7 +31,7 @@ struct Checks {
 ///       =>   for (t = 0; t < 2 * ((n + 1) / 2); t++) a[t] += k;
 struct FlatPlan {
   const Pattern *Found;
-  Stretch Unrolled;
+  Segment Unrolled;
   /// Null if the copies hold all exits, so that nothing is counted.
   llvm::IntegerType *CountType = nullptr;
   /// The values leaving the loop that the new loop computes.
@@ -52,7 +52,7 @@ void applyFlat(FlatPlan &Plan, Workspace &W);
 
 /// Makes the exit phis of the loop \p Run independent of it: an index gets its
 /// last value, and a state keeps its first.
-void bypassLoop(const Stretch &Run, llvm::SCEVExpander &Expand);
+void bypassLoop(const Segment &Run, llvm::SCEVExpander &Expand);
 
 } // namespace nestfold
 

@@ -10,10 +10,10 @@ using namespace llvm;
 
 namespace nestfold {
 
-/// One bit each, in the masks below.
+/// Each accumulator takes one bit of a mask.
 static constexpr unsigned MaxSplitAccumulators = 64;
 /// How far one result is followed after the loop.
-static constexpr unsigned MaxGathering = 256;
+static constexpr unsigned MaxFinalReduction = 256;
 
 bool isMultiplyAdd(const Value *V) {
   const auto *Call = dyn_cast<IntrinsicInst>(V);
@@ -180,15 +180,15 @@ namespace {
 
 /// Follows the results of accumulators, and notes for each value after the loop
 /// which of them it includes.
-class Gathering {
+class FinalReduction {
 public:
-  Gathering(const Folds &Finder, const Loop &L, const DominatorTree &DT)
+  FinalReduction(const Folds &Finder, const Loop &L, const DominatorTree &DT)
       : Finder(Finder), L(L), DT(DT) {}
 
   void follow(PHINode &Result, const Instruction &Operation, uint64_t Bit) {
     SmallSetVector<Instruction *, 8> Reached;
     Reached.insert(&Result);
-    for (size_t At = 0; At < Reached.size() && At < MaxGathering; ++At) {
+    for (size_t At = 0; At < Reached.size() && At < MaxFinalReduction; ++At) {
       Includes[Reached[At]] |= Bit;
       for (User *U : Reached[At]->users())
         if (passesOn(*cast<Instruction>(U), Operation))
@@ -254,8 +254,9 @@ private:
 
 } // namespace
 
-SmallVector<Family, 0> Folds::families(const DominatorTree &DT) const {
-  SmallVector<Family, 0> All;
+SmallVector<AccumulatorSet, 0>
+Folds::accumulatorSets(const DominatorTree &DT) const {
+  SmallVector<AccumulatorSet, 0> All;
   // An early exit may see a partial result.
   if (!Code.earlyExits().empty())
     return All;
@@ -272,7 +273,7 @@ SmallVector<Family, 0> Folds::families(const DominatorTree &DT) const {
     return Code.position(&A.Update.root()) < Code.position(&B.Update.root());
   });
 
-  Gathering After(*this, *Code.loop(), DT);
+  FinalReduction After(*this, *Code.loop(), DT);
   if (Leaving.size() > 1)
     for (auto [Number, A] : enumerate(Leaving))
       After.follow(*resultOf(A, Code), A.Update.root(), uint64_t(1) << Number);
@@ -286,7 +287,7 @@ SmallVector<Family, 0> Folds::families(const DominatorTree &DT) const {
       continue;
     uint64_t Total = After.widen(uint64_t(1) << Number);
     Done |= Total;
-    Family Split;
+    AccumulatorSet Split;
     for (auto [Other, A] : enumerate(Leaving))
       if (Total >> Other & 1)
         Split.Members.push_back(A);
@@ -296,7 +297,7 @@ SmallVector<Family, 0> Folds::families(const DominatorTree &DT) const {
           return areAlike(&A.Update.root(), &First.Update.root()) &&
                  LeavesUpdated(A) == LeavesUpdated(First);
         })) {
-      Split.Gathering = std::move(*Parts);
+      Split.FinalReduction = std::move(*Parts);
       All.push_back(std::move(Split));
       continue;
     }
@@ -306,8 +307,8 @@ SmallVector<Family, 0> Folds::families(const DominatorTree &DT) const {
   return All;
 }
 
-void loosenGathering(const Family &Split, ScalarEvolution &SE) {
-  for (Instruction *I : Split.Gathering) {
+void dropFinalReductionFlags(const AccumulatorSet &Split, ScalarEvolution &SE) {
+  for (Instruction *I : Split.FinalReduction) {
     SE.forgetValue(I);
     I->dropPoisonGeneratingAnnotations();
   }

@@ -39,10 +39,10 @@ struct Accumulator {
 /// Accumulators of which only the total is ever used. Most have one member.
 /// Rerolled, the first takes every term and the others keep their initial
 /// value.
-struct Family {
+struct AccumulatorSet {
   llvm::SmallVector<Accumulator, 1> Members;
   /// What passes the members' results on, up to where they are all combined.
-  llvm::SmallVector<llvm::Instruction *, 0> Gathering = {};
+  llvm::SmallVector<llvm::Instruction *, 0> FinalReduction = {};
 };
 
 /// Finds the folds of one body.
@@ -55,7 +55,8 @@ public:
 
   std::optional<Fold> foldAt(llvm::Value *Root) const;
   std::optional<Accumulator> accumulatorOf(llvm::PHINode &Phi) const;
-  llvm::SmallVector<Family, 0> families(const llvm::DominatorTree &DT) const;
+  llvm::SmallVector<AccumulatorSet, 0>
+  accumulatorSets(const llvm::DominatorTree &DT) const;
 
   /// Whether both are operations of one kind of fold.
   bool areAlike(const llvm::Value *A, const llvm::Value *B) const;
@@ -75,7 +76,8 @@ private:
 bool isMultiplyAdd(const llvm::Value *V);
 
 /// Drops the flags that relied on each member of \p Split keeping its share.
-void loosenGathering(const Family &Split, llvm::ScalarEvolution &SE);
+void dropFinalReductionFlags(const AccumulatorSet &Split,
+                             llvm::ScalarEvolution &SE);
 
 } // namespace nestfold
 

@@ -1,6 +1,6 @@
 #include "reroll/Matcher.h"
 
-#include "reroll/Departure.h"
+#include "reroll/ExitTarget.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -24,13 +24,13 @@ const PatternNode &Matcher::require(ArrayRef<Value *> Values) {
 }
 
 void Matcher::requireTotal(Lanes Roots, Fold Rest,
-                           ArrayRef<Dealer::Hand> Hands) {
+                           ArrayRef<CopyPartitioner::Group> Groups) {
   PatternNode &Total =
       Found.Nodes.emplace_back(PatternNode{.Kind = PatternNode::Total,
                                            .Values = std::move(Roots),
                                            .Rest = std::move(Rest)});
   SmallPtrSet<const Value *, 16> Fused(from_range, Total.Rest.Operations);
-  for (const Dealer::Hand &Terms : Hands) {
+  for (const CopyPartitioner::Group &Terms : Groups) {
     if (any_of(Terms.Values, [&](Value *V) { return Fused.contains(V); }))
       Total.Operands.push_back(&Found.Nodes.emplace_back(
           PatternNode{.Values = Terms.Values, .IsProduct = true}));
@@ -155,16 +155,18 @@ SmallVector<bool> Matcher::orient(const PatternNode &N) const {
   SmallVector<bool> Swapped(Found.Copies);
   for (unsigned Copy : reverse(seq(Found.Copies))) {
     auto &I = cast<Instruction>(*N.Values[Copy]);
-    Likeness Like = N.IsProduct ? Likeness{true, true}
-                                : likenessOf({Code, N.model()}, {Code, I});
+    OperandMatch Like = N.IsProduct
+                            ? OperandMatch{true, true}
+                            : matchOperands({Code, N.model()}, {Code, I});
     Swapped[Copy] = !Like.Straight;
     if (!Like.Straight || !Like.Swapped || Copy + 1 == Found.Copies)
       continue;
     auto &Next = cast<Instruction>(*N.Values[Copy + 1]);
     Value *X = Next.getOperand(Swapped[Copy + 1]);
     Value *Y = Next.getOperand(!Swapped[Copy + 1]);
-    Swapped[Copy] = Guess.resemblance(I.getOperand(1), I.getOperand(0), X, Y) >
-                    Guess.resemblance(I.getOperand(0), I.getOperand(1), X, Y);
+    Swapped[Copy] =
+        Partitioner.resemblance(I.getOperand(1), I.getOperand(0), X, Y) >
+        Partitioner.resemblance(I.getOperand(0), I.getOperand(1), X, Y);
   }
   return Swapped;
 }
@@ -201,12 +203,12 @@ bool Matcher::matchEarlyExit(PatternNode &N) {
                Code.exitSide(Exit) == Code.exitSide(N.model());
       }))
     return false;
-  std::optional<Departure> Leaves = departureOf(N.Values, Code);
+  std::optional<ExitTarget> Leaves = exitTargetOf(N.Values, Code);
   if (!Leaves)
     return false;
   N.Destination = Leaves->Join;
   for (const Lanes &Inputs : Leaves->Values)
-    N.Baggage.push_back(&require(Inputs));
+    N.ExitValues.push_back(&require(Inputs));
   return true;
 }
 
@@ -214,7 +216,7 @@ bool Matcher::areOneOperation(const PatternNode &N) const {
   return all_of(N.Values, [&](Value *V) { return Code.contains(V); }) &&
          all_of(N.Values, [&](Value *V) {
            return bool(
-               likenessOf({Code, N.model()}, {Code, cast<Instruction>(*V)}));
+               matchOperands({Code, N.model()}, {Code, cast<Instruction>(*V)}));
          });
 }
 

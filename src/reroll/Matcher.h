@@ -1,7 +1,7 @@
 #ifndef NESTFOLD_REROLL_MATCHER_H
 #define NESTFOLD_REROLL_MATCHER_H
 
-#include "reroll/Dealer.h"
+#include "reroll/CopyPartitioner.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
 
@@ -11,14 +11,16 @@ namespace nestfold {
 /// operands side by side. The work is linear in the size of the body.
 class Matcher {
 public:
-  Matcher(const Body &Code, Indices &Index, const Dealer &Guess, CopyShape Form,
-          unsigned Copies)
-      : Code(Code), Index(Index), Guess(Guess), Found(Form, Copies) {}
+  Matcher(const Body &Code, Indices &Index, const CopyPartitioner &Partitioner,
+          CopyShape Form, unsigned Copies)
+      : Code(Code), Index(Index), Partitioner(Partitioner),
+        Found(Form, Copies) {}
 
   /// Asks that \p Values be copies of each other.
   const PatternNode &require(llvm::ArrayRef<llvm::Value *> Values);
-  /// Asks the same of each hand, and folds them into \p Rest.
-  void requireTotal(Lanes Roots, Fold Rest, llvm::ArrayRef<Dealer::Hand> Hands);
+  /// Asks the same of each group, and folds them into \p Rest.
+  void requireTotal(Lanes Roots, Fold Rest,
+                    llvm::ArrayRef<CopyPartitioner::Group> Groups);
 
   /// Checks what has been asked for so far.
   bool settle();
@@ -48,7 +50,7 @@ private:
 
   const Body &Code;
   Indices &Index;
-  const Dealer &Guess;
+  const CopyPartitioner &Partitioner;
   Pattern Found;
   size_t Settled = 0;
   llvm::DenseMap<llvm::ArrayRef<llvm::Value *>, const PatternNode *> Nodes;

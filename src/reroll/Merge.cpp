@@ -1,4 +1,4 @@
-// The rewrite that replaces a region's stretches with one loop at its end.
+// The rewrite that replaces a region's segments with one loop at its end.
 
 #include "reroll/Merge.h"
 
@@ -38,36 +38,37 @@ static SmallVector<Use *> usesOf(Instruction &Outcome, const Region &Where,
 namespace {
 
 /// Makes the region's branches count copies, and find the first that runs.
-class Tally {
+class CopyCounter {
 public:
-  Tally(const MergePlan &Plan, SCEVExpander &Expand, BasicBlock &End)
+  CopyCounter(const MergePlan &Plan, SCEVExpander &Expand, BasicBlock &End)
       : Plan(Plan), Expand(Expand), End(End) {}
 
   Value *emitCount();
   Value *emitStart(const PatternNode &N);
 
 private:
-  Value *compute(const SCEV *S, const Stretch &Run) {
+  Value *compute(const SCEV *S, const Segment &Run) {
     return Expand.expandCodeFor(S, S->getType(), Run.entry().getTerminator());
   }
-  /// The value at the end of a variable that each stretch updates.
+  /// The value at the end of a variable that each segment updates.
   Value *carry(Value *Initial, StringRef Name,
-               function_ref<Value *(const Stretch &, Value *)> Update);
+               function_ref<Value *(const Segment &, Value *)> Update);
 
   const MergePlan &Plan;
   SCEVExpander &Expand;
   BasicBlock &End;
-  DenseMap<const Stretch *, Value *> CountsBefore;
+  DenseMap<const Segment *, Value *> CountsBefore;
 };
 
 } // namespace
 
-Value *Tally::carry(Value *Initial, StringRef Name,
-                    function_ref<Value *(const Stretch &, Value *)> Update) {
+Value *
+CopyCounter::carry(Value *Initial, StringRef Name,
+                   function_ref<Value *(const Segment &, Value *)> Update) {
   SSAUpdater Variable;
   Variable.Initialize(Initial->getType(), Name);
   Variable.AddAvailableValue(Plan.Where.Entry, Initial);
-  for (const Stretch *Run : make_second_range(Plan.Where.Stretches)) {
+  for (const Segment *Run : make_second_range(Plan.Where.Segments)) {
     Value *Old = Variable.GetValueAtEndOfBlock(&Run->entry());
     Variable.AddAvailableValue(&Run->entry(), Update(*Run, Old));
   }
@@ -78,12 +79,12 @@ static bool isZero(const Value *Count) {
   return isa<Constant>(Count) && cast<Constant>(Count)->isNullValue();
 }
 
-Value *Tally::emitCount() {
+Value *CopyCounter::emitCount() {
   if (Plan.Count)
     return Expand.expandCodeFor(Plan.Count, nullptr,
                                 Plan.Where.Entry->getTerminator());
   return carry(ConstantInt::get(Plan.CountType, 0), "copies",
-               [&](const Stretch &Run, Value *Before) {
+               [&](const Segment &Run, Value *Before) {
                  CountsBefore[&Run] = Before;
                  Value *Own = compute(Run.count(Plan.CountType), Run);
                  IRBuilder<> B(Run.entry().getTerminator());
@@ -92,12 +93,12 @@ Value *Tally::emitCount() {
                });
 }
 
-Value *Tally::emitStart(const PatternNode &N) {
+Value *CopyCounter::emitStart(const PatternNode &N) {
   if (const SCEV *Start = Plan.Starts.lookup(&N))
     return Expand.expandCodeFor(Start, Start->getType(),
                                 Plan.Where.Entry->getTerminator());
   return carry(PoisonValue::get(N.Values.front()->getType()), "start",
-               [&](const Stretch &Run, Value *Earlier) {
+               [&](const Segment &Run, Value *Earlier) {
                  Value *Own = Run.First.at(&N);
                  if (N.Kind == PatternNode::Progression)
                    Own = compute(Run.firstValue(*Own), Run);
@@ -111,7 +112,7 @@ Value *Tally::emitStart(const PatternNode &N) {
                });
 }
 
-static void eraseBlockCopy(const Stretch &Run, Workspace &W) {
+static void eraseBlockCopy(const Segment &Run, Workspace &W) {
   SmallPtrSet<Instruction *, 16> Work(from_range, Run.Work);
   for (Instruction *I : reverse(Run.Code->instructions()))
     if (Work.contains(I) && (I->use_empty() || I->mayHaveSideEffects())) {
@@ -123,8 +124,8 @@ static void eraseBlockCopy(const Stretch &Run, Workspace &W) {
 
 /// Removes the flags, and moves the values, that the old order justified.
 static void loosen(const MergePlan &Plan, ScalarEvolution &SE) {
-  for (const Family *Split : Plan.Flat->Found->Split)
-    loosenGathering(*Split, SE);
+  for (const AccumulatorSet *Split : Plan.Flat->Found->Split)
+    dropFinalReductionFlags(*Split, SE);
   for (Instruction *I : Plan.Loosened) {
     SE.forgetValue(I);
     I->dropPoisonGeneratingAnnotations();
@@ -140,7 +141,7 @@ static void loosen(const MergePlan &Plan, ScalarEvolution &SE) {
 
 void applyMerge(const MergePlan &Plan, Workspace &W) {
   const Pattern &Found = *Plan.Flat->Found;
-  auto Runs = make_second_range(Plan.Where.Stretches);
+  auto Runs = make_second_range(Plan.Where.Segments);
   W.Form.abandonMemorySSA();
   BasicBlock &End = closeRegion(Plan.Where, W.Form);
   DenseMap<const PatternNode *, SmallVector<Use *>> Later;
@@ -148,7 +149,7 @@ void applyMerge(const MergePlan &Plan, Workspace &W) {
     Later[State] = usesOf(*Outcome, Plan.Where, End);
 
   SCEVExpander Expand(W.Known.SE, "reroll");
-  Tally Counter(Plan, Expand, End);
+  CopyCounter Counter(Plan, Expand, End);
   LoopInputs Inputs{
       .Count = Counter.emitCount(), .MayBeEmpty = true, .Origins = Plan.Starts};
   // Until the copies are bypassed, a state's start is its end.
@@ -162,12 +163,12 @@ void applyMerge(const MergePlan &Plan, Workspace &W) {
     else if (N.Kind == PatternNode::Progression || N.isState())
       Starts[&N] = Counter.emitStart(N);
   }
-  for (const Stretch *Run : Runs)
+  for (const Segment *Run : Runs)
     if (Run->Code->loop())
       bypassLoop(*Run, Expand);
   Expand.clear();
   // Backwards, so that no value is looked at once it has been replaced.
-  for (const Stretch *Run : reverse(Runs))
+  for (const Segment *Run : reverse(Runs))
     for (const PatternNode &State : Found.states())
       if (!Run->Code->loop())
         W.Form.replaceUses(cast<Instruction>(*Run->Leaving.at(&State)),
@@ -177,7 +178,7 @@ void applyMerge(const MergePlan &Plan, Workspace &W) {
   for (auto &[N, Start] : Starts)
     Inputs.Starts[N] = Start;
   copy_if(Runs, std::back_inserter(Inputs.Remainders),
-          [&](const Stretch *Run) { return Run != &Plan.Flat->Unrolled; });
+          [&](const Segment *Run) { return Run != &Plan.Flat->Unrolled; });
   RolledLoop Rolled(Found, *Plan.Flat->Unrolled.Code, Inputs,
                     *End.getTerminator(), W);
   for (const PatternNode &State : Found.states())
@@ -185,7 +186,7 @@ void applyMerge(const MergePlan &Plan, Workspace &W) {
       W.Known.SE.forgetValue(U->getUser());
       U->set(&Rolled.result(State));
     }
-  for (const Stretch *Run : reverse(Runs)) {
+  for (const Segment *Run : reverse(Runs)) {
     if (Run->Code->loop())
       W.Form.eraseLoop(*Run->Code->loop());
     else

@@ -13,12 +13,12 @@ namespace nestfold {
 ///            for (t = 0; t < count; t++) a[t] += k;
 ///
 /// The old branches stay, and only count the copies that would have run. This
-/// holds if, on every path, each stretch starts where the one before it ends.
+/// holds if, on every path, each segment starts where the one before it ends.
 struct MergePlan {
   const FlatPlan *Flat;
   Region Where;
   llvm::IntegerType *CountType = nullptr;
-  /// The number of copies, if every path runs the same stretches. The counts of
+  /// The number of copies, if every path runs the same segments. The counts of
   /// a
   /// loop and of its remainder mostly cancel in it.
   const llvm::SCEV *Count = nullptr;

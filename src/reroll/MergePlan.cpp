@@ -1,4 +1,4 @@
-// The proof that a region's stretches run on from one another.
+// The proof that a region's segments run on from one another.
 
 #include "reroll/Merge.h"
 
@@ -23,9 +23,9 @@ static constexpr unsigned MaxHoisted = 32;
 namespace {
 
 /// Gives equal expressions one spelling, by what is known where `Context` runs.
-class Respeller : public SCEVRewriteVisitor<Respeller> {
+class SCEVNormalizer : public SCEVRewriteVisitor<SCEVNormalizer> {
 public:
-  Respeller(ScalarEvolution &SE, const Instruction &Context)
+  SCEVNormalizer(ScalarEvolution &SE, const Instruction &Context)
       : SCEVRewriteVisitor(SE), Context(Context) {}
 
   const SCEV *visitSMaxExpr(const SCEVSMaxExpr *Max) {
@@ -70,7 +70,7 @@ public:
   }
 
 private:
-  bool seedData(const Stretch &Run);
+  bool seedData(const Segment &Run);
   bool traceData();
   bool passesOn(Instruction &I);
   bool hoist(Value *V);
@@ -78,33 +78,33 @@ private:
   bool branchesMayRunEarly();
 
   bool pathsConnect();
-  bool follow(const Stretch *From, BasicBlock &Block, BasicBlock &Next);
-  void noteStart(const Stretch &First);
-  bool followsOn(const Stretch &From, const Stretch &To);
-  bool indexFollowsOn(const PatternNode &N, const Stretch &From,
+  bool follow(const Segment *From, BasicBlock &Block, BasicBlock &Next);
+  void noteStart(const Segment &First);
+  bool followsOn(const Segment &From, const Segment &To);
+  bool indexFollowsOn(const PatternNode &N, const Segment &From,
                       const SCEV *Next);
-  bool leaves(const Stretch &Last);
+  bool leaves(const Segment &Last);
   bool holdsState(Value *V, const PatternNode &State,
-                  const Stretch &From) const;
+                  const Segment &From) const;
 
   MergePlan &Plan;
   const Region &Where;
   const Pattern &Found;
   const Facts &Known;
   Folds Finder;
-  /// All that depends on the copies' results, which will not be there any more.
+  /// The instructions that depend on the results of the erased copies.
   SmallSetVector<Instruction *, 16> Data;
   SmallSetVector<Instruction *, 2> Escaping;
-  /// The inputs of the phis since the last stretch on the present path.
+  /// The inputs of the phis since the last segment on the present path.
   IndexReader::Choices Path;
-  /// Stretches that may come after another, and proofs that fail if they do.
-  SmallPtrSet<const Stretch *, 4> Preceded, MustLead;
+  /// Segments that may come after another, and proofs that fail if they do.
+  SmallPtrSet<const Segment *, 4> Preceded, MustLead;
   unsigned Edges = 0;
 };
 
 } // namespace
 
-bool MergeProof::seedData(const Stretch &Run) {
+bool MergeProof::seedData(const Segment &Run) {
   if (!Run.Code->loop()) {
     Data.insert_range(Run.Work);
     return true;
@@ -134,7 +134,7 @@ bool MergeProof::seedData(const Stretch &Run) {
 bool MergeProof::passesOn(Instruction &I) {
   const Loop *L = Known.LI.getLoopFor(I.getParent());
   if (L != Plan.Flat->Unrolled.Code->loop()->getParentLoop()) {
-    const Stretch &Run = *Where.Stretches.lookup(L->getHeader());
+    const Segment &Run = *Where.Segments.lookup(L->getHeader());
     return any_of(Found.states(), [&](const PatternNode &State) {
       return Run.First.at(&State) == &I;
     });
@@ -150,7 +150,7 @@ bool MergeProof::passesOn(Instruction &I) {
 }
 
 bool MergeProof::traceData() {
-  for (const Stretch *Run : make_second_range(Where.Stretches))
+  for (const Segment *Run : make_second_range(Where.Segments))
     if (!seedData(*Run))
       return false;
   for (size_t Next = 0; Next < Data.size(); ++Next) {
@@ -184,7 +184,7 @@ bool MergeProof::inputsAreReady() {
     const auto *Counter = dyn_cast<SCEVAddRecExpr>(Part);
     return Counter && Where.Blocks.contains(Counter->getLoop()->getHeader());
   };
-  for (const Stretch *Run : make_second_range(Where.Stretches))
+  for (const Segment *Run : make_second_range(Where.Segments))
     if (Run->Backedges && SCEVExprContains(Run->Backedges, Vanishes))
       return false;
 
@@ -192,7 +192,7 @@ bool MergeProof::inputsAreReady() {
   for (const PatternNode &N : Found.ofKind(PatternNode::Progression)) {
     if (!Expand.isSafeToExpandAt(N.Step, Where.Entry->getTerminator()))
       return false;
-    for (const Stretch *Run : make_second_range(Where.Stretches)) {
+    for (const Segment *Run : make_second_range(Where.Segments)) {
       Value *First = Run->First.at(&N);
       if (Data.contains(dyn_cast<Instruction>(First)) ||
           !Run->canCompute(Run->firstValue(*First)))
@@ -205,10 +205,10 @@ bool MergeProof::inputsAreReady() {
 
 /// After a copy that never returns, the old branches would not have run.
 bool MergeProof::branchesMayRunEarly() {
-  auto Runs = make_second_range(Where.Stretches);
-  if (all_of(Runs, [](const Stretch *Run) { return Run->alwaysFinishes(); }))
+  auto Runs = make_second_range(Where.Segments);
+  if (all_of(Runs, [](const Segment *Run) { return Run->alwaysFinishes(); }))
     return true;
-  if (any_of(Runs, [](const Stretch *Run) { return Run->countMayBePoison(); }))
+  if (any_of(Runs, [](const Segment *Run) { return Run->countMayBePoison(); }))
     return false;
   const Loop *Parent = Plan.Flat->Unrolled.Code->loop()->getParentLoop();
   auto IsDefined = [&](Value *V) {
@@ -234,7 +234,7 @@ bool MergeProof::branchesMayRunEarly() {
 }
 
 bool MergeProof::pathsConnect() {
-  auto FollowAll = [&](const Stretch *From, BasicBlock &Block) {
+  auto FollowAll = [&](const Segment *From, BasicBlock &Block) {
     Path.clear();
     return all_of(successors(&Block), [&](BasicBlock *Next) {
       return (From && From->Code->contains(&Next->front())) ||
@@ -243,18 +243,18 @@ bool MergeProof::pathsConnect() {
   };
   if (!FollowAll(nullptr, *Where.Entry))
     return false;
-  for (const Stretch *Run : make_second_range(Where.Stretches))
+  for (const Segment *Run : make_second_range(Where.Segments))
     if (!FollowAll(Run, Run->Code->loop() ? *Run->Code->exitTest().getParent()
                                           : Run->entry()))
       return false;
   if (!MustLead.empty())
     Plan.Starts.clear();
   return none_of(MustLead,
-                 [&](const Stretch *Run) { return Preceded.contains(Run); });
+                 [&](const Segment *Run) { return Preceded.contains(Run); });
 }
 
-/// Takes the edge from \p Block to \p Next, and all ways on to a stretch.
-bool MergeProof::follow(const Stretch *From, BasicBlock &Block,
+/// Takes the edge from \p Block to \p Next, and all ways on to a segment.
+bool MergeProof::follow(const Segment *From, BasicBlock &Block,
                         BasicBlock &Next) {
   if (++Edges > MaxEdges)
     return false;
@@ -262,7 +262,7 @@ bool MergeProof::follow(const Stretch *From, BasicBlock &Block,
     Path[&Phi] = Phi.getIncomingValueForBlock(&Block);
   if (&Next == Where.Join)
     return !From || leaves(*From);
-  if (const Stretch *To = Where.Stretches.lookup(&Next)) {
+  if (const Segment *To = Where.Segments.lookup(&Next)) {
     if (!From)
       noteStart(*To);
     return !From || followsOn(*From, *To);
@@ -272,7 +272,7 @@ bool MergeProof::follow(const Stretch *From, BasicBlock &Block,
   });
 }
 
-void MergeProof::noteStart(const Stretch &First) {
+void MergeProof::noteStart(const Segment &First) {
   IndexReader Reader = IndexReader(Known.SE, nullptr).along(Path);
   for (const PatternNode &N : Found.ofKind(PatternNode::Progression)) {
     Value &V = *First.First.at(&N);
@@ -287,7 +287,7 @@ void MergeProof::noteStart(const Stretch &First) {
   }
 }
 
-bool MergeProof::followsOn(const Stretch &From, const Stretch &To) {
+bool MergeProof::followsOn(const Segment &From, const Segment &To) {
   Preceded.insert(&To);
   IndexReader Reader = From.Index->along(Path);
   return all_of(Found.ofKind(PatternNode::Progression),
@@ -300,7 +300,7 @@ bool MergeProof::followsOn(const Stretch &From, const Stretch &To) {
 }
 
 /// \p Next is in terms of the last iteration of \p From.
-bool MergeProof::indexFollowsOn(const PatternNode &N, const Stretch &From,
+bool MergeProof::indexFollowsOn(const PatternNode &N, const Segment &From,
                                 const SCEV *Next) {
   ScalarEvolution &SE = Known.SE;
   const SCEV *Ahead = SE.getConstant(N.Step->getType(), From.CopiesBeforeTest);
@@ -314,7 +314,7 @@ bool MergeProof::indexFollowsOn(const PatternNode &N, const Stretch &From,
   End = From.lastValue(End);
   Next = SE.getSCEVAtScope(Next, L->getParentLoop());
   auto AreEqualAt = [&](const BasicBlock &Block) {
-    Respeller Spell(SE, *Block.getTerminator());
+    SCEVNormalizer Spell(SE, *Block.getTerminator());
     return Spell.visit(End) == Spell.visit(Next);
   };
   if (AreEqualAt(From.entry()))
@@ -327,7 +327,7 @@ bool MergeProof::indexFollowsOn(const PatternNode &N, const Stretch &From,
 }
 
 bool MergeProof::holdsState(Value *V, const PatternNode &State,
-                            const Stretch &From) const {
+                            const Segment &From) const {
   auto IsData = [&](Value *Input) {
     return Data.contains(dyn_cast<Instruction>(Input));
   };
@@ -347,7 +347,7 @@ bool MergeProof::holdsState(Value *V, const PatternNode &State,
 }
 
 /// Whatever leaves the region must be a state after the last copy.
-bool MergeProof::leaves(const Stretch &Last) {
+bool MergeProof::leaves(const Segment &Last) {
   return all_of(Escaping,
                 [&](Instruction *Outcome) {
                   return any_of(Found.states(), [&](const PatternNode &State) {
@@ -360,7 +360,7 @@ bool MergeProof::leaves(const Stretch &Last) {
 }
 
 static const SCEV *countInOneGo(const MergePlan &Plan,
-                                ArrayRef<const Stretch *> Runs,
+                                ArrayRef<const Segment *> Runs,
                                 const Facts &Known) {
   const Region &Where = Plan.Where;
   const Loop *Parent = Known.LI.getLoopFor(Where.Entry);
@@ -373,12 +373,12 @@ static const SCEV *countInOneGo(const MergePlan &Plan,
   // Extended one by one, the counts would not cancel.
   Type *Ty = Runs.front()->Backedges->getType();
   APInt Most = Runs.front()->mostCopies();
-  for (const Stretch *Run : Runs.drop_front())
+  for (const Segment *Run : Runs.drop_front())
     Most += Run->mostCopies();
   if (!Most.isIntN(Ty->getIntegerBitWidth()))
     Ty = Plan.CountType;
   SmallVector<const SCEV *> Counts;
-  for (const Stretch *Run : Runs)
+  for (const Segment *Run : Runs)
     Counts.push_back(Run->count(Ty));
   const SCEV *Sum =
       Known.SE.getNoopOrZeroExtend(Known.SE.getAddExpr(Counts), Plan.CountType);
@@ -396,21 +396,21 @@ std::optional<MergePlan> planMerge(const FlatPlan &Flat, RegionFinder &Finder,
   SmallVector<Region, 0> Regions = Finder.regions();
   for (Region &Where : MutableArrayRef(Regions).take_front(MaxRegions)) {
     MergePlan Plan{&Flat, std::move(Where)};
-    SmallVector<const Stretch *> Runs = {&Flat.Unrolled};
-    for (auto [First, Run] : Plan.Where.Stretches)
+    SmallVector<const Segment *> Runs = {&Flat.Unrolled};
+    for (auto [First, Run] : Plan.Where.Segments)
       if (Run != &Flat.Unrolled)
         Runs.push_back(Run);
     Plan.CountType = countingType(*Flat.Found, Runs);
-    auto CanCount = [&](const Stretch *Run) {
+    auto CanCount = [&](const Segment *Run) {
       return expandsInline(Known.F, *Run->count(Plan.CountType));
     };
     if (!Plan.CountType || !all_of(Runs, CanCount) ||
         !MergeProof(Plan, Known).holds())
       continue;
-    for (const BasicBlock *First : Plan.Where.Stretches.keys())
+    for (const BasicBlock *First : Plan.Where.Segments.keys())
       if (const Remainder *Rest = Finder.remainderAt(First))
         append_range(Plan.Loosened, Rest->Recomputed);
-    // Only running counts tell which stretch comes first.
+    // Only running counts tell which segment comes first.
     if (all_of(Flat.Found->Nodes, [&](const PatternNode &N) {
           return N.isState() ? Plan.Outcomes.contains(&N)
                              : N.Kind != PatternNode::Progression ||

@@ -33,7 +33,7 @@ static bool comesAfterLoop(const User &U, const NestedPlan &Plan) {
          Code.position(Plan.Before);
 }
 
-/// What the new loop takes from the code around it.
+/// The values that the new loop takes from the code around it.
 static SmallVector<Value *> inputsOf(const Pattern &Found) {
   SmallVector<Value *> Inputs;
   auto AddUnknown = [&](const SCEV *Part) {
@@ -209,8 +209,8 @@ static void eraseCopies(ArrayRef<Instruction *> Dead, Workspace &W) {
 void applyNested(const NestedPlan &Plan, Workspace &W) {
   const Body &Code = *Plan.Code;
   W.Form.forget(*Code.loop());
-  for (const Family *Split : Plan.Found->Split) {
-    loosenGathering(*Split, W.Known.SE);
+  for (const AccumulatorSet *Split : Plan.Found->Split) {
+    dropFinalReductionFlags(*Split, W.Known.SE);
     for (const Accumulator &A : drop_begin(Split->Members))
       W.Form.replaceUses(A.Update.root(), *A.Phi);
   }

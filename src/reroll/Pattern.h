@@ -41,7 +41,7 @@ struct PatternNode {
 
   /// For an early exit: where it leads, and the input of each phi there.
   llvm::BasicBlock *Destination = nullptr;
-  llvm::SmallVector<const PatternNode *, 0> Baggage = {};
+  llvm::SmallVector<const PatternNode *, 0> ExitValues = {};
 
   /// All the operations of a total, and those terms that no copy computes.
   Fold Rest = {};
@@ -80,7 +80,7 @@ struct Pattern {
   /// The nodes of that kind, in the order of the last copy.
   llvm::SmallVector<const PatternNode *, 0> Operations;
   /// The totals that have several accumulators.
-  llvm::SmallVector<const Family *, 1> Split;
+  llvm::SmallVector<const AccumulatorSet *, 1> Split;
 
   /// The instructions of all copies, without their indices.
   llvm::SmallVector<llvm::Instruction *, 0> work() const;

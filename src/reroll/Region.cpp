@@ -20,7 +20,7 @@ const Remainder *RegionFinder::remainderAt(const BasicBlock *First) const {
   return Found == Matched.end() ? nullptr : Found->second.get();
 }
 
-const Stretch *RegionFinder::stretchAt(BasicBlock &First) {
+const Segment *RegionFinder::segmentAt(BasicBlock &First) {
   const Body &Unrolled = *Plan.Unrolled.Code;
   if (&First == Unrolled.loop()->getHeader())
     return &Plan.Unrolled;
@@ -38,7 +38,7 @@ const Stretch *RegionFinder::stretchAt(BasicBlock &First) {
   if (!Entry->second)
     return nullptr;
   // ScalarEvolution may not know where the unrolled loop's counters stop.
-  Stretch &Run = Entry->second->Run;
+  Segment &Run = Entry->second->Run;
   if (IsNew && Run.Backedges) {
     LoopToScevMapT Stops = {{Unrolled.loop(), Plan.Unrolled.Backedges}};
     Run.Backedges =
@@ -70,12 +70,12 @@ bool RegionFinder::admit(BasicBlock &Block, Region &Grown) {
     return false;
 
   if (IsLoop || any_of(Block, touchesMemory)) {
-    const Stretch *Run = stretchAt(Block);
+    const Segment *Run = segmentAt(Block);
     if (!Run || (!IsLoop && any_of(Block, [&](Instruction &I) {
           return touchesMemory(I) && !is_contained(Run->Work, &I);
         })))
       return false;
-    Grown.Stretches[&Block] = Run;
+    Grown.Segments[&Block] = Run;
   }
   Grown.Blocks.insert(&Block);
   if (IsLoop)
@@ -103,11 +103,11 @@ void RegionFinder::grow(Region Grown, SmallVector<Region, 0> &Into) {
     for_each(Grown.Blocks.getArrayRef().drop_front(Before), GoOnFrom);
 
     Grown.Join = Frontier.size() == 1 ? Frontier.front() : nullptr;
-    if (Grown.Join && Grown.Stretches.size() > Most &&
+    if (Grown.Join && Grown.Segments.size() > Most &&
         Grown.Blocks.contains(Unrolled.getHeader()) &&
         Known.LI.getLoopFor(Grown.Join) == Unrolled.getParentLoop() &&
         !Known.LI.isLoopHeader(Grown.Join)) {
-      Most = Grown.Stretches.size();
+      Most = Grown.Segments.size();
       Into.push_back(Grown);
     }
   }
@@ -125,7 +125,7 @@ SmallVector<Region, 0> RegionFinder::regions() {
       grow({Entry}, Found);
   }
   sort(Found, [](const Region &A, const Region &B) {
-    return A.Stretches.size() > B.Stretches.size();
+    return A.Segments.size() > B.Segments.size();
   });
   return Found;
 }

@@ -18,7 +18,7 @@ struct Region {
   llvm::BasicBlock *Join = nullptr;
   llvm::SmallSetVector<llvm::BasicBlock *, 16> Blocks = {};
   /// By their first block, in an order in which they can run.
-  llvm::MapVector<const llvm::BasicBlock *, const Stretch *> Stretches = {};
+  llvm::MapVector<const llvm::BasicBlock *, const Segment *> Segments = {};
 
   bool contains(const llvm::Value *V) const {
     const auto *I = llvm::dyn_cast<llvm::Instruction>(V);
@@ -40,7 +40,7 @@ public:
 private:
   void grow(Region Grown, llvm::SmallVector<Region, 0> &Into);
   bool admit(llvm::BasicBlock &Block, Region &Grown);
-  const Stretch *stretchAt(llvm::BasicBlock &First);
+  const Segment *segmentAt(llvm::BasicBlock &First);
 
   const FlatPlan &Plan;
   const Facts &Known;

@@ -10,7 +10,7 @@ using namespace llvm;
 
 namespace nestfold {
 
-/// These bound the recursion, and the search through commuted operands.
+/// Limits on the recursion, and on the search through commuted operands.
 static constexpr unsigned MaxNodes = 1000;
 static constexpr unsigned MaxStepsPerNode = 32;
 static constexpr unsigned MaxRecomputedDepth = 6;
@@ -18,15 +18,15 @@ static constexpr unsigned MaxRecomputedDepth = 6;
 namespace {
 
 /// Binds each node of a pattern to one value of a remainder.
-class Binder {
+class RemainderMatcher {
 public:
-  Binder(const Pattern &Found, const Body &Unrolled, Remainder &Rest)
+  RemainderMatcher(const Pattern &Found, const Body &Unrolled, Remainder &Rest)
       : Found(Found), Unrolled(Unrolled), Rest(Rest), Code(Rest.Code),
         StepsLeft(MaxStepsPerNode * Found.Nodes.size()) {}
 
   bool bindEffects();
   bool bindState(const PatternNode &State);
-  /// Fills in the stretch. Fails if something was bound twice that may not be.
+  /// Fills in the segment. Fails if something was bound twice that may not be.
   bool finish();
 
 private:
@@ -50,7 +50,7 @@ private:
 
 } // namespace
 
-bool Binder::bindOrUndo(function_ref<bool()> Attempt) {
+bool RemainderMatcher::bindOrUndo(function_ref<bool()> Attempt) {
   size_t Mark = Bound.size();
   if (Attempt())
     return true;
@@ -59,7 +59,7 @@ bool Binder::bindOrUndo(function_ref<bool()> Attempt) {
   return false;
 }
 
-bool Binder::bind(const PatternNode &N, Value *V) {
+bool RemainderMatcher::bind(const PatternNode &N, Value *V) {
   if (StepsLeft == 0 || V->getType() != N.Values.front()->getType())
     return false;
   --StepsLeft;
@@ -81,7 +81,7 @@ bool Binder::bind(const PatternNode &N, Value *V) {
   });
 }
 
-bool Binder::isSameInvariant(Value *Model, Value *V, unsigned Depth) {
+bool RemainderMatcher::isSameInvariant(Value *Model, Value *V, unsigned Depth) {
   if (Model == V)
     return true;
   auto *A = dyn_cast<Instruction>(Model), *B = dyn_cast<Instruction>(V);
@@ -95,24 +95,24 @@ bool Binder::isSameInvariant(Value *Model, Value *V, unsigned Depth) {
       [&](Value *X, Value *Y) { return isSameInvariant(X, Y, Depth + 1); });
 }
 
-bool Binder::entersFromOutside(Value *V) const {
+bool RemainderMatcher::entersFromOutside(Value *V) const {
   return Code.loop() ? Code.headerPhi(V) != nullptr
                      : !Code.contains(V) || isa<PHINode>(V);
 }
 
-bool Binder::bindProgression(const PatternNode &N, Value *V) {
+bool RemainderMatcher::bindProgression(const PatternNode &N, Value *V) {
   if (!Rest.Index.isIndex(V) ||
       (Code.loop() && Rest.Index.stepOf(Rest.Index.read(*V)) != N.Step))
     return false;
   if (!V->getType()->isPointerTy())
     return true;
-  // This tells the operands of `a[i] * b[i]` apart.
+  // The underlying arrays tell the operands of `a[i] * b[i]` apart.
   const Value *Array = getUnderlyingObjectAggressive(V);
   const Value *Wanted = getUnderlyingObjectAggressive(N.Values.front());
   return Array == Wanted || isa<Instruction>(Array) || isa<Instruction>(Wanted);
 }
 
-bool Binder::bindConditional(const PatternNode &N, Instruction &I) {
+bool RemainderMatcher::bindConditional(const PatternNode &N, Instruction &I) {
   const BasicBlock *Model = Unrolled.placeOf(N.model()).Fork;
   if (!Model)
     return true;
@@ -126,9 +126,10 @@ bool Binder::bindConditional(const PatternNode &N, Instruction &I) {
          });
 }
 
-bool Binder::bindOperation(const PatternNode &N, Instruction &I) {
+bool RemainderMatcher::bindOperation(const PatternNode &N, Instruction &I) {
   Located Model{Unrolled, N.model()}, Copy{Code, I};
-  Likeness Like = N.IsProduct ? Likeness{true, true} : likenessOf(Model, Copy);
+  OperandMatch Like =
+      N.IsProduct ? OperandMatch{true, true} : matchOperands(Model, Copy);
   auto BindOperands = [&](bool Swapped) {
     return bindOrUndo([&] {
       return all_of(enumerate(N.Operands), [&](auto Operand) {
@@ -143,7 +144,7 @@ bool Binder::bindOperation(const PatternNode &N, Instruction &I) {
           (Like.Swapped && BindOperands(true)));
 }
 
-bool Binder::bindTotal(const PatternNode &N, Value *Root) {
+bool RemainderMatcher::bindTotal(const PatternNode &N, Value *Root) {
   Folds Finder(Code, Rest.Index);
   std::optional<Fold> Sum = Finder.foldAt(Root);
   if (!Sum || !Finder.areAlike(Root, &N.Rest.root()) ||
@@ -166,7 +167,7 @@ bool Binder::bindTotal(const PatternNode &N, Value *Root) {
          entersFromOutside(Sum->Terms[0].V);
 }
 
-bool Binder::bindEffects() {
+bool RemainderMatcher::bindEffects() {
   auto Effects = make_filter_range(Found.Operations, [](const PatternNode *N) {
     return N->model().mayHaveSideEffects();
   });
@@ -176,7 +177,7 @@ bool Binder::bindEffects() {
          });
 }
 
-bool Binder::bindState(const PatternNode &State) {
+bool RemainderMatcher::bindState(const PatternNode &State) {
   const PatternNode &Source =
       State.Kind == PatternNode::Total ? State : *State.Operands[0];
   if (Source.Kind != PatternNode::Total &&
@@ -191,8 +192,8 @@ bool Binder::bindState(const PatternNode &State) {
          });
 }
 
-bool Binder::finish() {
-  Stretch &Run = Rest.Run;
+bool RemainderMatcher::finish() {
+  Segment &Run = Rest.Run;
   Run.First.insert_range(Bound);
   SmallPtrSet<Value *, 8> Claimed, Entering, Leaving;
   for (const PatternNode *N : Found.Operations) {
@@ -228,7 +229,7 @@ std::unique_ptr<Remainder> matchRemainder(Body Candidate, const Pattern &Found,
       Candidate.instructions().size() > 4 * MaxNodes)
     return nullptr;
   auto Rest = std::make_unique<Remainder>(std::move(Candidate), Known.SE);
-  Binder Bind(Found, Unrolled, *Rest);
+  RemainderMatcher Bind(Found, Unrolled, *Rest);
   if (!Bind.bindEffects() ||
       !all_of(
           Found.states(),

@@ -1,7 +1,7 @@
 #ifndef NESTFOLD_REROLL_REMAINDER_H
 #define NESTFOLD_REROLL_REMAINDER_H
 
-#include "reroll/Stretch.h"
+#include "reroll/Segment.h"
 
 namespace nestfold {
 
@@ -13,7 +13,7 @@ struct Remainder {
 
   Body Code;
   Indices Index;
-  Stretch Run;
+  Segment Run;
   /// Invariants of the unrolled loop that this one computes again for itself,
   /// perhaps with fewer flags.
   llvm::SmallVector<llvm::Instruction *, 2> Recomputed;

@@ -154,7 +154,7 @@ void RolledLoop::intersect(Instruction &Merged, const PatternNode &N) const {
   for (Value *Copy : drop_end(N.Values))
     intersectWith(Merged, cast<Instruction>(*Copy));
   bool ScopesAreLocal = Code.declaresAliasScopes();
-  for (const Stretch *Remainder : Inputs.Remainders) {
+  for (const Segment *Remainder : Inputs.Remainders) {
     intersectWith(Merged, cast<Instruction>(*Remainder->First.at(&N)));
     ScopesAreLocal |= Remainder->Code->declaresAliasScopes();
   }
@@ -212,7 +212,7 @@ void RolledLoop::emitProduct(const PatternNode &N) {
   B.Insert(Product, "product");
   for (Value *Copy : N.Values)
     Product->andIRFlags(Copy);
-  for (const Stretch *Remainder : Inputs.Remainders)
+  for (const Segment *Remainder : Inputs.Remainders)
     Product->andIRFlags(Remainder->First.at(&N));
   // A multiply-add speaks of its sum, which may be finite where a product is
   // not.
@@ -237,7 +237,7 @@ void RolledLoop::connectEarlyExit(const PatternNode &N) {
   Test.setSuccessor(Code.exitSide(N.model()), Way);
   IRBuilder<> Leave(Way);
   Leave.SetCurrentDebugLocation(Test.getDebugLoc());
-  for (auto [Phi, Input] : zip(N.Destination->phis(), N.Baggage)) {
+  for (auto [Phi, Input] : zip(N.Destination->phis(), N.ExitValues)) {
     PHINode *Closed = Leave.CreatePHI(Phi.getType(), 1, "result");
     Closed->addIncoming(valueOf(*Input), Test.getParent());
     W.Known.SE.forgetValue(&Phi);
@@ -259,7 +259,7 @@ Value *RolledLoop::nextValueOf(const PatternNode &N) {
   if (N.Kind == PatternNode::Progression)
     return advance(B, Now, Inputs.Steps.at(&N), "next");
   Fold All = N.Rest;
-  for (const Stretch *Remainder : Inputs.Remainders)
+  for (const Segment *Remainder : Inputs.Remainders)
     copy_if(Remainder->Work, std::back_inserter(All.Operations),
             [&](Instruction *I) {
               return I->getOpcode() == N.Rest.root().getOpcode() ||

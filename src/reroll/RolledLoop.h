@@ -2,7 +2,7 @@
 #define NESTFOLD_REROLL_ROLLEDLOOP_H
 
 #include "form/Workspace.h"
-#include "reroll/Stretch.h"
+#include "reroll/Segment.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -22,7 +22,7 @@ struct LoopInputs {
   /// The expression behind a progression's start, where there is only one.
   llvm::DenseMap<const PatternNode *, const llvm::SCEV *> Origins{};
   /// Further copies, whose flags and metadata count too.
-  llvm::SmallVector<const Stretch *, 2> Remainders = {};
+  llvm::SmallVector<const Segment *, 2> Remainders = {};
 };
 
 /// Builds a loop that runs one copy of a pattern in each iteration.

@@ -27,7 +27,7 @@ static SmallVector<unsigned> divisorsOf(unsigned Count, unsigned Least = 2) {
   return Divisors;
 }
 
-static SmallVector<Term> termsOf(const Family &Sum) {
+static SmallVector<Term> termsOf(const AccumulatorSet &Sum) {
   SmallVector<Term> Terms;
   for (const Accumulator &A : Sum.Members)
     append_range(Terms, A.Update.Terms);
@@ -52,13 +52,13 @@ static Lanes endsOfParts(ArrayRef<Value *> Chain, unsigned Copies) {
 Search::Search(const Body &Code, Indices &Index, const DominatorTree &DT,
                bool IgnoreRounding)
     : Code(Code), Index(Index), DT(DT), Finder(Code, Index, IgnoreRounding),
-      Guess(Code, Index), Families(Finder.families(DT)) {
+      Partitioner(Code, Index), AccumulatorSets(Finder.accumulatorSets(DT)) {
   for (Instruction *I : Code.effects())
     Effects.push_back({I});
-  Counts = Guess.census(Effects);
+  Counts = Partitioner.countByKind(Effects);
   SmallPtrSet<PHINode *, 8> Accumulators;
-  for (const Family &Sum : Families) {
-    append_range(Counts, Guess.census(termsOf(Sum)));
+  for (const AccumulatorSet &Sum : AccumulatorSets) {
+    append_range(Counts, Partitioner.countByKind(termsOf(Sum)));
     for (const Accumulator &A : Sum.Members)
       Accumulators.insert(A.Phi);
   }
@@ -99,7 +99,7 @@ ArrayRef<Value *> Search::linksOf(PHINode &Phi) {
 }
 
 /// Returns a term that no copy takes, or null.
-const Value *Search::requireTotal(Matcher &Match, const Family &Sum,
+const Value *Search::requireTotal(Matcher &Match, const AccumulatorSet &Sum,
                                   Attempt Try) {
   Lanes Roots;
   Fold Rest = {.Operations = {}, .Terms = {{Sum.Members.front().Phi}}};
@@ -107,9 +107,10 @@ const Value *Search::requireTotal(Matcher &Match, const Family &Sum,
     Roots.push_back(&A.Update.root());
     append_range(Rest.Operations, A.Update.Operations);
   }
-  Dealer::Deal Dealt = Guess.deal(termsOf(Sum), Try.Copies, Try.How);
+  CopyPartitioner::Partition Grouped =
+      Partitioner.partition(termsOf(Sum), Try.Copies, Try.How);
   const Value *LeftOver = nullptr;
-  for (Term T : Dealt.LeftOver) {
+  for (Term T : Grouped.LeftOver) {
     // LLVM has added up the constants of all copies.
     auto *Constant = dyn_cast<ConstantInt>(T.V);
     unsigned Opcode = Rest.root().getOpcode();
@@ -118,23 +119,24 @@ const Value *Search::requireTotal(Matcher &Match, const Family &Sum,
         Constant->getValue().srem(Try.Copies) == 0) {
       Value *Share = ConstantInt::get(T.V->getType(),
                                       Constant->getValue().sdiv(Try.Copies));
-      Dealt.Hands.push_back({Lanes(Try.Copies, Share), T.Subtracted});
+      Grouped.Groups.push_back({Lanes(Try.Copies, Share), T.Subtracted});
     } else {
       LeftOver = Code.contains(T.V) ? T.V : &Rest.root();
     }
   }
-  Match.requireTotal(std::move(Roots), std::move(Rest), Dealt.Hands);
+  Match.requireTotal(std::move(Roots), std::move(Rest), Grouped.Groups);
   return LeftOver;
 }
 
 std::optional<Pattern> Search::matchWhole(Attempt Try) {
-  Matcher Match(Code, Index, Guess, Try.Form, Try.Copies);
-  Dealer::Deal Dealt = Guess.deal(Effects, Try.Copies, Try.How);
+  Matcher Match(Code, Index, Partitioner, Try.Form, Try.Copies);
+  CopyPartitioner::Partition Grouped =
+      Partitioner.partition(Effects, Try.Copies, Try.How);
   const Value *LeftOver =
-      Dealt.LeftOver.empty() ? nullptr : Dealt.LeftOver[0].V;
-  for (const Dealer::Hand &Statements : Dealt.Hands)
+      Grouped.LeftOver.empty() ? nullptr : Grouped.LeftOver[0].V;
+  for (const CopyPartitioner::Group &Statements : Grouped.Groups)
     Match.require(Statements.Values);
-  for (const Family &Sum : Families)
+  for (const AccumulatorSet &Sum : AccumulatorSets)
     if (const Value *Odd = requireTotal(Match, Sum, Try))
       LeftOver = Odd;
 
@@ -165,7 +167,7 @@ std::optional<Pattern> Search::matchWhole(Attempt Try) {
   Pattern Found = Match.take();
   if (LeftOver || Found.Operations.empty())
     return std::nullopt;
-  for (const Family &Sum : Families)
+  for (const AccumulatorSet &Sum : AccumulatorSets)
     if (Sum.Members.size() > 1)
       Found.Split.push_back(&Sum);
   return Found;
@@ -186,15 +188,16 @@ bool Search::forEachWhole(CopyShape Form, Visitor Visit) {
 }
 
 bool Search::visitFold(const Fold &Sum, Visitor Visit) {
-  for (unsigned Copies :
-       divisorsOf(*max_element(Guess.census(Sum.Terms)), MinCopiesOfPart))
+  for (unsigned Copies : divisorsOf(
+           *max_element(Partitioner.countByKind(Sum.Terms)), MinCopiesOfPart))
     for (Layout How : Layouts) {
-      Dealer::Deal Dealt = Guess.deal(Sum.Terms, Copies, How);
-      Matcher Match(Code, Index, Guess, CopyShape::Nested, Copies);
+      CopyPartitioner::Partition Grouped =
+          Partitioner.partition(Sum.Terms, Copies, How);
+      Matcher Match(Code, Index, Partitioner, CopyShape::Nested, Copies);
       Match.requireTotal(
           {&Sum.root()},
-          {Sum.Operations, {Dealt.LeftOver.begin(), Dealt.LeftOver.end()}},
-          Dealt.Hands);
+          {Sum.Operations, {Grouped.LeftOver.begin(), Grouped.LeftOver.end()}},
+          Grouped.Groups);
       if (Match.settle() && Match.advances() && Visit(Match.take()))
         return true;
     }
@@ -204,7 +207,7 @@ bool Search::visitFold(const Fold &Sum, Visitor Visit) {
 bool Search::visitChain(ArrayRef<Value *> Chain, Visitor Visit) {
   return any_of(
       divisorsOf(Chain.size(), MinCopiesOfPart), [&](unsigned Copies) {
-        Matcher Match(Code, Index, Guess, CopyShape::Nested, Copies);
+        Matcher Match(Code, Index, Partitioner, CopyShape::Nested, Copies);
         Match.require(endsOfParts(Chain, Copies));
         return Match.settle() && Match.advances() && Visit(Match.take());
       });
@@ -234,7 +237,8 @@ bool Search::forEachPart(Visitor Visit) {
   if (Runs.lookup(Longest).Length + 1 < MinCopiesOfPart)
     return false;
   if (std::optional<Fold> Sum = Finder.foldAt(Longest))
-    return !Guess.census(Sum->Terms).empty() && visitFold(*Sum, Visit);
+    return !Partitioner.countByKind(Sum->Terms).empty() &&
+           visitFold(*Sum, Visit);
   Lanes Chain;
   for (Value *V = Longest; V; V = Runs.lookup(V).Previous)
     Chain.push_back(V);
@@ -253,7 +257,7 @@ bool Search::roundingForbids() {
 Refusal Search::explain() {
   if (roundingForbids())
     return refuse(Reason::FloatOrder, "a floating-point total");
-  // All of the commonest sort, or all but one, may be copies.
+  // All terms of the commonest kind, or all but one, may be copies.
   unsigned Most = Counts.empty() ? 1 : *max_element(Counts);
   for (unsigned Count : {Most, Most - 1})
     for (unsigned Copies : divisorsOf(Count))

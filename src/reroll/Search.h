@@ -1,7 +1,7 @@
 #ifndef NESTFOLD_REROLL_SEARCH_H
 #define NESTFOLD_REROLL_SEARCH_H
 
-#include "reroll/Dealer.h"
+#include "reroll/CopyPartitioner.h"
 
 namespace nestfold {
 
@@ -34,7 +34,7 @@ private:
   };
 
   std::optional<Pattern> matchWhole(Attempt Try);
-  const llvm::Value *requireTotal(Matcher &Match, const Family &Sum,
+  const llvm::Value *requireTotal(Matcher &Match, const AccumulatorSet &Sum,
                                   Attempt Try);
   llvm::ArrayRef<llvm::Value *> linksOf(llvm::PHINode &Phi);
   bool visitFold(const Fold &Sum, Visitor Visit);
@@ -45,13 +45,13 @@ private:
   Indices &Index;
   const llvm::DominatorTree &DT;
   Folds Finder;
-  Dealer Guess;
+  CopyPartitioner Partitioner;
   llvm::SmallVector<Term, 0> Effects;
-  llvm::SmallVector<Family, 0> Families;
+  llvm::SmallVector<AccumulatorSet, 0> AccumulatorSets;
   /// The other phis that carry data.
   llvm::SmallVector<llvm::PHINode *, 2> Recurrences;
   llvm::DenseMap<llvm::PHINode *, Lanes> Links;
-  /// How many statements or terms there are of each sort.
+  /// How many statements or terms there are of each kind.
   llvm::SmallVector<unsigned> Counts;
   std::optional<Refusal> Stray, Difference;
 };

@@ -45,7 +45,7 @@ public:
   }
 
   /// The last values of the indices that \p IsNeeded wants after \p Run.
-  void addResults(const Stretch &Run,
+  void addResults(const Segment &Run,
                   function_ref<bool(const User *)> IsNeeded) {
     for (Use *Leaves : Run.Code->results())
       if (Run.Code->contains(*Leaves) && Run.Index->isIndex(*Leaves) &&
@@ -88,7 +88,7 @@ static bool hasCounter(const Body &Code) {
 }
 
 static int savedInLoop(const FlatPlan &Plan, const Facts &Known) {
-  const Stretch &Run = Plan.Unrolled;
+  const Segment &Run = Plan.Unrolled;
   int Saved = sizeOfRepeats(*Plan.Found, *Run.Code, *Run.Index, Known);
   if (Run.Code->hasExitTest())
     Saved += hasCounter(*Run.Code) ? std::min(Saved, 2) : -2;
@@ -96,7 +96,7 @@ static int savedInLoop(const FlatPlan &Plan, const Facts &Known) {
 }
 
 int sizeSaved(const FlatPlan &Plan, const Facts &Known) {
-  const Stretch &Run = Plan.Unrolled;
+  const Segment &Run = Plan.Unrolled;
   if (!Run.Backedges)
     return savedInLoop(Plan, Known) - (Plan.CountType ? 4 * LoopControl : 0);
   Setup Before;
@@ -112,7 +112,7 @@ int sizeSaved(const MergePlan &Plan, const Facts &Known) {
        Plan.Flat->Found->ofKind(PatternNode::Progression))
     Choices += !Plan.Starts.lookup(&N);
   Setup Before;
-  for (const Stretch *Run : make_second_range(Plan.Where.Stretches)) {
+  for (const Segment *Run : make_second_range(Plan.Where.Segments)) {
     Before.add(Plan.Count ? Plan.Count : Run->count(Plan.CountType));
     Before.addResults(*Run,
                       [&](const User *U) { return !Plan.Where.contains(U); });
@@ -125,7 +125,7 @@ int sizeSaved(const MergePlan &Plan, const Facts &Known) {
 }
 
 int sizeSaved(const NestedPlan &Plan, Indices &Index, const Facts &Known) {
-  // Its counter takes one more register, too.
+  // The inner loop's counter also takes a register.
   int Added = 1 + 2 * LoopControl;
   for (const PatternNode &N : Plan.Found->ofKind(PatternNode::Progression))
     Added += N.Step->isZero() ? 0 : 2;

@@ -237,7 +237,7 @@ static std::optional<Refusal> whyNotVectorized(const Pattern &Found,
   unsigned Bits = Target.VectorizerBits;
   if (!Bits)
     return noGain("the target has no vector registers");
-  // This is how -O1 shows, where the vectoriser is off too.
+  // -O1 disables unrolling on every loop, and does not run the vectoriser.
   if (hasUnrollTransformation(&L) & TM_Disable ||
       hasVectorizeTransformation(&L) & TM_Disable)
     return noGain("unrolling or vectorising is turned off");

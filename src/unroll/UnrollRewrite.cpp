@@ -82,7 +82,7 @@ private:
   SmallVector<BasicBlock *> Body;
   SmallVector<std::tuple<PHINode *, Value *, BasicBlock *>> ExitInputs;
   SmallVector<Copy> Copies;
-  /// What the newest copy hands on, for each phi of the header.
+  /// The value that the newest copy passes to each phi of the header.
   SmallVector<Value *> Carried;
   BasicBlock *LastInLayout = nullptr;
 };

@@ -1,0 +1,1 @@
+nestfold_component(loadpre USES form)

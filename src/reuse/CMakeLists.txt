@@ -1,1 +1,0 @@
-nestfold_component(reuse USES form)
