@@ -20,7 +20,7 @@ static constexpr unsigned MaxAccesses = 128;
 
 /// Costs are those of `vectorCostOf`. These are a loop's step and branch, and
 /// what a vector loop runs once: its count, checks, broadcasts and final sums.
-static constexpr double LoopControl = 2;
+static constexpr double LoopOverhead = 2;
 static constexpr double VectorSetup = 24;
 
 static Refusal noGain(const Twine &Why) {
@@ -280,7 +280,7 @@ static double costOfUnrolledCopy(const Pattern &Found, const Body &Code,
     Cost = std::min(Cost, costOfCopy(Found, Packed, Known) +
                               Horizontal / Found.Copies);
   }
-  return Cost + LoopControl / Found.Copies;
+  return Cost + LoopOverhead / Found.Copies;
 }
 
 Result<SpeedEstimate> estimateSpeed(const Pattern &Found, const Body &Code,
@@ -292,8 +292,8 @@ Result<SpeedEstimate> estimateSpeed(const Pattern &Found, const Body &Code,
   unsigned Lanes = vectorLanes(Found, Target);
   double Step = Lanes * Target.VectorizerInterleave;
   double Unrolled = costOfUnrolledCopy(Found, Code, Index, Lanes, Known);
-  double Vector = costOfCopy(Found, Lanes, Known) + LoopControl / Step;
-  double Scalar = costOfCopy(Found, 1, Known) + LoopControl;
+  double Vector = costOfCopy(Found, Lanes, Known) + LoopOverhead / Step;
+  double Scalar = costOfCopy(Found, 1, Known) + LoopOverhead;
   // Half a step is left to the scalar loop, on average.
   double Fixed = VectorSetup + Step / 2 * (Scalar - Vector);
   constexpr double LeastSaving = 1e-3;
