@@ -23,14 +23,14 @@ BENCH = python3 bench --plugin $(PLUGIN) --out $(BUILD)/bench
 
 # lit's tests are left out: their comments are commands.
 FORMATTED = $(shell git ls-files 'src/*.cpp' 'src/*.h' 'tools/*.cpp' 'tools/*.h' 'test/unit/*' \
-                                 'test/generator/*.[ch]' 'bench/gemm/*' 'examples/*.c')
+                                 'test/generator/*.[ch]' 'bench/gemm/*' 'bench/model/*' 'examples/*.c')
 TIDIED = $(sort $(patsubst %/,%,$(dir $(shell git ls-files 'src/*.cpp' 'tools/*.cpp' 'test/unit/*.cpp'))))
 SCRIPTS = $(shell git grep -lE '^.!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.test' ':!*.md')
 
 .NOTPARALLEL:
 .PHONY: all configure plugin demo test test-unit test-lit test-generated test-fetch \
         package docs fuzz fuzz-csmith \
-        sanitize bench bench-kernels bench-gemm bench-scaling bench-size bench-compile \
+        sanitize bench bench-kernels bench-gemm bench-scaling bench-size bench-compile bench-model \
         lint tidy format clean
 
 all: configure
@@ -99,7 +99,7 @@ sanitize: needs-test
 
 bench: bench-kernels $(if $(ONLY),,bench-gemm)
 
-bench-kernels bench-gemm bench-scaling bench-size bench-compile: bench-%: needs-bench plugin
+bench-kernels bench-gemm bench-scaling bench-size bench-compile bench-model: bench-%: needs-bench plugin
 	$(BENCH) $* $(if $(ONLY),--only '$(value ONLY)') $(ARGS)
 
 lint: needs-lint

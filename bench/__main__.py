@@ -6,6 +6,7 @@ from pathlib import Path
 
 import code_size
 import compile_cost
+import cost_model
 import gemm_speed
 import kernel_speed
 import scaling
@@ -13,7 +14,7 @@ from measure import Settings
 
 BENCHMARKS = {"kernels": kernel_speed.measure, "gemm": gemm_speed.measure,
               "scaling": scaling.measure, "size": code_size.measure,
-              "compile": compile_cost.measure}
+              "compile": compile_cost.measure, "model": cost_model.measure}
 
 
 def pattern(text: str) -> re.Pattern[str]:

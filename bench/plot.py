@@ -1,4 +1,4 @@
-"""Line charts in SVG, with a logarithmic x axis."""
+"""Charts in SVG, with a logarithmic x axis."""
 
 from collections.abc import Iterator
 from math import ceil, log2
@@ -41,11 +41,43 @@ def _panel(title: str, curves: Curves, x_label: str) -> Iterator[str]:
         yield _text(RIGHT + 6, label_y, name, "start", COLOURS[name])
 
 
+def _document(width: int, height: int, parts: list[str]) -> str:
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" '
+                      f'height="{height}" font-family="sans-serif" font-size="12">',
+                      '<rect width="100%" height="100%" fill="white"/>', *parts, "</svg>", ""])
+
+
 def plot(panels: dict[str, Curves], x_label: str, y_label: str) -> str:
-    lines = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH * len(panels)}" '
-             f'height="{HEIGHT}" font-family="sans-serif" font-size="12">',
-             '<rect width="100%" height="100%" fill="white"/>']
+    lines = []
     for index, (title, curves) in enumerate(panels.items()):
         lines += [f'<g transform="translate({WIDTH * index})">',
                   *_panel(f"{title}, {y_label}", curves, x_label), "</g>"]
-    return "\n".join([*lines, "</svg>", ""])
+    return _document(WIDTH * len(panels), HEIGHT, lines)
+
+
+def scatter(series: dict[str, list[tuple[float, float]]], x_label: str, y_label: str) -> str:
+    """Ratios on two logarithmic axes, with the line on which they are equal."""
+    side, low = 400, -1
+    high = ceil(log2(max((max(point) for points in series.values() for point in points),
+                         default=2)))
+
+    def x(ratio: float) -> float:
+        return LEFT + side * (log2(ratio) - low) / (high - low)
+
+    def y(ratio: float) -> float:
+        return TOP + side + LEFT - x(ratio)
+
+    parts = [_text(LEFT + side / 2, TOP + side + 36, x_label),
+             _text(LEFT, TOP - 15, y_label, "start"),
+             f'<path d="M{LEFT} {TOP + side}l{side} -{side}" stroke="#888"/>']
+    for ratio in (2.0 ** power for power in range(low, high + 1)):
+        parts += [f'<path d="M{LEFT} {y(ratio):.1f}h{side}M{x(ratio):.1f} {TOP}v{side}" '
+                  f'stroke="{"#222" if ratio == 1 else "#ddd"}"/>',
+                  _text(LEFT - 6, y(ratio) + 4, f"{ratio:g}x", "end"),
+                  _text(x(ratio), TOP + side + 18, f"{ratio:g}x")]
+    for index, (name, points) in enumerate(series.items()):
+        colour = f"hsl({360 * index // len(series)} 70% 40%)"
+        dots = "".join(f"M{x(across):.0f} {y(up):.0f}h0" for across, up in points)
+        parts += [f'<path d="{dots}" stroke="{colour}" stroke-width="4" stroke-linecap="round"/>',
+                  _text(LEFT + side + 12, TOP + 16 * index + 10, name, "start", colour)]
+    return _document(LEFT + side + 160, TOP + side + 50, parts)

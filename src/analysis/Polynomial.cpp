@@ -19,8 +19,14 @@ static bool monomialBefore(const Monomial &A, const Monomial &B) {
   return std::ranges::lexicographical_compare(A, B, symbolBefore);
 }
 
-Polynomial::Polynomial(int64_t Constant) { add({{}, Constant}); }
-Polynomial::Polynomial(const Symbol &S) { add({{&S}, 1}); }
+Polynomial::Polynomial(int64_t Constant) : Valid(Constant != INT64_MIN) {
+  if (Constant && Valid)
+    Terms.emplace_back().Coefficient = Constant;
+}
+Polynomial::Polynomial(const Symbol &S) {
+  Terms.emplace_back().Coefficient = 1;
+  Terms.back().Factors.push_back(&S);
+}
 Polynomial::Polynomial(Term T) { add(T); }
 
 Polynomial Polynomial::invalid() {
@@ -46,18 +52,34 @@ void Polynomial::add(const Term &T) {
     Terms.erase(At);
 }
 
-Polynomial operator+(const Polynomial &A, const Polynomial &B) {
-  if (!B.Valid)
-    return B;
-  Polynomial Sum = A;
-  for (const Polynomial::Term &T : B.Terms)
-    Sum.add(T);
+Polynomial Polynomial::plus(const Polynomial &B, int64_t Times) const {
+  Polynomial Sum;
+  Sum.Valid = Valid && B.Valid;
+  const Term *Own = Terms.begin();
+  for (const Term &T : B.Terms) {
+    while (Own != Terms.end() && monomialBefore(Own->Factors, T.Factors))
+      Sum.Terms.push_back(*Own++);
+    int64_t Value = 0;
+    Sum.Valid &= !MulOverflow(T.Coefficient, Times, Value);
+    if (Own != Terms.end() && Own->Factors == T.Factors)
+      Sum.Valid &= !AddOverflow(Value, Own++->Coefficient, Value);
+    Sum.Valid &= Value != INT64_MIN;
+    if (Value)
+      Sum.Terms.emplace_back(T).Coefficient = Value;
+  }
+  Sum.Terms.append(Own, Terms.end());
+  if (!Sum.Valid || Sum.Terms.size() > MaxTerms)
+    Sum = invalid();
   return Sum;
 }
 
 Polynomial operator*(const Polynomial &A, const Polynomial &B) {
   if (!A.Valid || !B.Valid)
     return Polynomial::invalid();
+  if (std::optional<int64_t> Times = B.asConstant())
+    return Polynomial().plus(A, *Times);
+  if (std::optional<int64_t> Times = A.asConstant())
+    return Polynomial().plus(B, *Times);
   Polynomial Product;
   for (const Polynomial::Term &X : A.Terms)
     for (const Polynomial::Term &Y : B.Terms) {
@@ -152,10 +174,17 @@ Polynomial::map(function_ref<Polynomial(const Symbol &)> Replace) const {
     return *this;
   Polynomial Sum;
   for (const Term &T : Terms) {
-    Polynomial Product = T.Coefficient;
-    for (const Symbol *S : T.Factors)
+    if (T.Factors.empty()) {
+      Sum.add(T);
+      continue;
+    }
+    Polynomial Product = Replace(*T.Factors.front());
+    for (const Symbol *S : drop_begin(T.Factors))
       Product = Product * Replace(*S);
-    Sum += Product;
+    if (Product.Terms.size() == 1 && Product.Terms[0].Coefficient == 1)
+      Sum.add({Product.Terms[0].Factors, T.Coefficient});
+    else
+      Sum = Sum.plus(Product, T.Coefficient);
   }
   return Sum;
 }

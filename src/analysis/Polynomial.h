@@ -65,17 +65,22 @@ public:
   /// Replaces the outermost symbols; SymbolTable::substitute goes deeper.
   Polynomial map(llvm::function_ref<Polynomial(const Symbol &)> Replace) const;
 
-  friend Polynomial operator+(const Polynomial &A, const Polynomial &B);
+  friend Polynomial operator+(const Polynomial &A, const Polynomial &B) {
+    return A.plus(B, 1);
+  }
   friend Polynomial operator*(const Polynomial &A, const Polynomial &B);
-  friend Polynomial operator-(const Polynomial &A) { return A * -1; }
+  friend Polynomial operator-(const Polynomial &A) {
+    return Polynomial().plus(A, -1);
+  }
   friend Polynomial operator-(const Polynomial &A, const Polynomial &B) {
-    return A + -B;
+    return A.plus(B, -1);
   }
   Polynomial &operator+=(const Polynomial &B) { return *this = *this + B; }
   bool operator==(const Polynomial &) const = default;
 
 private:
   void add(const Term &T);
+  Polynomial plus(const Polynomial &B, int64_t Times) const;
 
   llvm::SmallVector<Term, 2> Terms;
   bool Valid = true;

@@ -13,9 +13,8 @@ Value *Expander::leaf(IRBuilderBase &B, const Symbol &S) {
   if (Value *V = Bound.lookup(&S))
     return V;
   if (S.Kind == Symbol::Row)
-    return Rows.emplace_back(
-        B.CreateAlignedLoad(S.V->getType(), pointer(B, S.Operands[0]),
-                            cast<LoadInst>(S.V)->getAlign(), "row"));
+    return B.CreateAlignedLoad(S.V->getType(), pointer(B, S.Operands[0]),
+                               cast<LoadInst>(S.V)->getAlign(), "row");
   assert(S.Kind == Symbol::Parameter && "the symbol has no value yet");
   // The original may never have looked at it.
   Value *V = S.V;

@@ -33,10 +33,6 @@ public:
   llvm::Value *checked(llvm::IRBuilderBase &B, const Polynomial &P,
                        llvm::Value *&Wrapped);
 
-  /// The loads from tables of rows that it has made. Nothing in the scope
-  /// changes what they read.
-  llvm::ArrayRef<llvm::Instruction *> rowLoads() const { return Rows; }
-
 private:
   llvm::Value *sum(llvm::IRBuilderBase &B, const Polynomial &P, llvm::Type *Ty,
                    llvm::Value **Wrapped);
@@ -50,7 +46,6 @@ private:
 
   llvm::BasicBlock *Before;
   llvm::DenseMap<const Symbol *, llvm::Value *> Bound;
-  llvm::SmallVector<llvm::Instruction *, 0> Rows;
 
   /// What has been computed at the end of one block since the last `bind`.
   struct Computed {

@@ -108,6 +108,12 @@ bool isDone(const Loop &L, StringRef Pass) {
   return findOptionMDForLoop(&L, doneMark(Pass));
 }
 
+static constexpr const char *GeneratedMark = "nestfold-generated";
+
+void markGenerated(Function &F) { F.addFnAttr(GeneratedMark); }
+
+bool isGenerated(const Function &F) { return F.hasFnAttribute(GeneratedMark); }
+
 void giveFreshID(Loop &L) {
   if (MDNode *ID = L.getLoopID())
     L.setLoopID(makePostTransformationMetadata(ID->getContext(), ID, {}, {}));

@@ -36,6 +36,10 @@ bool hasTransformPragma(const llvm::Loop &L);
 void markDone(llvm::Loop &L, llvm::StringRef Pass);
 bool isDone(const llvm::Loop &L, llvm::StringRef Pass);
 
+/// Marks a function that a pass has written, and that all passes leave alone.
+void markGenerated(llvm::Function &F);
+bool isGenerated(const llvm::Function &F);
+
 /// Gives a copied loop an identity of its own, with the same properties.
 void giveFreshID(llvm::Loop &L);
 

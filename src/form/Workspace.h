@@ -6,6 +6,7 @@
 #include "report/Remarks.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/IR/PassManager.h"
 
 namespace nestfold {
 
@@ -20,6 +21,8 @@ struct Workspace {
   llvm::function_ref<bool(const llvm::Loop &)> MayRewrite;
   /// Mark rewritten paths for tests; see form/Trace.h.
   bool Trace = false;
+  /// For running LLVM's passes on a function that a rewrite has made.
+  llvm::FunctionAnalysisManager *Analyses = nullptr;
 };
 
 } // namespace nestfold

@@ -1,5 +1,7 @@
 #include "plugin/Options.h"
 
+#include "schedule/Schedule.h"
+
 using namespace llvm;
 
 namespace nestfold::options {
@@ -14,6 +16,22 @@ cl::opt<bool>
 cl::opt<bool> SplitBackedge("nestfold-split-backedge-in-load-pre",
                             cl::cat(Category), cl::init(true),
                             cl::desc("Let nestfold-load-pre split a backedge"));
+cl::opt<unsigned> Growth("nestfold-growth", cl::cat(Category),
+                         cl::init(ScheduleOptions().Growth),
+                         cl::value_desc("kilobytes"),
+                         cl::desc("The code that restructured nests may add to "
+                                  "a function, beyond its own size"));
+cl::opt<bool> PrintSteps(
+    "nestfold-print-steps", cl::cat(Category),
+    cl::desc("Print the tree of each restructured nest after each step"));
+cl::opt<bool>
+    PrintSearch("nestfold-print-search", cl::cat(Category),
+                cl::desc("Print the estimates of every plan that is weighed"));
+cl::list<std::string> PrintEstimates(
+    "nestfold-print-estimates", cl::cat(Category), cl::Hidden,
+    cl::CommaSeparated, cl::value_desc("4x16,..."),
+    cl::desc(
+        "Print the estimated cycles for these arguments of each function"));
 cl::opt<bool> Trace("nestfold-trace", cl::cat(Category), cl::Hidden,
                     cl::desc("Call __nestfold_trace on each rewritten path"));
 cl::opt<std::string>

@@ -5,6 +5,10 @@
 
 namespace nestfold::options {
 
+extern llvm::cl::opt<unsigned> Growth;
+extern llvm::cl::list<std::string> PrintEstimates;
+extern llvm::cl::opt<bool> PrintSteps;
+extern llvm::cl::opt<bool> PrintSearch;
 extern llvm::cl::opt<bool> Force;
 extern llvm::cl::opt<bool> Verify;
 extern llvm::cl::opt<bool> Trace;

@@ -56,6 +56,14 @@ static Expected<Configured> configureLoadPre(StringRef Parameters) {
                     /*KeepsBackedges=*/!Options.MaySplitBackedge};
 }
 
+static Expected<Configured> configureSchedule(StringRef Parameters) {
+  if (!Parameters.empty())
+    return badParameter(Parameters, "none");
+  return Configured{
+      makeScheduler({options::Growth, options::PrintSteps, options::PrintSearch,
+                     options::PrintEstimates, options::Verify})};
+}
+
 static constexpr PassEntry Table[] = {
     // Every pass establishes the form first, so this one has only to report.
     {"nestfold-canon", "not simplified", Stage::OnRequest, nullptr,
@@ -63,7 +71,7 @@ static constexpr PassEntry Table[] = {
     {"nestfold-reroll", "not rerolled", Stage::BeforeVectorizer,
      &options::EnableReroll, withoutParameters<rerollLoops>},
     {"nestfold-schedule", "not reordered", Stage::BeforeVectorizer,
-     &options::EnableSchedule, withoutParameters<scheduleNests>},
+     &options::EnableSchedule, configureSchedule},
     {"nestfold-flatten", "not flattened", Stage::BeforeVectorizer,
      &options::EnableFlatten, withoutParameters<flattenNests>},
     // A loop that cannot be vectorised is best met before it is unrolled.

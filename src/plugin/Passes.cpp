@@ -19,6 +19,7 @@
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/OptBisect.h"
+#include "llvm/Support/TimeProfiler.h"
 #include "llvm/Transforms/AggressiveInstCombine/AggressiveInstCombine.h"
 
 using namespace llvm;
@@ -51,9 +52,11 @@ static PreservedAnalyses preservedBy(const FormUpdater &Form) {
 
 PreservedAnalyses TransformPass::run(Function &F,
                                      FunctionAnalysisManager &Analyses) {
-  if (F.hasOptNone() || Analyses.getResult<LoopAnalysis>(F).empty())
+  if (F.hasOptNone() || isGenerated(F) ||
+      Analyses.getResult<LoopAnalysis>(F).empty())
     return PreservedAnalyses::all();
 
+  TimeTraceScope Timer(Entry.Name);
   Facts Known = gatherFacts(F, Analyses);
   auto *Memory = Analyses.getCachedResult<MemorySSAAnalysis>(F);
   FormUpdater Form(Known, Memory ? &Memory->getMSSA() : nullptr,
@@ -67,7 +70,8 @@ PreservedAnalyses TransformPass::run(Function &F,
            Gate.shouldRunPass(Entry.Name, "the loop at " + placeOf(L) + " in " +
                                               F.getName().str());
   };
-  Workspace W{Known, Form, Report, options::Force, MayRewrite, options::Trace};
+  Workspace W{Known,      Form,           Report,   options::Force,
+              MayRewrite, options::Trace, &Analyses};
 
   std::unique_ptr<Module> Before =
       options::Snapshots.empty() ? nullptr : copyForSnapshot(F);
@@ -119,7 +123,8 @@ PreservedAnalyses NarrowRerolledPass::run(Function &F,
 PreservedAnalyses ListNestsPass::run(Function &F,
                                      FunctionAnalysisManager &Analyses) {
   OptimizationRemarkEmitter Emitter(&F, nullptr);
-  listNests(Analyses.getResult<LoopAnalysis>(F), Emitter);
+  if (!isGenerated(F))
+    listNests(Analyses.getResult<LoopAnalysis>(F), Emitter);
   return PreservedAnalyses::all();
 }
 

@@ -4,6 +4,7 @@
 #include "form/Canonicalize.h"
 #include "plugin/Options.h"
 #include "plugin/Passes.h"
+#include "schedule/PlaceGuards.h"
 #include "schedule/Schedule.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -71,9 +72,12 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
 
 static bool parseModulePass(StringRef Text, ModulePassManager &Passes,
                             ArrayRef<PassBuilder::PipelineElement>) {
-  if (Text != PinOptOutsPass::Name)
+  if (Text == PinOptOutsPass::Name)
+    Passes.addPass(PinOptOutsPass());
+  else if (Text == PlaceGuardsPass::Name)
+    Passes.addPass(PlaceGuardsPass());
+  else
     return false;
-  Passes.addPass(PinOptOutsPass());
   return true;
 }
 
@@ -111,6 +115,20 @@ void nestfold::registerPasses(PassBuilder &Builder) {
   Builder.registerOptimizerEarlyEPCallback(addBeforeThinLTO);
   Builder.registerVectorizerStartEPCallback(At(Stage::BeforeVectorizer));
   Builder.registerVectorizerEndEPCallback(At(Stage::AfterVectorizer));
+  Builder.registerOptimizerLastEPCallback([](ModulePassManager &Passes,
+                                             OptimizationLevel Level,
+                                             ThinOrFullLTOPhase Phase) {
+    // Before a link it is too early: the linker inlines the gates itself.
+    if (Level != OptimizationLevel::O0 &&
+        Phase != ThinOrFullLTOPhase::ThinLTOPreLink &&
+        Phase != ThinOrFullLTOPhase::FullLTOPreLink)
+      Passes.addPass(PlaceGuardsPass());
+  });
+  Builder.registerFullLinkTimeOptimizationLastEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel Level) {
+        if (Level != OptimizationLevel::O0)
+          Passes.addPass(PlaceGuardsPass());
+      });
   Builder.registerPipelineParsingCallback(parsePass);
   Builder.registerPipelineParsingCallback(parseModulePass);
 }

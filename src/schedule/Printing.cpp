@@ -1,63 +1,27 @@
 #include "report/Describe.h"
+#include "schedule/Planning.h"
 #include "schedule/Schedule.h"
-#include "schedule/SchedulePlan.h"
-#include "schedule/Screen.h"
-#include "schedule/model/Extract.h"
+#include "schedule/extract/Screen.h"
+#include "schedule/ir/Printer.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
 
 using namespace llvm;
 
 namespace nestfold {
 
-static void printGuard(const GuardPlan &Guard, raw_ostream &OS) {
-  if (!Guard.Description.empty())
-    OS << "  given " << Guard.Description << '\n';
-}
-
-static std::optional<Refusal> printModel(const Accesses &Memory,
-                                         raw_ostream &OS) {
-  Result<std::unique_ptr<Model>> M = extractModel(Memory);
-  if (!M)
-    return M.refusal();
-  Result<GuardPlan> Guard = planGuard(Memory, (*M)->Needs);
-  if (!Guard)
-    return Guard.refusal();
-  (*M)->print(OS << '\n', (*M)->Statements);
-  printGuard(*Guard, OS);
-  return std::nullopt;
-}
-
-static std::optional<Refusal> printPlan(const Accesses &Memory,
-                                        raw_ostream &OS) {
-  Result<std::unique_ptr<SchedulePlan>> Plan =
-      planSchedule(Memory, /*Force=*/false);
-  if (!Plan)
-    return Plan.refusal();
-  printGuard((*Plan)->Guard, OS << '\n');
-  for (const Version &V : (*Plan)->Versions) {
-    for (const Polynomial &Gain : V.Gains)
-      OS << "  if " << Gain << " >= 0\n";
-    OS << "  " << join(V.Steps, ", ") << ":\n";
-    (*Plan)->Of->print(OS, V.Statements);
-  }
-  return std::nullopt;
-}
+using NestPrinter = function_ref<std::optional<Refusal>(Scope)>;
 
 /// Prints each nest, or why it cannot, and then the nests inside it.
 static void printNests(ArrayRef<Loop *> Loops, const Facts &Known,
-                       raw_ostream &OS, decltype(printModel) &Print,
-                       StringRef Failed) {
+                       raw_ostream &OS, NestPrinter Print, StringRef Failed) {
   for (Loop *Nest : Loops) {
     if (Nest->isInnermost())
       continue;
     OS << "nest at " << placeOf(*Nest) << " in " << Known.F.getName() << ':';
-    std::optional<Refusal> Why = screen(Nest->getBlocks(), Known);
-    if (!Why) {
-      Counters Values(Scope(*Nest, Known.LI), Known, Counters::Checks::Pass);
-      Why = Print(Accesses(Values), OS);
-    }
+    std::optional<Refusal> Why = extract::screen(Nest->getBlocks(), Known);
+    if (!Why)
+      Why = Print(Scope(*Nest, Known.LI));
     if (Why) {
       OS << ' ' << Failed << ": " << Why->message() << '\n';
       printNests(Nest->getSubLoops(), Known, OS, Print, Failed);
@@ -65,14 +29,47 @@ static void printNests(ArrayRef<Loop *> Loops, const Facts &Known,
   }
 }
 
+static void printKernel(const extract::Extraction &Nest,
+                        const schedule::Kernel &K, const GuardPlan &Guard,
+                        raw_ostream &OS) {
+  OS << '\n';
+  for (auto [Parameter, Meaning] : zip(K.Parameters, Nest.Parameters))
+    OS << "; " << Parameter->Name << " is " << Polynomial(*Meaning) << '\n';
+  for (auto [Of, Base] : zip(K.Arguments, Nest.Arguments))
+    OS << "; " << Of->Name << " is " << Polynomial(*Base) << '\n';
+  if (!Guard.Description.empty())
+    OS << "; given " << Guard.Description << '\n';
+  printSignature(OS, K);
+  print(OS, K.Original);
+}
+
 void printModels(const Facts &Known, raw_ostream &OS) {
-  printNests(to_vector(reverse(Known.LI)), Known, OS, printModel,
-             "not modelled");
+  auto Print = [&](Scope Where) -> std::optional<Refusal> {
+    Counters Values(std::move(Where), Known, Counters::Checks::Pass);
+    Accesses Memory(Values);
+    Result<extract::Extraction> Nest = extract::extractKernel(Memory);
+    if (!Nest)
+      return Nest.refusal();
+    Result<GuardPlan> Guard = planGuard(Memory, Nest->Source->Needs);
+    if (!Guard)
+      return Guard.refusal();
+    printKernel(*Nest, *Nest->Tree, *Guard, OS);
+    return std::nullopt;
+  };
+  printNests(to_vector(reverse(Known.LI)), Known, OS, Print, "not modelled");
 }
 
 void printPlans(const Facts &Known, raw_ostream &OS) {
-  printNests(to_vector(reverse(Known.LI)), Known, OS, printPlan,
-             "not reordered");
+  schedule::Planner Plans(Known, /*Force=*/false, ScheduleOptions().Growth);
+  auto Print = [&](Scope Where) -> std::optional<Refusal> {
+    Result<schedule::NestPlan> Plan = Plans.plan(std::move(Where));
+    if (!Plan)
+      return Plan.refusal();
+    printKernel(Plan->Nest, *Plan->Shared->Tree, Plan->Guard, OS);
+    Plan->print(OS);
+    return std::nullopt;
+  };
+  printNests(to_vector(reverse(Known.LI)), Known, OS, Print, "not reordered");
 }
 
 } // namespace nestfold

@@ -1,122 +1,264 @@
+// Chooses the nests of a function that are replaced. All are planned before any
+// is, so that the budget for code goes to those that gain the most.
+
 #include "schedule/Schedule.h"
 
 #include "form/LoopMarks.h"
-#include "schedule/SchedulePlan.h"
-#include "schedule/Screen.h"
-#include "schedule/Siblings.h"
+#include "schedule/Install.h"
+#include "schedule/deps/ValueFlow.h"
+#include "schedule/emit/Emit.h"
+#include "schedule/emit/Pool.h"
+#include "schedule/extract/Screen.h"
+#include "schedule/extract/Siblings.h"
+#include "schedule/ir/Printer.h"
+#include "schedule/ir/Verifier.h"
+#include "schedule/lower/Lower.h"
+#include "schedule/steps/Replay.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/Statistic.h"
+#include "llvm/Analysis/BlockFrequencyInfo.h"
+#include "llvm/Analysis/BranchProbabilityInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ProfileSummaryInfo.h"
+
+#define DEBUG_TYPE "nestfold-schedule"
 
 using namespace llvm;
 
-namespace nestfold {
+ALWAYS_ENABLED_STATISTIC(NumNests, "Nests restructured");
+ALWAYS_ENABLED_STATISTIC(NumVersions, "Versions emitted");
+
+namespace nestfold::schedule {
 namespace {
+
+/// A nest, or several in a row, and what planning has made of it.
+struct Choice {
+  Loop *First, *Last;
+  Result<NestPlan> Plan;
+};
 
 class Scheduler {
 public:
-  explicit Scheduler(Workspace &W) : W(W) {}
+  Scheduler(Workspace &W, const ScheduleOptions &Options, MadeFunctions &Made)
+      : W(W), Options(Options), Plans(W.Known, W.Force, Options.Growth,
+                                      Options.PrintSearch ? &errs() : nullptr),
+        Out(W.Known.F, *W.Analyses, Made, Options.Verify) {}
 
-  /// \p Siblings are in the order of the program.
-  void visit(SmallVector<Loop *> Siblings);
+  void run();
 
 private:
-  /// Nests in a row, none of which gains alone, each with the reason.
-  using Run = SmallVector<std::pair<Loop *, Refusal>, 0>;
+  /// Sibling nests that are planned as one.
+  static constexpr size_t MaxSiblings = 6;
 
-  std::optional<Refusal> schedule(Scope Where, Loop &First);
-  bool hasPlan(Scope Where) const;
-  std::optional<Refusal> scheduleAlone(Loop &Nest);
-  void scheduleTogether(Run &Idle);
+  void findColdLoops();
+  Result<NestPlan> plan(Loop &First, Loop &Last);
+  void visit(ArrayRef<Loop *> Siblings);
+  void planTogether(std::vector<Choice> &Idle);
+  void spendGrowth();
+  void emit(Schedule &Shared);
 
   Workspace &W;
-  AllocaInst *Scratch = nullptr;
+  const ScheduleOptions &Options;
+  Planner Plans;
+  Outliner Out;
+  SmallPtrSet<const Loop *, 8> Cold;
+  /// In the order of the program.
+  std::vector<Choice> Choices;
 };
 
 } // namespace
 
-std::optional<Refusal> Scheduler::schedule(Scope Where, Loop &First) {
-  Counters Values(std::move(Where), W.Known, Counters::Checks::Pass);
-  Accesses Memory(Values);
-  Result<std::unique_ptr<SchedulePlan>> Plan = planSchedule(Memory, W.Force);
-  if (!Plan)
-    return Plan.refusal();
-  if (W.Known.F.hasOptSize())
-    return refuse(Reason::WouldGrow);
-  if (W.MayRewrite(First)) {
-    const Version &Best = (*Plan)->Versions.front();
-    W.Report.applied(First, Best.hasTiles() ? "Tiled" : "Reordered",
-                     join(Best.Steps, ", "), (*Plan)->Guard.Description);
-
-    applySchedule(**Plan, W, Scratch);
-  }
-  return std::nullopt;
+void Scheduler::findColdLoops() {
+  const Facts &Known = W.Known;
+  if (W.Force || !Known.F.hasProfileData())
+    return;
+  ProfileSummaryInfo Profile(*Known.F.getParent());
+  BranchProbabilityInfo Branches(Known.F, Known.LI, &Known.TLI, &Known.DT);
+  BlockFrequencyInfo Counts(Known.F, Branches, Known.LI);
+  for (const Loop *L : Known.LI.getLoopsInPreorder())
+    if (all_of(L->blocks(), [&](auto *Block) {
+          return Profile.isColdBlock(Block, &Counts);
+        }))
+      Cold.insert(L);
 }
 
-bool Scheduler::hasPlan(Scope Where) const {
-  Counters Values(std::move(Where), W.Known, Counters::Checks::Pass);
-  Accesses Memory(Values);
-  return bool(planSchedule(Memory, W.Force));
-}
-
-std::optional<Refusal> Scheduler::scheduleAlone(Loop &Nest) {
-  if (std::optional<Refusal> Why = screen(Nest.getBlocks(), W.Known))
-    return Why;
-  if (!W.Force && isRemainder(Nest, W.Known))
+Result<NestPlan> Scheduler::plan(Loop &First, Loop &Last) {
+  if (Cold.contains(&First))
+    return refuse(Reason::NoGain, "the profile shows that it hardly runs");
+  std::optional<Scope> Where;
+  if (&First != &Last &&
+      !(Where = extract::scopeOfSiblings(First, Last, W.Known)))
+    return refuse(Reason::IrregularControl, "the code between the nests");
+  if (auto Why =
+          extract::screen(Where ? Where->blocks() : First.getBlocks(), W.Known))
+    return *Why;
+  if (!W.Force && !Where && extract::isRemainder(First, W.Known))
     return refuse(Reason::NoGain, "it only finishes what an earlier loop left");
-  return schedule(Scope(Nest, W.Known.LI), Nest);
+  Result<NestPlan> Plan = Plans.plan(Where ? *Where : Scope(First, W.Known.LI));
+  if (Plan && W.Known.F.hasOptSize())
+    return refuse(Reason::WouldGrow);
+  return Plan;
 }
 
-/// Tries the longest runs first, and reports the nests that are left.
-void Scheduler::scheduleTogether(Run &Idle) {
+/// \p Idle are nests in a row, none of which gains alone. This plans the
+/// longest runs of them that can be modelled.
+void Scheduler::planTogether(std::vector<Choice> &Idle) {
   for (size_t First = 0, Count = 1; First < Idle.size(); First += Count) {
-    Loop &Nest = *Idle[First].first;
-    auto ScopeOf = [&](size_t Nests) {
-      auto Where =
-          scopeOfSiblings(Nest, *Idle[First + Nests - 1].first, W.Known);
-      return Where && !screen(Where->blocks(), W.Known) ? Where : std::nullopt;
-    };
-    Count = std::min(MaxFused, Idle.size() - First);
-    // Most neighbours have nothing to share, and the first two show it.
-    if (auto Two = Count > 2 ? ScopeOf(2) : std::nullopt;
-        Count > 2 && !(Two && hasPlan(*Two)))
-      Count = 1;
-    for (; Count > 1; --Count)
-      if (auto Where = ScopeOf(Count); Where && !schedule(*Where, Nest))
+    Choice &Run = Idle[First];
+    for (Count = std::min(MaxSiblings, Idle.size() - First); Count > 1;
+         --Count) {
+      Loop &Last = *Idle[First + Count - 1].First;
+      if (Result<NestPlan> Plan = plan(*Run.First, Last)) {
+        Run = {Run.First, &Last, std::move(Plan)};
         break;
-    if (Count == 1)
-      W.Report.refused(Nest, Idle[First].second);
+      } else if (Plan.refusal().Why == Reason::NoGain) {
+        break;
+      }
+    }
+    auto Alone = MutableArrayRef(Idle).slice(First, Run.Plan ? 1 : Count);
+    std::move(Alone.begin(), Alone.end(), std::back_inserter(Choices));
   }
   Idle.clear();
 }
 
-void Scheduler::visit(SmallVector<Loop *> Siblings) {
-  Run Idle;
+void Scheduler::visit(ArrayRef<Loop *> Siblings) {
+  std::vector<Choice> Idle;
   for (Loop *Nest : Siblings) {
     if (Nest->isInnermost() || isDone(*Nest, "nestfold-schedule"))
       continue;
-    std::optional<Refusal> Why = scheduleAlone(*Nest);
-    if (Why && Why->Why == Reason::NoGain) {
-      Idle.push_back({Nest, *Why});
+    Choice Alone{Nest, Nest, plan(*Nest, *Nest)};
+    std::optional<Reason> Why =
+        Alone.Plan ? std::nullopt : std::optional(Alone.Plan.refusal().Why);
+    if (Why == Reason::NoGain) {
+      Idle.push_back(std::move(Alone));
       continue;
     }
-    scheduleTogether(Idle);
-    if (!Why)
-      continue;
-    W.Report.refused(*Nest, *Why);
+    planTogether(Idle);
+    Choices.push_back(std::move(Alone));
     // After these, the search has seen all that the nests inside offer.
-    if (!is_contained({Reason::Dependence, Reason::FloatOrder,
-                       Reason::NeedsHeap, Reason::WouldGrow},
-                      Why->Why))
-      visit(to_vector(*Nest));
+    if (Why && !is_contained({Reason::Dependence, Reason::FloatOrder,
+                              Reason::NeedsHeap, Reason::WouldGrow},
+                             *Why))
+      visit(Nest->getSubLoops());
   }
-  scheduleTogether(Idle);
+  planTogether(Idle);
 }
 
-void scheduleNests(Workspace &W) {
-  // For size nothing is rewritten; only the remarks are worth the work.
-  if (!W.Known.F.hasOptSize() || W.Report.areWanted())
-    Scheduler(W).visit(to_vector(reverse(W.Known.LI)));
+/// Refuses the nests that gain least for their code, until the rest fit.
+void Scheduler::spendGrowth() {
+  // A nest that shares its versions still needs a call and a test of its sizes.
+  constexpr double PerNest = 80;
+  auto Worth = [](const Choice *C) {
+    const Schedule &Shared = *C->Plan->Shared;
+    return std::pair(C->First->getLoopDepth(),
+                     Shared.principal().Gain / Shared.codeBytes());
+  };
+  SmallVector<Choice *> Ranked;
+  for (Choice &C : Choices)
+    if (C.Plan)
+      Ranked.push_back(&C);
+  sort(Ranked, [&](auto *A, auto *B) {
+    return std::pair(Worth(B), A) < std::pair(Worth(A), B);
+  });
+  SmallPtrSet<const Schedule *, 8> Paid;
+  double Left = Plans.Growth + PerNest;
+  for (Choice *C : Ranked) {
+    const Schedule *Shared = C->Plan->Shared;
+    double Bytes = PerNest + (Paid.contains(Shared) ? 0 : Shared->codeBytes());
+    if (Bytes > Left) {
+      C->Plan = overBudget("the growth of the function's code",
+                           uint64_t(Plans.Growth));
+      continue;
+    }
+    Left -= Bytes;
+    Paid.insert(Shared);
+  }
+}
+
+void Scheduler::emit(Schedule &Shared) {
+  Kernel &K = *Shared.Tree;
+  for (const Version &Each : *Shared.Versions) {
+    Block Lowered =
+        *lower(K, Plans.Target, Each.Chosen.Steps.root(), Each.Profitable);
+    if (Options.PrintSteps) {
+      printSignature(errs() << "in " << W.Known.F.getName() << ":\n", K);
+      print(errs() << "extracted:\n", K.Original, 2);
+      Dependences Order(K);
+      Plan Again(K, Order, &errs());
+      for (const std::string &Step : Each.Chosen.Steps.steps())
+        if (Error Broken = replay(Again, Step))
+          reportFatalInternalError(std::move(Broken));
+      print(errs() << "lowered:\n", Lowered, 2);
+    }
+    if (Options.Verify) {
+      for (BlockRef Tree :
+           {BlockRef(K.Original), Each.Chosen.Steps.root(), BlockRef(Lowered)})
+        if (Error Broken = verify(K, Tree))
+          reportFatalInternalError(std::move(Broken));
+      if (Verdict Flow = checkValueFlow(K, Each.Chosen.Steps.root());
+          Flow.Kind == Verdict::Wrong)
+        reportFatalInternalError("nestfold-schedule made a wrong plan for " +
+                                 W.Known.F.getName() + ": " + Flow.Why);
+    }
+    EmitOptions How{stackCapacity(W.Known.F), Plans.Target.VectorBits,
+                    Each.Profitable};
+    if (W.Trace)
+      How.Traces = Each.hasTile()
+                       ? SmallVector<StringRef, 2>{"schedule", "tile"}
+                       : SmallVector<StringRef, 2>{"schedule"};
+    Shared.Functions.push_back(&emitVersion(K, Lowered, Out, How));
+    ++NumVersions;
+  }
+}
+
+void Scheduler::run() {
+  findColdLoops();
+  visit(to_vector(reverse(W.Known.LI)));
+  spendGrowth();
+  for (Choice &C : Choices)
+    if (C.Plan && !W.MayRewrite(*C.First))
+      C.First = nullptr;
+    else if (C.Plan && C.Plan->Shared->Functions.empty())
+      emit(*C.Plan->Shared);
+
+  bool Changed = false;
+  for (Choice &C : Choices) {
+    if (!C.First)
+      continue;
+    // An earlier rewrite may have replaced values that the plan mentions.
+    if (C.Plan && Changed)
+      C.Plan = plan(*C.First, *C.Last);
+    if (!C.Plan) {
+      W.Report.refused(*C.First, C.Plan.refusal());
+      continue;
+    }
+    Schedule &Shared = *C.Plan->Shared;
+    if (Shared.Functions.empty())
+      emit(Shared);
+    W.Report.applied(
+        *C.First, Shared.principal().hasTile() ? "Tiled" : "Reordered",
+        C.Plan->describe(Shared.principal()), C.Plan->Guard.Description);
+    if (Options.PrintSearch)
+      C.Plan->print(errs());
+    C.Plan->printEstimates(errs(), Plans.Target, Options.PrintEstimates);
+    install(*C.Plan, Out, W);
+    Changed = true;
+    ++NumNests;
+  }
+}
+
+} // namespace nestfold::schedule
+
+namespace nestfold {
+
+std::function<void(Workspace &)> makeScheduler(ScheduleOptions Options) {
+  return [Options,
+          Made = std::make_shared<schedule::MadeFunctions>()](Workspace &W) {
+    // For size nothing is rewritten; only the remarks are worth the work.
+    if ((!W.Known.F.hasOptSize() || W.Report.areWanted()) &&
+        any_of(W.Known.LI, [](const Loop *L) { return !L->isInnermost(); }))
+      schedule::Scheduler(W, Options, *Made).run();
+  };
 }
 
 } // namespace nestfold

@@ -5,6 +5,19 @@
 
 namespace nestfold {
 
+struct ScheduleOptions {
+  /// The kilobytes of code that a function may gain, beyond its own size.
+  unsigned Growth = 16;
+  /// Print the tree of each version after each of its steps.
+  bool PrintSteps = false;
+  /// Print the estimates of every plan that is weighed, and the versions.
+  bool PrintSearch = false;
+  /// Print the estimates for these values of a function's first arguments.
+  std::vector<std::string> PrintEstimates = {};
+  /// Check each tree, and the flow of values through each version.
+  bool Verify = false;
+};
+
 /// Runs the iterations of each nest in the order that suits the machine.
 ///
 ///   for i: for j:                       for i by 6: for j by 16:
@@ -15,9 +28,12 @@ namespace nestfold {
 /// Bounds, conditions and the addresses that are written must be linear in the
 /// counters. Any two accesses to one place keep their order, and so do the
 /// operations on each result.
-void scheduleNests(Workspace &W);
+///
+/// The result remembers the functions that it has made, and so merges equal
+/// ones.
+std::function<void(Workspace &)> makeScheduler(ScheduleOptions Options);
 
-/// For each nest, its model or the reason why it has none.
+/// For each nest, its tree or the reason why it has none.
 void printModels(const Facts &Known, llvm::raw_ostream &OS);
 /// For each nest alone, the versions that would take its place.
 void printPlans(const Facts &Known, llvm::raw_ostream &OS);

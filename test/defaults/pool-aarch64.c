@@ -4,7 +4,7 @@
 // RUN:   -Xclang -mllvm -Xclang -nestfold-trace %s -o %t
 // RUN: qemu-aarch64 %t
 
-enum { Side = 64, Rounds = 20 };
+enum { Side = 256, Rounds = 10 };
 unsigned In[Side * Side], Out[Side * Side];
 static volatile int Claims;
 
@@ -17,7 +17,7 @@ __attribute__((noinline)) void square(unsigned *To, const unsigned *X, int N) {
     for (int J = 0; J < N; J++) {
       unsigned Sum = 0;
       for (int K = 0; K < N; K++)
-        Sum += X[I * N + K] * X[J * N + K];
+        Sum += X[I * N + K] * X[K * N + J];
       To[I * N + J] = Sum;
     }
 }

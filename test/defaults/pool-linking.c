@@ -33,7 +33,7 @@ __attribute__((noinline)) void product(unsigned *To, const unsigned *X, const un
     for (int J = 0; J < N; J++) {
       unsigned Sum = 0;
       for (int K = 0; K < N; K++)
-        Sum += X[I * N + K] * Y[J * N + K];
+        Sum += X[I * N + K] * Y[K * N + J];
       To[I * N + J] = Sum;
     }
 }

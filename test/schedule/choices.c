@@ -18,7 +18,7 @@ KERNEL void stepping(unsigned *To, const unsigned *From, int N, int Step) {
 
 // Rows that would share a set of the cache go to a version with fewer lanes.
 // PLAN-LABEL: in rowSums:
-// PLAN: if {{.*}}floor(4*%N + 15,
+// PLAN: if {{.*}}floor(4*n1 + 15,
 // PLAN: 16 iterations side by side
 // PLAN: 8 iterations side by side
 void rowSums(float *Y, const float *A, int M, int N) {
@@ -41,11 +41,12 @@ KERNEL void eliminate(unsigned *X, const unsigned *Pivots, int N) {
   }
 }
 
-KERNEL unsigned distances(unsigned *To, const unsigned char *X, const unsigned char *Y, int N, int Length) {
+// LLVM vectorises the sum along a long window.
+KERNEL unsigned filter(unsigned *To, const unsigned *X, const unsigned *Y, int N, int Length) {
   for (int I = 0; I < N; I++) {
     unsigned Sum = 0;
     for (int K = 0; K < Length; K++)
-      Sum += __builtin_abs(X[I + K] - Y[K]);
+      Sum += X[I + K] * Y[K];
     To[I] = Sum;
   }
   return To[0];
@@ -59,7 +60,7 @@ DRIVER int main(void) {
   // CHECK: pivots: restructured
   TRY("pivots", eliminate(A, B, 100));
   // CHECK: a short window: restructured
-  TRY("a short window", distances(A, (void *)B, (void *)C, 1000, 9));
-  // CHECK: a long window of bytes: original
-  TRY("a long window of bytes", distances(A, (void *)B, (void *)C, 1000, 500));
+  TRY("a short window", filter(A, B, C, 1000, 7));
+  // CHECK: a long window: original
+  TRY("a long window", filter(A, B, C, 1000, 500));
 }

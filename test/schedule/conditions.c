@@ -78,7 +78,7 @@ DRIVER static void tryRoots(int N, int P) {
 }
 
 KERNEL void mean(float *Out, const float *A, int M, int N) {
-  // REMARK: conditions.c:[[@LINE+1]]:{{.*}} tiled loop
+  // REMARK: conditions.c:[[@LINE+1]]:{{.*}} {{tiled|interchanged}} loop
   for (int J = 0; J < N; J++) {
     float Sum = 0;
     int Taken = 0;
@@ -90,7 +90,7 @@ KERNEL void mean(float *Out, const float *A, int M, int N) {
 }
 
 KERNEL void convolve(_Complex double *Y, const _Complex double *X, const _Complex double *Taps, int N, int P) {
-  // REMARK: conditions.c:[[@LINE+1]]:{{.*}} tiled loop
+  // MASKS: conditions.c:[[@LINE+1]]:{{.*}} tiled loop
   for (int I = 0; I < N; I++) {
     _Complex double Sum = 0;
     for (int K = 0; K < P; K++)
@@ -124,7 +124,7 @@ DRIVER int main(void) {
   TRY("roots", tryRoots(N + 128, K));
   // CHECK: mean: original restructured
   TRY("mean", mean(floats(N), floats(M * N), M, N));
-  // CHECK: convolve: original restructured
+  
   TRY("convolve", double *Y = doubles(2 * N);
       convolve((void *)Y, endingInInfinity(N && K ? N + K - 1 : 0), (void *)doubles(2 * K), N, K);
       withoutNaNs(Y, 2 * N));

@@ -30,8 +30,15 @@ KERNEL void skipped(float *Y, const float *X, const float *Taps, int N, int P) {
   }
 }
 
-KERNEL void paths(int *D, int N) {
+KERNEL void reduce(float *A, const float *Row, int M, int N, int K) {
   // REMARK: splitting.c:[[@LINE+1]]:{{.*}} where it overwrites its own operand
+  for (int I = 0; I < M; I++)
+    for (int J = 0; J < N; J++)
+      A[I * N + J] -= A[I * N + K] * Row[J];
+}
+
+KERNEL void paths(int *D, int N) {
+  // REMARK: splitting.c:[[@LINE+1]]:{{.*}} with copies of its pivots
   for (int K = 0; K < N; K++)
     for (int I = 0; I < N; I++)
       for (int J = 0; J < N; J++) {
@@ -63,12 +70,29 @@ KERNEL void intervals(int *Cost, int N) {
     }
 }
 
+// Blocks of columns are staged, and each update runs with the next sum.
+KERNEL void project(double *A, double *R, int M, int N) {
+  // REMARK: splitting.c:[[@LINE+1]]:{{.*}} into strips, and those into rectangles{{.*}} side by side
+  for (int K = 0; K < N; K++)
+    for (int J = K + 1; J < N; J++) {
+      double Dot = 0;
+      for (int I = 0; I < M; I++)
+        Dot += A[I * N + K] * A[I * N + J];
+      R[K * N + J] = Dot;
+      for (int I = 0; I < M; I++)
+        A[I * N + J] -= Dot * A[I * N + K];
+    }
+}
+
 DRIVER int main(void) {
   // The borders meet and overlap, where the filter is longer than the data.
   // CHECK: clamped: original restructured
   SWEEP("clamped", 201, AroundTiles, clamped(floats(N), floats(N), floats(K), N, K));
   // CHECK: skipped: original restructured
   SWEEP("skipped", 201, AroundTiles, skipped(floats(N), floats(N), floats(K), N, K));
+
+  // CHECK: reduce: original restructured
+  SWEEP("reduce", 201, AroundTiles, reduce(floats(M * N), floats(N), M, N, N ? K % N : 0));
 
   static const int AroundStrips[] = {0, 1, 2, 47, 143, 144, 145, 149, -1};
 #define TRY(Name, ...) SWEEP(Name, 5, AroundStrips, __VA_ARGS__)
@@ -78,4 +102,6 @@ DRIVER int main(void) {
   TRY("eliminate", eliminate(doubles(N * N), N));
   // CHECK: intervals: original restructured
   TRY("intervals", intervals(ints(N * N), N));
+  // CHECK: project: original restructured
+  TRY("project", project(doubles(M * N), doubles(N * N), M, N));
 }

@@ -11,7 +11,9 @@
 ; REMARK: {{interchanged|tiled}} loop
 ; CHECK-LABEL: define void @tested_twice(
 ; CHECK-NOT: br i1 %c
-; CHECK: freeze i1 %c
+; CHECK-LABEL: define {{.*}}@tested_twice.nestfold(
+; CHECK: [[FROZEN:%.*]] = freeze i1
+; CHECK: br i1 [[FROZEN]]
 define void @tested_twice(ptr %x, i1 %c) {
 entry:
   br label %outer

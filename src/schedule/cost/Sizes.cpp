@@ -1,0 +1,222 @@
+#include "schedule/cost/Sizes.h"
+
+#include <cmath>
+
+using namespace llvm;
+
+namespace nestfold::schedule {
+
+double Sizes::operator()(const Polynomial &P) const {
+  double Sum = 0;
+  for (const Polynomial::Term &T : P.terms()) {
+    auto Product = double(T.Coefficient);
+    for (const Symbol *S : T.Factors)
+      Product *= (*this)(*S);
+    Sum += Product;
+  }
+  return Sum;
+}
+
+double Sizes::operator()(const Symbol &S) const {
+  auto Operand = [&](unsigned Index) { return (*this)(S.Operands[Index]); };
+  switch (S.Kind) {
+  case Symbol::Min:
+    return std::min(Operand(0), Operand(1));
+  case Symbol::Max:
+    return std::max(Operand(0), Operand(1));
+  case Symbol::Choice:
+    return Operand(Operand(0) >= 0 ? 1 : 2);
+  case Symbol::Quotient:
+  case Symbol::Ratio:
+    return std::floor(Operand(0) / std::max(Operand(1), 1.0));
+  default:
+    return S.Number < Values.size() ? Values[S.Number] : 0;
+  }
+}
+
+void Sizes::set(const Symbol &S, double Value) {
+  if (S.Number >= Values.size())
+    Values.resize(S.Number + 1);
+  Values[S.Number] = Value;
+}
+
+bool Sizes::holds(const Condition &Any) const {
+  return any_of(Any, [&](const Constraints &All) {
+    return all_of(All, [&](const Polynomial &P) { return (*this)(P) >= 0; });
+  });
+}
+
+/// In `out[x] += in[x + k] * w[k]`, k goes over the taps of a filter.
+static bool isWindow(const For &L, PathRef Around, const Sizes &In) {
+  auto Slides =
+      [&](function_ref<std::optional<Polynomial>(const Symbol &)> Along) {
+        double Step = std::abs(In(Along(*L.Variable).value_or(0)));
+        return Step != 0 && any_of(loopsOf(Around), [&](const For *Outer) {
+                 return std::abs(In(Along(*Outer->Variable).value_or(0))) ==
+                        Step;
+               });
+      };
+  auto ClampSlides = [&](const Symbol &Clamp) {
+    return Clamp.selects() &&
+           any_of(Clamp.Operands, [&](const Polynomial &Arm) {
+             return Slides([&](const Symbol &Variable) {
+               return Arm.along(Variable).value_or(Polynomial::Line()).Slope;
+             });
+           });
+  };
+  bool Found = false;
+  for (const Statement &S : statementsOf(L.Body)) {
+    if (S.target().mentions(*L.Variable))
+      return false;
+    for (const Access *Read : S.Reads)
+      Found |= Slides([&](const Symbol &Variable) {
+                 return Read->strideAlong(Variable);
+               }) ||
+               any_of(Read->Subscripts,
+                      [&](auto &P) { return P.mentions(ClampSlides); });
+  }
+  return Found && L.trips().isInvariant();
+}
+
+/// The most trips that \p L takes, or else zero.
+static Polynomial mostTrips(Kernel &K, const For &L, PathRef Around) {
+  Polynomial Most;
+  for (const Polynomial &Arm : armsOf(L.trips(), Symbol::Min))
+    if (Polynomial Bound = extreme(K, Arm, Around, /*Greatest=*/true);
+        Bound.isInvariant() &&
+        (Most.isZero() || rangeOf(Bound).High < rangeOf(Most).High))
+      Most = Bound;
+  return Most;
+}
+
+/// Whether \p L is more than a loop over time.
+static bool movesAccesses(const For &L) {
+  return any_of(statementsOf(L.Body), [&](const Statement &S) {
+    return any_of(S.accesses(),
+                  [&](auto *A) { return A->mentions(*L.Variable); });
+  });
+}
+
+static double valueWithin(const Symbol &S, double Wanted) {
+  return std::clamp(Wanted, double(S.Range.Low), double(S.Range.High));
+}
+
+void SizeSpace::findAxes(Kernel &K) {
+  SmallVector<Axis, 0> All;
+  size_t Deepest = 0;
+  walk(K.Original, [&](const Node &N, PathRef Around) {
+    const auto *L = dyn_cast<For>(&N);
+    if (!L)
+      return;
+    All.push_back({mostTrips(K, *L, Around), L->Variable, nullptr});
+    Polynomial Product = All.back().Trips;
+    size_t Depth = !Product.asConstant();
+    for (auto [Index, Outer] : enumerate(Around))
+      if (isa<For>(Outer) && movesAccesses(cast<For>(*Outer))) {
+        Polynomial Trips =
+            mostTrips(K, cast<For>(*Outer), Around.take_front(Index));
+        Product = Product * Trips;
+        Depth += !Trips.asConstant();
+      }
+    constexpr int64_t Remainder = 16;
+    if (Depth > Deepest && Product.isValid() && !Product.isZero() &&
+        rangeOf(All.back().Trips).High > Remainder) {
+      Deepest = Depth;
+      Volume = Product;
+    }
+  });
+
+  // A count such as `width - taps` is set by what `taps` has left free.
+  auto Rank = [&](const Axis &A) {
+    return std::tuple(
+        count_if(K.Parameters, [&](auto *S) { return A.Trips.mentions(*S); }),
+        -std::min<Interval::Wide>(rangeOf(A.Trips).High, 1 << 20),
+        A.Loop->Number);
+  };
+  sort(All, [&](const Axis &A, const Axis &B) { return Rank(A) < Rank(B); });
+  SmallPtrSet<const Symbol *, 8> Fixed;
+  for (Axis &A : All) {
+    // Of a count such as `width + taps`, only `width` is new.
+    for (const Polynomial::Term &T : to_vector(A.Trips.terms()))
+      if (T.Coefficient > 0 && T.Factors.size() == 1 &&
+          Fixed.contains(T.Factors[0]))
+        A.Trips = A.Trips - Polynomial(T);
+    for (const Symbol *S : K.Parameters) {
+      if (!A.Trips.mentions(*S) || !Fixed.insert(S).second || A.Parameter)
+        continue;
+      Sizes Larger = Base;
+      Larger.set(*S, valueWithin(*S, 4099));
+      if (Larger(A.Trips) > Base(A.Trips))
+        A.Parameter = S;
+    }
+    if (A.Parameter)
+      Axes.push_back(A);
+  }
+}
+
+void SizeSpace::findStrides(const Kernel &K) {
+  auto Bounds = [&](const Symbol &S) {
+    return any_of(Axes, [&](const Axis &A) { return A.Trips.mentions(S); });
+  };
+  for (const Array *Of : K.Arguments)
+    for (const Polynomial &Stride : Of->Strides)
+      for (const Polynomial::Term &T : Stride.terms())
+        for (const Symbol *S : T.Factors)
+          if (S->Kind == Symbol::Variable && !Bounds(*S) &&
+              !is_contained(make_first_range(Strides), S))
+            Strides.push_back(
+                {S, std::max<int64_t>(
+                        K.sizeOf(Of->Element) / std::abs(T.Coefficient), 1)});
+}
+
+SizeSpace::SizeSpace(Kernel &K) {
+  for (const Symbol *S : K.Parameters)
+    Base.set(*S, valueWithin(*S, 1));
+  findAxes(K);
+  findStrides(K);
+  Sizes Typical = at(uniform(49));
+  walk(K.Original, [&](const Node &N, PathRef Around) {
+    if (const auto *L = dyn_cast<For>(&N); L && isWindow(*L, Around, Typical))
+      for (Axis &A : Axes)
+        A.IsWindow |= L->trips().mentions(*A.Parameter);
+  });
+}
+
+SizeSpace::Point SizeSpace::uniform(int64_t Trips) const {
+  constexpr int64_t UsualTaps = 9;
+  return map_to_vector<4>(Axes, [&](const Axis &A) {
+    return int64_t(std::min<Interval::Wide>(
+        A.IsWindow ? std::min(Trips, UsualTaps) : Trips,
+        rangeOf(A.Trips).High));
+  });
+}
+
+Sizes SizeSpace::at(const Point &Where) const {
+  Sizes In = Base;
+  double Longest = 1;
+  for (auto [A, Wanted] : zip(Axes, Where)) {
+    // The least value of the parameter that gives so many trips.
+    auto Reaches = [&](double Value) {
+      In.set(*A.Parameter, Value);
+      return In(A.Trips) >= double(Wanted);
+    };
+    double Low = valueWithin(*A.Parameter, -1) - 1,
+           High = valueWithin(*A.Parameter, 1);
+    while (!Reaches(High) && High < valueWithin(*A.Parameter, 1e12))
+      High = valueWithin(*A.Parameter, 4 * High + 1);
+    while (High - Low > 1) {
+      double Middle = std::floor((Low + High) / 2);
+      (Reaches(Middle) ? High : Low) = Middle;
+    }
+    In.set(*A.Parameter, High);
+    Longest = std::max(Longest, double(Wanted));
+  }
+  // Each is a little different, or two would seem to be one dimension.
+  for (auto [Number, Stride] : enumerate(Strides))
+    In.set(*Stride.first,
+           valueWithin(*Stride.first, double(Stride.second) *
+                                          (Longest + 17 + 2 * double(Number))));
+  return In;
+}
+
+} // namespace nestfold::schedule

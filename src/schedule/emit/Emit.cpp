@@ -1,0 +1,229 @@
+#include "schedule/emit/Emit.h"
+
+#include "form/Trace.h"
+#include "schedule/emit/Pool.h"
+#include "schedule/emit/Values.h"
+#include "schedule/ir/Rewrite.h"
+
+#include "llvm/IR/ConstantRange.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/Support/SaveAndRestore.h"
+#include "llvm/Support/TimeProfiler.h"
+
+using namespace llvm;
+
+namespace nestfold::schedule {
+
+namespace {
+
+class Emitter {
+public:
+  Emitter(Kernel &K, BlockRef Root, Function &F)
+      : K(K), Root(Root), B(F), Values(K, Root, B) {}
+
+  void run(const EmitOptions &Options);
+
+private:
+  std::optional<PoolSlot> placeBuffers(int64_t StackBytes);
+  void emit(BlockRef Nodes);
+  void emitFor(const For &L);
+  void emitIf(const If &Branch);
+  void emitAssign(const Assign &A);
+  void clear(const Array &Scalar);
+
+  Kernel &K;
+  BlockRef Root;
+  CodeBuilder B;
+  ValueEmitter Values;
+};
+
+} // namespace
+
+void Emitter::emitFor(const For &L) {
+  B.SetCurrentDebugLocation(L.Location);
+  Value *First = Values.index(L.First);
+  auto Body = [&](Value *Index) {
+    Values.bind(*L.Variable, *Index);
+    emit(L.Body);
+    B.SetCurrentDebugLocation(L.Location);
+  };
+  if (L.isBinding())
+    return Body(First);
+  SmallVector<MDNode *> Properties;
+  SaveAndRestore Outside(Values.AccessGroup);
+  if (L.Order == LoopKind::Final) {
+    Properties = B.finalProperties();
+  } else if (L.Order == LoopKind::Independent) {
+    Values.AccessGroup = MDNode::getDistinct(K.Context, {});
+    Properties = {
+        B.property("llvm.loop.parallel_accesses", Values.AccessGroup)};
+  }
+  B.loop(First, Values.index(L.Last), 1, stemOf(*L.Variable), Properties, Body);
+}
+
+void Emitter::emitIf(const If &Branch) {
+  Value *Holds = nullptr;
+  if (Branch.Test)
+    // The program may never have looked at it, if the body does nothing.
+    Holds = B.CreateFreeze(Values.compute(Branch.Test).front());
+  else
+    Holds = B.CreateOr(map_to_vector(Branch.Where, [&](const Constraints &All) {
+      return All.empty() ? B.getTrue()
+                         : B.CreateAnd(map_to_vector(All, [&](auto &P) {
+                             return B.CreateIsNotNeg(Values.index(P));
+                           }));
+    }));
+  BranchInst *Made = B.when(Holds, [&] { emit(Branch.Body); });
+  if (Branch.IsRare)
+    Made->setMetadata(LLVMContext::MD_prof,
+                      MDBuilder(K.Context).createUnlikelyBranchWeights());
+}
+
+void Emitter::emitAssign(const Assign &A) {
+  if (A.Origin)
+    B.SetCurrentDebugLocation(A.Origin->getDebugLoc());
+  SmallVector<const Expr *> Roots;
+  for (const Store &S : A.Stores)
+    Roots.append({S.Value, S.Mask});
+  SmallVector<Value *> Computed = Values.compute(Roots);
+  for (auto [Number, S] : enumerate(A.Stores))
+    Values.store(S.To, Computed[2 * Number], Computed[2 * Number + 1]);
+}
+
+/// A scalar that is set under a condition would otherwise seem to be carried.
+void Emitter::clear(const Array &Scalar) {
+  B.set(Values.scalar(Scalar), Constant::getNullValue(Scalar.Element));
+}
+
+void Emitter::emit(BlockRef Nodes) {
+  for (const Node *N : Nodes)
+    if (const auto *L = dyn_cast<For>(N))
+      emitFor(*L);
+    else if (const auto *Branch = dyn_cast<If>(N))
+      emitIf(*Branch);
+    else if (const auto *A = dyn_cast<Assign>(N))
+      emitAssign(*A);
+    else if (cast<Alloc>(N)->Of->isScalar())
+      clear(*cast<Alloc>(N)->Of);
+}
+
+/// Finds one block for all buffers. Returns its slot, if it is in the pool.
+std::optional<PoolSlot> Emitter::placeBuffers(int64_t StackBytes) {
+  BufferLayout Layout = layOutBuffers(K, Root);
+  if (Layout.Offsets.empty())
+    return std::nullopt;
+  std::optional<PoolSlot> Slot;
+  Value *Start = nullptr;
+  if (Interval::Wide Most = rangeOf(Layout.Bytes).High; Most <= StackBytes) {
+    AllocaInst *Frame =
+        B.declare(ArrayType::get(B.getInt8Ty(), uint64_t(Most)));
+    Frame->setAlignment(Align(BufferLayout::Alignment));
+    Start = Frame;
+  } else {
+    BasicBlock &Busy = B.label("busy");
+    ReturnInst::Create(K.Context, Constant::getNullValue(outcomeType(K)),
+                       &Busy);
+    Value *Wrapped = nullptr, *Bytes = Values.checked(Layout.Bytes, Wrapped);
+    Value *Fits =
+        B.CreateICmpULE(Bytes, B.getInt64(poolCapacity(B.function())));
+    B.leaveUnless(Wrapped ? *B.CreateAnd(Fits, B.CreateNot(Wrapped)) : *Fits,
+                  Busy);
+    Slot = claimSlot(B, *Bytes, Busy);
+    Start = Slot->Block;
+  }
+  for (const auto &[Buffer, Offset] : Layout.Offsets)
+    Values.place(*Buffer,
+                 *B.CreatePtrAdd(Start, Values.index(Offset), Buffer->Name));
+  return Slot;
+}
+
+void Emitter::run(const EmitOptions &Options) {
+  std::optional<PoolSlot> Slot = placeBuffers(Options.StackBytes);
+  for (StringRef What : Options.Traces)
+    emitTrace(B, What);
+  if (Slot && !Options.Traces.empty())
+    emitTrace(B, "pool");
+  for (const Array *Result : K.Results)
+    clear(*Result);
+  emit(Root);
+  if (Slot)
+    releaseSlot(B, *Slot);
+  Value *Outcome =
+      B.CreateInsertValue(PoisonValue::get(outcomeType(K)), B.getTrue(), 0);
+  for (auto [Number, Result] : enumerate(K.Results))
+    Outcome =
+        B.CreateInsertValue(Outcome, B.get(Values.scalar(*Result)), Number + 1);
+  B.CreateRet(Outcome);
+}
+
+StructType *outcomeType(const Kernel &K) {
+  SmallVector<Type *> Types = {Type::getInt1Ty(K.Context)};
+  for (const Array *Result : K.Results)
+    Types.push_back(Result->Element);
+  return StructType::get(K.Context, Types);
+}
+
+/// Gives each variable its depth, by which the terms of an address are ordered
+/// so that the outer ones can leave inner loops.
+static Block withDepths(Kernel &K, BlockRef Root) {
+  DenseMap<const Symbol *, unsigned> Depths;
+  walk(Root, [&](const Node &N, PathRef Around) {
+    if (const auto *L = dyn_cast<For>(&N))
+      Depths[L->Variable] = Around.size() + 1;
+  });
+  return renameLoops(K, Root, [&](const Symbol &Old) -> const Symbol & {
+    unsigned Depth = Depths.lookup(&Old);
+    return K.variable(Old.Name + ".d" + Twine(Depth), Depth);
+  });
+}
+
+/// Tells LLVM which values of \p Parameter satisfy \p Known.
+static void addRange(Argument &A, const Symbol &Parameter,
+                     const Constraints &Known) {
+  Interval::Wide Low = std::max<Interval::Wide>(Parameter.Range.Low, INT64_MIN);
+  Interval::Wide High = Parameter.Range.High;
+  for (const Polynomial &P : Known) {
+    Polynomial Term = P - P.constantTerm();
+    if (Term == Polynomial(Parameter))
+      Low = std::max<Interval::Wide>(Low, -P.constantTerm());
+    else if (Term == -Polynomial(Parameter))
+      High = std::min<Interval::Wide>(High, P.constantTerm());
+  }
+  if (Parameter.Range.High < INT64_MAX && Low <= High)
+    A.addAttr(Attribute::get(A.getContext(), Attribute::Range,
+                             ConstantRange(APInt(64, uint64_t(Low)),
+                                           APInt(64, uint64_t(High + 1)))));
+}
+
+Function &emitVersion(Kernel &K, BlockRef Root, const Outliner &Out,
+                      const EmitOptions &Options) {
+  TimeTraceScope Timer("nestfold emit");
+  SmallVector<Type *> Types(K.Parameters.size(), Type::getInt64Ty(K.Context));
+  Types.append(K.Arguments.size(), PointerType::getUnqual(K.Context));
+  append_range(Types, K.Inputs);
+  Function &F =
+      Out.create(FunctionType::get(outcomeType(K), Types, false), ".nestfold");
+
+  for (auto [A, Parameter] : zip(F.args(), K.Parameters))
+    addRange(A, *Parameter, Options.Known);
+
+  // Without this, the back end would split vectors that LLVM does not prefer.
+  uint64_t Widest = 0;
+  DebugLoc Nest;
+  walk(Root, [&](const Node &N, PathRef) {
+    if (const auto *A = dyn_cast<Assign>(&N))
+      for (const Expr *E : A->expressions())
+        if (E->Ty->isVectorTy())
+          Widest = std::max<uint64_t>(Widest, E->Ty->getPrimitiveSizeInBits());
+    if (!Nest && isa<For>(N))
+      Nest = cast<For>(N).Location;
+  });
+  AttributeFuncs::updateMinLegalVectorWidthAttr(
+      F, std::min<uint64_t>(Widest, Options.VectorBits));
+
+  Block Ranked = withDepths(K, Root);
+  Emitter(K, Ranked, F).run(Options);
+  return Out.finish(F, Nest);
+}
+
+} // namespace nestfold::schedule

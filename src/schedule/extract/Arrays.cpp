@@ -1,0 +1,231 @@
+#include "schedule/extract/Arrays.h"
+
+#include "analysis/Bounds.h"
+#include "report/Describe.h"
+#include "schedule/extract/Rows.h"
+
+#include "llvm/IR/Instructions.h"
+
+using namespace llvm;
+
+namespace nestfold::extract {
+
+/// What tells arrays apart: the base, or the base of the table of rows.
+static std::pair<const Symbol *, bool> identityOf(const Access &A) {
+  const Symbol *Base = A.base();
+  bool HasRows = Base->Kind == Symbol::Row;
+  return {HasRows ? baseOf(Base->Operands[0]) : Base, HasRows};
+}
+
+Result<ArrayMap> groupIntoArrays(Draft &M, const Accesses &Memory,
+                                 const Control &Flow) {
+  ArrayMap Arrays;
+  DenseMap<PointerIntPair<const Symbol *, 1>, Array *> ByBase;
+  for (const Access &A : Memory.all()) {
+    if (!Flow.runs(*A.I->getParent()))
+      continue;
+    if (!A.Address || A.Size.isZero())
+      return refuse(Reason::IrregularAddress, describe(*A.I));
+    auto [Base, HasRows] = identityOf(A);
+    if (!Base || Base->Kind == Symbol::Row ||
+        A.Pointer->getType()->getPointerAddressSpace() ||
+        Base->V->getType()->getPointerAddressSpace())
+      return refuse(Reason::IrregularAddress, describe(*A.I));
+    Array *&Of = ByBase[{Base, HasRows}];
+    if (!Of)
+      Of = &M.Arrays.emplace_back(Array{
+          .Name = arrayNameOf(*A.Pointer), .Base = Base, .HasRows = HasRows});
+    Of->Written |= A.Writes;
+    Arrays[&A] = Of;
+    M.Needs.add(A.Needs);
+  }
+
+  for (auto [Write, Written] : Arrays)
+    for (auto [Other, Of] : Arrays) {
+      bool HasRows = identityOf(*Write).second || identityOf(*Other).second;
+      if (!Write->Writes || (Written == Of && !HasRows))
+        continue;
+      if (!HasRows)
+        M.Needs.disjoint(*Write, *Other);
+      else if (Write == Other || Memory.mayAlias(*Write, *Other))
+        if (auto Failure = separateRows(M, Memory, Flow, *Write, *Other))
+          return *Failure;
+    }
+  return Arrays;
+}
+
+namespace {
+
+/// The distance between rows of one dimension, in bytes.
+struct Stride {
+  Polynomial Bytes;
+  /// The term by which multiples of it are recognised.
+  Polynomial::Term Lead;
+};
+
+} // namespace
+
+static Polynomial offsetOf(const Reference &Ref) {
+  return Ref.Address - Polynomial(*baseOf(Ref.Address));
+}
+
+/// What multiplies each symbol that changes in \p Offset.
+static SmallVector<Polynomial> coefficientsOf(const Polynomial &Offset) {
+  MapVector<const Symbol *, Polynomial> Coefficients;
+  for (const Polynomial::Term &T : Offset.terms())
+    for (const Symbol *S : T.Factors)
+      if (S->Depth)
+        Coefficients[S] += *Polynomial(T).dividedBy(Polynomial(*S));
+  return to_vector(make_second_range(Coefficients));
+}
+
+static auto weightOf(const Polynomial::Term &T) {
+  return std::tuple(T.Factors.size(),
+                    T.Factors.empty() ? 0 : T.Factors.back()->Number,
+                    std::abs(T.Coefficient));
+}
+
+/// The strides of an array, from the largest.
+static SmallVector<Stride> stridesOf(ArrayRef<PlacedReference> Refs,
+                                     bool WithConstants) {
+  // Anything shorter is a field or a channel, which isl sees through.
+  constexpr int64_t MinConstantRow = 8;
+  SmallVector<Stride> Strides;
+  for (const PlacedReference &P : Refs)
+    for (Polynomial Bytes : coefficientsOf(offsetOf(*P.Ref))) {
+      int64_t Element = P.Size.asConstant().value_or(1);
+      if (Bytes.isZero() || !Bytes.isInvariant() ||
+          (Bytes.asConstant() &&
+           (!WithConstants ||
+            std::abs(Bytes.constantTerm()) < MinConstantRow * Element)))
+        continue;
+      auto Lead = *max_element(Bytes.terms(), [](auto &A, auto &B) {
+        return weightOf(A) < weightOf(B);
+      });
+      if (Lead.Coefficient < 0) {
+        Bytes = -Bytes;
+        Lead.Coefficient = -Lead.Coefficient;
+      }
+      // A diagonal has the stride of a row plus that of a column.
+      auto *Same = find_if(Strides, [&](const Stride &S) {
+        if (!Lead.Factors.empty())
+          return S.Lead.Factors == Lead.Factors;
+        auto [Less, More] = std::minmax(S.Lead.Coefficient, Lead.Coefficient);
+        return S.Lead.Factors.empty() && More < 3 * Less;
+      });
+      if (Same == Strides.end())
+        Strides.push_back({Bytes, Lead});
+      else if (std::pair(Lead.Coefficient, Bytes.terms().size()) <
+               std::pair(Same->Lead.Coefficient, Same->Bytes.terms().size()))
+        *Same = {Bytes, Lead};
+    }
+  sort(Strides, [](const Stride &A, const Stride &B) {
+    return weightOf(A.Lead) > weightOf(B.Lead);
+  });
+  return Strides;
+}
+
+/// How many times \p Row goes into \p Offset, term by term.
+static Polynomial rowsIn(const Polynomial &Offset, const Stride &Row) {
+  Polynomial Rows;
+  for (Polynomial::Term T : Offset.terms()) {
+    if (Row.Lead.Factors.empty()) {
+      Interval::Wide Half = Row.Lead.Coefficient / 2;
+      T.Coefficient = (T.Coefficient + (T.Coefficient < 0 ? -Half : Half)) /
+                      Row.Lead.Coefficient;
+      Rows += Polynomial(T);
+    } else if (auto Times = Polynomial(T).dividedBy(Polynomial(Row.Lead))) {
+      Rows += *Times;
+    }
+  }
+  return Rows;
+}
+
+/// Takes the subscript of \p Row off each of \p Offsets. Subscripts tell places
+/// apart as long as what is left spans no more than a row.
+static bool splitOff(Draft &M, const Stride &Row,
+                     ArrayRef<PlacedReference> Refs,
+                     MutableArrayRef<Polynomial> Offsets, Assumptions &Needs) {
+  SmallVector<Polynomial> Begins, Ends;
+  for (auto [P, Offset] : zip(Refs, Offsets)) {
+    Polynomial Rows = rowsIn(Offset, Row);
+    Offset = Offset - Rows * Row.Bytes;
+    if (!P.Ref->Of->Written) {
+      P.Ref->Subscripts.push_back(Rows);
+      continue;
+    }
+    Bounds Range(M.Values, P.Block);
+    // a[i*n + n-1-j] counts back from the end of row i.
+    if (Assumptions Ignored; !Offset.isInvariant() &&
+                             Range.provesNonNegative(-Offset - 1, Ignored)) {
+      Rows += -1;
+      Offset += Row.Bytes;
+    }
+    auto Begin = Range.lowest(Offset, Needs);
+    auto End = Range.highest(Offset + P.Size, Needs);
+    if (!Begin || !End)
+      return false;
+    P.Ref->Subscripts.push_back(Rows);
+    if (!is_contained(Begins, *Begin))
+      Begins.push_back(*Begin);
+    if (!is_contained(Ends, *End))
+      Ends.push_back(*End);
+  }
+  if (!Begins.empty())
+    assumeInReach(M, Row.Bytes, Needs);
+  for (const Polynomial &Begin : Begins)
+    for (const Polynomial &End : Ends) {
+      Polynomial Room = Row.Bytes - (End - Begin);
+      if (rangeOf(Room).High < 0)
+        return false;
+      Needs.nonNegative(Room, Purpose::InsideRow);
+    }
+  return true;
+}
+
+static bool trySubscripts(Draft &M, Array &Of, ArrayRef<PlacedReference> Refs,
+                          bool WithConstants) {
+  SmallVector<Polynomial> Offsets;
+  for (const PlacedReference &P : Refs) {
+    P.Ref->Subscripts.clear();
+    Offsets.push_back(offsetOf(*P.Ref));
+    if (const Symbol *Row = baseOf(P.Ref->Address); Row->Kind == Symbol::Row)
+      P.Ref->Subscripts.push_back(Row->Operands[0] -
+                                  Polynomial(*baseOf(Row->Operands[0])));
+  }
+  Assumptions Needs;
+  Of.Strides.assign(Of.HasRows, 1);
+  for (const Stride &Row : stridesOf(Refs, WithConstants)) {
+    if (!splitOff(M, Row, Refs, Offsets, Needs))
+      return false;
+    Of.Strides.push_back(Row.Bytes);
+  }
+
+  int64_t Unit = 0;
+  for (auto [P, Offset] : zip(Refs, Offsets)) {
+    for (const Polynomial::Term &T :
+         concat<const Polynomial::Term>(Offset.terms(), P.Size.terms()))
+      Unit = std::gcd(Unit, T.Coefficient);
+    Unit = std::gcd<int64_t>(
+        Unit, M.Values.facts().DL.getTypeStoreSize(P.Ref->Ty).getFixedValue());
+  }
+  Of.Strides.push_back(Unit);
+  for (auto [P, Offset] : zip(Refs, Offsets)) {
+    P.Ref->Subscripts.push_back(
+        Offset.dividedBy(Unit).value_or(Polynomial::invalid()));
+    if (Of.Written && !all_of(P.Ref->Subscripts, isAffine))
+      return false;
+  }
+  M.Needs.add(Needs);
+  return true;
+}
+
+std::optional<Refusal> findSubscripts(Draft &M, Array &Of,
+                                      ArrayRef<PlacedReference> Refs) {
+  if (trySubscripts(M, Of, Refs, /*WithConstants=*/true) ||
+      trySubscripts(M, Of, Refs, /*WithConstants=*/false))
+    return std::nullopt;
+  return refuse(Reason::IrregularAddress, describe(*Refs[0].Ref->Source->I));
+}
+
+} // namespace nestfold::extract

@@ -1,0 +1,57 @@
+//   for i: for k = 0 .. i    =>    for each strip of i: for i in it:
+//                                    for k = 0 .. the strip's first
+//                                    for k = the rest
+
+#include "schedule/search/Isolate.h"
+
+using namespace llvm;
+
+namespace nestfold::schedule {
+
+void splitTriangle(const Site &At) {
+  // A multiple of the rows and the widths of most tiles.
+  constexpr int64_t Size = 48;
+  auto Bounds = [](const For &Outer, const For *Inner) {
+    return Inner->First.mentions(*Outer.Variable) ||
+           Inner->Last.mentions(*Outer.Variable);
+  };
+  // A tile copes by itself with rows that differ in length.
+  const auto *Found = find_if(At.Loops, [&](const For *Slope) {
+    return any_of(At.Loops, [&](const For *Inner) {
+      return Bounds(*Slope, Inner) &&
+             stemOf(*Inner->Variable) != stemOf(*Slope->Variable) &&
+             (At.isReduction(*Slope) || At.isReduction(*Inner));
+    });
+  });
+  if (At.Loops.size() < 3 || Found == At.Loops.end() ||
+      At.tripsOf(**Found) < 2 * Size)
+    return;
+  const For &Slope = **Found;
+
+  Plan P = At.From;
+  Polynomial First = originOf(P, Slope.Variable, Slope.Variable);
+  Variable Strip = stripMine(P, Slope.Variable, Size, First);
+  if (!P)
+    return;
+  // The strips go as far out as the loops around allow.
+  SmallVector<Variable> Order = {Strip};
+  for (const auto *Outer = Found;
+       Outer != At.Loops.begin() && Outer[-1]->onlyLoop() == *Outer &&
+       !At.isReduction(*Outer[-1]) && !Bounds(*Outer[-1], &Slope);
+       --Outer)
+    Order.insert(Order.begin() + 1, Outer[-1]->Variable);
+  permute(P, Order);
+
+  Polynomial Start = First + Polynomial(*Strip) * Size;
+  Range Whole{Start, Start + (Size - 1)};
+  for (const For *L : At.Loops)
+    if (const For *Now = P.loop(L->Variable); Now && Bounds(Slope, L))
+      splitRange(
+          P, L->Variable,
+          {extreme(At.K.Symbols, Now->First, *Slope.Variable, Whole, true),
+           extreme(At.K.Symbols, Now->Last, *Slope.Variable, Whole, false)});
+  At.offer(std::move(P), "cut loop " + labelOf(*Slope.Variable) +
+                             " into strips, and those into rectangles");
+}
+
+} // namespace nestfold::schedule

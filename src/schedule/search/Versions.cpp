@@ -1,0 +1,311 @@
+#include "schedule/search/Versions.h"
+
+#include "schedule/cost/Crossing.h"
+#include "schedule/ir/Printer.h"
+#include "schedule/lower/Lower.h"
+#include "schedule/steps/Steps.h"
+
+#include "llvm/Support/TimeProfiler.h"
+
+#include <cmath>
+
+using namespace llvm;
+
+namespace nestfold::schedule {
+
+/// By how much a version must be expected to win for it to be written at all,
+/// and then for an input to be sent to it. Estimates are rough, and leaving a
+/// nest alone cannot lose.
+static constexpr double GainToEmit = 1.35, GainToRun = 1.2;
+
+bool Version::hasTile() const {
+  bool Found = false;
+  walk(Chosen.Steps.root(), [&](const Node &N, PathRef) {
+    Found |= isa<For>(N) && cast<For>(N).isInStep();
+  });
+  return Found;
+}
+
+/// Large enough to overflow the second cache, then the same with rows that
+/// share its sets, and then small.
+static SmallVector<Scenario, 0> scenariosFor(const Estimate &Original,
+                                             const Machine &Target,
+                                             const SizeSpace &Space,
+                                             const Circumstances &Given) {
+  constexpr int64_t Small = 9, Largest = 1 << 19;
+  SmallVector<Scenario, 0> All;
+  auto Overflows = [&](int64_t Trips) {
+    return Original.evaluate(Space.at(Space.uniform(Trips))).Footprint >=
+           double(5 * Target.Caches[1].Bytes);
+  };
+  // Fewer trips would leave only the edges of tiles, even if a deep nest then
+  // has more data than any program gives it.
+  constexpr int64_t Fewest = 49, Modest = 17;
+  int64_t Trips = Fewest;
+  while (Trips < Largest && !Overflows(Trips))
+    Trips = Trips * 3 / 2 | 1;
+  bool IsExcessive = Trips == Fewest && Overflows(2 * Modest);
+  auto Add = [&](const SizeSpace::Point &Counts, bool Aliased) {
+    All.push_back({Counts, Space.at(Counts),
+                   Space.at(IsExcessive ? Space.uniform(Modest) : Counts)});
+    All.back().In.Aliased = Aliased;
+  };
+
+  SizeSpace::Point Large = Space.uniform(Trips);
+  bool IsProfiled = false;
+  for (auto [Axis, Count] : zip(Space.axes(), Large))
+    if (double Counted = Given.Trips.lookup(Axis.Loop->Name); Counted > 0) {
+      Count = int64_t(Counted);
+      IsProfiled = true;
+    }
+  Add(Large, false);
+  if (!Space.axes().empty() || !Space.strides().empty())
+    Add(Large, true);
+  if (!IsProfiled && Space.uniform(Small) != Large)
+    Add(Space.uniform(Small), false);
+  return All;
+}
+
+/// A nest that goes over its data again and again is where a program spends its
+/// time. One that goes over it once is given less planning, and less code.
+static Limits limitsFor(bool Repeats, Limits Allowed) {
+  constexpr size_t LittleWork = 80000;
+  Allowed.BytesForTwice = Repeats ? 40000 : 9000;
+  if (!Repeats && !Allowed.Force)
+    Allowed.Work = std::min(Allowed.Work, LittleWork);
+  return Allowed;
+}
+
+/// The gain that repays \p Bytes of code.
+static double gainToEmit(double Bytes, const Limits &Allowed) {
+  double Free = Allowed.BytesForTwice / 6;
+  return GainToEmit + 3 * std::max(Bytes - Free, 0.0) / Allowed.BytesForTwice;
+}
+
+/// The strides, known only at run time, at which \p Root goes from row to row.
+static SmallVector<Polynomial, 0> rowStridesOf(const Kernel &K) {
+  SmallVector<Polynomial, 0> Strides;
+  for (const Array *Of : K.Arguments)
+    for (const Polynomial &Stride : drop_begin(Of->Strides, Of->TableRank))
+      if (!Stride.asConstant() && !is_contained(Strides, Stride))
+        Strides.push_back(Stride);
+  return Strides;
+}
+
+/// Spares LLVM's vectoriser its own checks.
+static void markIndependentLoops(Plan &P) {
+  SmallVector<Variable> Innermost;
+  walk(P.root(), [&](const Node &N, PathRef Around) {
+    const auto *L = dyn_cast<For>(&N);
+    if (L && L->Order == LoopKind::Serial && !hasLoop(L->Body) &&
+        !L->isBinding() && none_of(loopsOf(Around), [](const For *Outer) {
+          return Outer->isInStep();
+        }))
+      Innermost.push_back(L->Variable);
+  });
+  for (Variable Loop : Innermost) {
+    Plan Tried = P;
+    setKind(Tried, Loop, LoopKind::Independent);
+    if (Tried)
+      P = std::move(Tried);
+  }
+}
+
+namespace {
+
+/// Chooses among the best plans, from the last version to the first, so that
+/// each is weighed against what would run if it did not.
+class Chooser {
+public:
+  Chooser(Kernel &K, const Machine &Target, const SizeSpace &Space,
+          const Circumstances &Given, const Limits &Allowed,
+          const Candidate &Original)
+      : K(K), Target(Target), Space(Space), Given(Given), Allowed(Allowed),
+        Original(Original) {}
+
+  /// The least that \p C gains over \p Rival, whatever the conditions on data
+  /// do.
+  double gainOf(const Candidate &C, Sizes In,
+                function_ref<double(const Sizes &)> Rival) const;
+  double cyclesOf(const Candidate &C, const Sizes &In) const;
+  Polynomial overheadOf(const Candidate &C) const;
+  void add(const Candidate &C, const Scenario &For);
+
+  void addTiny(const Candidate &Smallest);
+
+  SmallVector<Version, 0> Versions;
+
+private:
+  double cyclesSoFar(const Sizes &In) const;
+
+  Kernel &K;
+  const Machine &Target;
+  const SizeSpace &Space;
+  const Circumstances &Given;
+  const Limits &Allowed;
+  const Candidate &Original;
+  SmallVector<Territory, 0> Territories;
+};
+
+} // namespace
+
+Polynomial Chooser::overheadOf(const Candidate &C) const {
+  // The guard and the version are a call each, and the pool an atomic exchange.
+  bool UsesPool = rangeOf(C.BufferBytes).High > Allowed.StackBytes;
+  return Given.GuardCycles + int64_t(Target.Call * (UsesPool ? 3.5 : 1.5));
+}
+
+double Chooser::cyclesOf(const Candidate &C, const Sizes &In) const {
+  return C.Cost->cycles(In) + (&C == &Original ? 0 : In(overheadOf(C)));
+}
+
+double Chooser::cyclesSoFar(const Sizes &In) const {
+  for (auto [Each, Where] : zip(Versions, Territories))
+    if (Where.contains(Space, In))
+      return cyclesOf(Each.Chosen, In);
+  return cyclesOf(Original, In);
+}
+
+double Chooser::gainOf(const Candidate &C, Sizes In,
+                       function_ref<double(const Sizes &)> Rival) const {
+  if (!Original.Cost->dependsOnData() && !C.Cost->dependsOnData())
+    return Rival(In) / cyclesOf(C, In);
+  double Least = std::numeric_limits<double>::infinity();
+  for (double Odds : {Regions::Odds.front(), Regions::Odds.back()}) {
+    In.Taken = Odds;
+    Least = std::min(Least, Rival(In) / cyclesOf(C, In));
+  }
+  return Least;
+}
+
+void Chooser::add(const Candidate &C, const Scenario &For) {
+  TimeTraceScope Timer("nestfold crossings");
+  auto Unchanged = [&](const Sizes &In) { return cyclesOf(Original, In); };
+  auto Wins = [&](const Sizes &In) {
+    // A version that is all borders there runs the program's own loops.
+    if (double Own = C.Cost->cycles(In), Stock = Unchanged(In);
+        Versions.empty() &&
+        std::abs(Own - Stock) + In(overheadOf(C)) < 0.02 * Stock)
+      return true;
+    // Between two versions a close call does no harm.
+    constexpr double Close = 0.97;
+    return gainOf(C, In, [&](const Sizes &Case) {
+             double Stock = Unchanged(Case) / GainToRun;
+             return Versions.empty()
+                        ? Stock
+                        : std::min(Stock, cyclesSoFar(Case) / Close);
+           }) >= 1;
+  };
+  Territory Where = findTerritory(Space, For.Trips, Wins);
+  Version New{C, constraintsOf(K, Space, Where, rowStridesOf(K)),
+              gainOf(C, For.In, Unchanged), overheadOf(C)};
+  Versions.insert(Versions.begin(), std::move(New));
+  Territories.insert(Territories.begin(), std::move(Where));
+}
+
+/// For sizes that fit in one tile, getting the loops over tiles ready takes as
+/// long as the work. A copy that is simplified for them has no such loops.
+void Chooser::addTiny(const Candidate &Smallest) {
+  constexpr int64_t Most = 4, MaxBytes = 1500;
+  // Here a wrong estimate costs only a few cycles.
+  constexpr double LeastGain = 1.1;
+  size_t Axes = Space.axes().size();
+  Territory Where{.Least = SmallVector<int64_t, 4>(Axes, Most),
+                  .Most = SmallVector<int64_t, 4>(Axes, Most)};
+  Constraints Known;
+  for (const auto &Axis : Space.axes())
+    addConstraints({Axis.Trips - 1, Most - Axis.Trips}, Known);
+  std::optional<Block> Lowered = lower(K, Target, Smallest.Steps.root(), Known);
+  if (!Axes || !Lowered)
+    return;
+  Candidate Tiny = Smallest;
+  Tiny.Cost = std::make_shared<Estimate>(K, Target, *Lowered);
+  auto GainAt = [&](const SizeSpace::Point &Trips) {
+    return gainOf(Tiny, Space.at(Trips),
+                  [&](auto &In) { return cyclesOf(Original, In); });
+  };
+  double Gain = GainAt(Where.Most);
+  if (Gain < GainToEmit || Tiny.Cost->codeBytes() > MaxBytes)
+    return;
+  for (bool Shrank = true; std::exchange(Shrank, false);)
+    for (int64_t &Least : Where.Least) {
+      --Least;
+      bool Wins = Least > 0 && GainAt(Where.Least) >= LeastGain;
+      Least += !Wins;
+      Shrank |= Wins;
+    }
+  Versions.insert(Versions.begin(), {Tiny, constraintsOf(K, Space, Where, {}),
+                                     Gain, overheadOf(Tiny), /*IsTiny=*/true});
+}
+
+Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
+                                             const Machine &Target,
+                                             const Circumstances &Given,
+                                             const Limits &Most,
+                                             raw_ostream *Dump) {
+  SizeSpace Space(K);
+  auto Original = std::make_shared<const Estimate>(K, Target, K.Original);
+  SmallVector<Scenario, 0> Scenarios =
+      scenariosFor(*Original, Target, Space, Given);
+  Estimate::Outcome Large = Original->evaluate(Scenarios.front().In);
+  bool Repeats = !Given.Trips.empty() || Large.Iterations > 3 * Large.Footprint;
+  Limits Allowed = limitsFor(Repeats, Most);
+  if (Allowed.Force)
+    Scenarios.truncate(1);
+  else if (!Repeats && !Scenarios.back().In.Aliased)
+    Scenarios.truncate(std::max<size_t>(Scenarios.size() - 1, 1));
+  if (Dump) {
+    print(*Dump, K.Original);
+    for (const Scenario &Each : Scenarios) {
+      interleaveComma(Each.Trips, *Dump << "scenario: ");
+      *Dump << (Each.In.Aliased ? " with aliased rows\n" : "\n");
+    }
+  }
+  Findings Found = search({.Steps = Plan(K, Order), .Cost = Original}, Target,
+                          Scenarios, Allowed, Dump);
+  Chooser Choice(K, Target, Space, Given, Allowed, Found.Original);
+
+  // A further version must beat all those before it, in its own scenario.
+  SmallVector<unsigned> Worthy;
+  double Code = 0;
+  for (auto [Number, Best] : enumerate(Found.Best)) {
+    auto Rival = [&](const Sizes &In) {
+      double Least = Choice.cyclesOf(Found.Original, In);
+      for (unsigned Earlier : Worthy)
+        Least = std::min(Least, Choice.cyclesOf(*Found.Best[Earlier], In));
+      return Least;
+    };
+    // Only a nest that gains on large inputs is worth code for others.
+    if (!Best || Code + Best->Cost->codeBytes() > Allowed.Code ||
+        (Number && Worthy.empty()))
+      continue;
+    // Where sizes are fixed, one run must repay fetching the code, a cycle for
+    // each byte.
+    const Sizes &In = Scenarios[Number].In;
+    double Bytes = Best->Cost->codeBytes();
+    if (!Allowed.Force &&
+        (Choice.gainOf(*Best, In, Rival) < gainToEmit(Bytes, Allowed) ||
+         (!Number && Rival(In) - Choice.cyclesOf(*Best, In) < Bytes)))
+      continue;
+    Worthy.push_back(Number);
+    Code += Bytes;
+  }
+  if (Worthy.empty())
+    return Found.Obstacle.value_or(
+        refuse(Reason::NoGain, "its loops are in a good order"));
+
+  if (Allowed.Force)
+    Choice.Versions.push_back({*Found.Best.front(), {}, 1, 0});
+  else
+    for (unsigned Number : reverse(Worthy))
+      Choice.add(*Found.Best[Number], Scenarios[Number]);
+  if (const std::optional<Candidate> &Small = Found.Best.back();
+      Small && !Allowed.Force && Given.Trips.empty() && Repeats &&
+      Small->BufferBytes.isZero())
+    Choice.addTiny(*Small);
+  for (Version &Each : Choice.Versions)
+    markIndependentLoops(Each.Chosen.Steps);
+  return std::move(Choice.Versions);
+}
+
+} // namespace nestfold::schedule
