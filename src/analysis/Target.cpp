@@ -53,6 +53,10 @@ static InlineWidths inlineWidthsOf(const Function &F) {
       return {0, 0, 0};
     return {64, 64, Has("+m") ? Word : 0};
   }
+  if (Target.isWasm())
+    return {64, 0, 64};
+  if (Target.isMIPS() || Target.isPPC32())
+    return {64, 0, 0};
   if (Word < 32 || Target.getArch() == Triple::lanai)
     return {0, 0, 0};
   return {Word, 0, 0};

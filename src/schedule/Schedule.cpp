@@ -3,6 +3,7 @@
 
 #include "schedule/Schedule.h"
 
+#include "analysis/Target.h"
 #include "form/LoopMarks.h"
 #include "schedule/Install.h"
 #include "schedule/deps/ValueFlow.h"
@@ -85,6 +86,10 @@ void Scheduler::findColdLoops() {
 Result<NestPlan> Scheduler::plan(Loop &First, Loop &Last) {
   if (Cold.contains(&First))
     return refuse(Reason::NoGain, "the profile shows that it hardly runs");
+  // Bounds are computed in 64 bits, and LLVM makes products of their shifts.
+  if (!multipliesInline(W.Known.F, 64, /*Checked=*/false) &&
+      !W.Known.F.hasOptSize())
+    return refuse(Reason::LibraryCall, "a routine for multiplication");
   std::optional<Scope> Where;
   if (&First != &Last &&
       !(Where = extract::scopeOfSiblings(First, Last, W.Known)))

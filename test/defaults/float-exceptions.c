@@ -2,7 +2,11 @@
 // neither may what the vectoriser makes of a rewrite.
 //
 // RUN: %clang -O2 %s -lm -o %t && %t | FileCheck %s
-// RUN: %clang -O3 -march=native %s -lm -o %t && %t | FileCheck %s
+//
+// For some processors the vectoriser raises it in the program's own loops.
+// RUN: clang -O3 -march=native %s -lm -o %t && %t > %t.stock
+// RUN: %clang -O3 -march=native %s -lm -o %t && %t | diff %t.stock -
+//
 // RUN: %clang -O2 -Rpass=nestfold -Rpass-missed=nestfold -S -o /dev/null %s 2>&1 | FileCheck %s --check-prefix=REMARK
 // CHECK: {{^}}0 0 0{{$}}
 

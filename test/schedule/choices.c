@@ -18,8 +18,8 @@ KERNEL void stepping(unsigned *To, const unsigned *From, int N, int Step) {
 
 // Rows that would share a set of the cache go to a version with fewer lanes.
 // PLAN-LABEL: in rowSums:
-// PLAN: if {{.*}}floor(4*n1 + 15,
 // PLAN: 16 iterations side by side
+// PLAN: if {{.*}}floor(4*n1 + 15,
 // PLAN: 8 iterations side by side
 void rowSums(float *Y, const float *A, int M, int N) {
   for (int I = 0; I < M; I++) {
@@ -60,7 +60,7 @@ DRIVER int main(void) {
   // CHECK: pivots: restructured
   TRY("pivots", eliminate(A, B, 100));
   // CHECK: a short window: restructured
-  TRY("a short window", filter(A, B, C, 1000, 7));
+  TRY("a short window", filter(A, B, C, 5000, 7));
   // CHECK: a long window: original
-  TRY("a long window", filter(A, B, C, 1000, 500));
+  TRY("a long window", filter(A, B, C, 5000, 500));
 }

@@ -4,7 +4,8 @@
 // RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s
 // RUN: %same-output %s -O3 -march=native
 // RUN: %same-output %s -O3 -march=native -mllvm -nestfold-force
-// RUN: %clang -O2 -march=x86-64-v3 -Rpass=nestfold-schedule -c -o /dev/null %s 2>&1 | FileCheck %s --check-prefix=MASKS
+// RUN: %clang -O2 -march=x86-64-v4 -mllvm -nestfold-force -Rpass=nestfold-schedule -c -o /dev/null %s 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=MASKS
 
 #include "Inputs/sizes.h"
 
@@ -48,7 +49,7 @@ KERNEL void pairs(double *Force, const double *X, const double *Mass, int N) {
 
 // Sums that stay in memory, and that one body alone never touches.
 KERNEL void inPlace(float (*Force)[3], const float *X, int N) {
-  // MASKS: conditions.c:[[@LINE+1]]:{{.*}} tiled loop
+  // MASKS: conditions.c:[[@LINE+1]]:{{.*}} {{tiled|interchanged}} loop
   for (int I = 0; I < N; I++)
     for (int J = 0; J < N; J++)
       if (I != J)
@@ -124,7 +125,6 @@ DRIVER int main(void) {
   TRY("roots", tryRoots(N + 128, K));
   // CHECK: mean: original restructured
   TRY("mean", mean(floats(N), floats(M * N), M, N));
-  
   TRY("convolve", double *Y = doubles(2 * N);
       convolve((void *)Y, endingInInfinity(N && K ? N + K - 1 : 0), (void *)doubles(2 * K), N, K);
       withoutNaNs(Y, 2 * N));

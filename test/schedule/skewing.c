@@ -44,7 +44,7 @@ DRIVER int main(void) {
   // Only a grid of a megabyte is worth it.
   static const int AroundSteps[] = {0, 1, 3, 7, 8, 9, 17, -1};
   // CHECK: diffuse: original restructured
-  SWEEP("diffuse", 371, AroundSteps, diffuse(doubles(M * N), doubles(M * N), M, N, *Size));
+  SWEEP("diffuse", 401, AroundSteps, diffuse(doubles(M * N), doubles(M * N), M, N, *Size));
   // CHECK: passes: original restructured
-  SWEEP("passes", 371, AroundSteps, passes(doubles(M * N), doubles(M * N), doubles(M * N), M, N));
+  SWEEP("passes", 401, AroundSteps, passes(doubles(M * N), doubles(M * N), doubles(M * N), M, N));
 }

@@ -98,8 +98,9 @@ DRIVER int main(void) {
 #define TRY(Name, ...) SWEEP(Name, 5, AroundStrips, __VA_ARGS__)
   // CHECK: paths: original restructured
   TRY("paths", paths(ints(N * N), N));
+  static const int Larger[] = {0, 1, 2, 47, 145, 529, -1};
   // CHECK: eliminate: original restructured
-  TRY("eliminate", eliminate(doubles(N * N), N));
+  SWEEP("eliminate", 5, Larger, eliminate(doubles(N * N), N));
   // CHECK: intervals: original restructured
   TRY("intervals", intervals(ints(N * N), N));
   // CHECK: project: original restructured

@@ -74,14 +74,13 @@ DRIVER int main(void) {
   TRY("product", product(floats(M * N), floats(M * K), floats(K * N), M, N, K));
   // CHECK: widening: original restructured
   TRY("widening", widening(ints(M * N), bytes(M * K), bytes(K * N), M, N, K));
-  
   TRY("least", least(doubles(M * N), doubles(M * K), doubles(K * N), M, N, K));
   // CHECK: row sums: original restructured
   TRY("row sums", rowSums(floats(M), floats(M * N), floats(N), M, N));
   // CHECK: filter: original restructured
   TRY("filter", filter(floats(N), floats(N && K ? N + K - 1 : 0), floats(K), N, K));
   // CHECK: transpose: original restructured
-  TRY("transpose", transpose(floats(M * N), floats(M * N), M, N));
+  SWEEP("transpose", 131, AroundTiles, transpose(floats(M * N), floats(M * N), M, N));
 
   // The columns of one operand fill several blocks, the last of them in part.
   static const int Wide[] = {1, 13, -1};

@@ -170,6 +170,8 @@ double Interpreter::apply(const Expr &E, ArrayRef<double> Of) {
   case Instruction::ZExt:
     return double(int64_t(A) & maskTrailingOnes<uint64_t>(
                                    E.Operands[0]->Ty->getScalarSizeInBits()));
+  case Instruction::BitCast:
+    return bit_cast<int32_t>(float(A));
   case Instruction::Freeze:
   case Instruction::Trunc:
   case Instruction::SExt:

@@ -11,7 +11,7 @@ struct Territory {
   SizeSpace::Point Least, Most;
   int64_t LeastVolume = 0;
   /// Strides that must be more than one element, by their place in `strides`.
-  llvm::SmallVector<unsigned, 2> LongStrides;
+  llvm::SmallVector<unsigned, 2> LongStrides = {};
   /// Whether its rows must not lie a power of two apart.
   bool AvoidsAliasing = false;
 

@@ -16,6 +16,8 @@
 #include "llvm/Transforms/Scalar/LoopPassManager.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
 #include "llvm/Transforms/Utils/FunctionComparator.h"
+#include "llvm/Transforms/Utils/LCSSA.h"
+#include "llvm/Transforms/Utils/LoopSimplify.h"
 #include "llvm/Transforms/Utils/Mem2Reg.h"
 
 #define DEBUG_TYPE "nestfold-schedule"
@@ -168,8 +170,15 @@ Function &Outliner::finish(Function &F, const DebugLoc &Nest) const {
                                                  /*UseMemorySSA=*/true));
   Passes.addPass(EarlyCSEPass());
   Passes.addPass(ADCEPass());
+  Passes.addPass(LoopSimplifyPass());
+  Passes.addPass(LCSSAPass());
   Passes.run(F, Analyses);
   Analyses.clear(F, F.getName());
+  // What has left its loop belongs to no line.
+  if (DISubprogram *Own = F.getSubprogram())
+    for (Instruction &I : instructions(F))
+      if (!I.getDebugLoc())
+        I.setDebugLoc(DILocation::get(F.getContext(), 0, 0, Own));
 
   GlobalNumberState Numbers;
   // DenseMap reserves the two largest keys.

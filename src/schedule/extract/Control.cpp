@@ -123,6 +123,24 @@ bool Control::alwaysFollows(BasicBlock &Block, BasicBlock &Fork) const {
   return true;
 }
 
+/// Adds \p New to \p Any. Two alternatives that differ only in the outcome of
+/// one test become one, without it.
+static void addAlternative(Condition &Any, Constraints New) {
+  for (Constraints &Old : Any) {
+    auto IsOwn = [&](const Polynomial &P) { return !is_contained(New, P); };
+    const auto *Own = find_if(Old, IsOwn);
+    if (Own == Old.end())
+      return;
+    if (Old.size() == New.size() && count_if(Old, IsOwn) == 1 &&
+        is_contained(New, -*Own - 1)) {
+      erase(New, -*Own - 1);
+      Any.erase(&Old);
+      return addAlternative(Any, std::move(New));
+    }
+  }
+  Any.push_back(std::move(New));
+}
+
 std::optional<Reach> Control::join(BasicBlock &Block) {
   SmallVector<const Reach *, 2> Ways;
   for (BasicBlock *From : predecessors(&Block))
@@ -135,11 +153,9 @@ std::optional<Reach> Control::join(BasicBlock &Block) {
   if (alwaysFollows(Block, Fork))
     return reachOf(Fork);
   Reach Joined{{}, Ways.front()->Tests};
-  for (const Reach *Way : Ways) {
+  for (const Reach *Way : Ways)
     for (const Constraints &Alternative : Way->Where)
-      if (!is_contained(Joined.Where, Alternative))
-        Joined.Where.push_back(Alternative);
-  }
+      addAlternative(Joined.Where, Alternative);
   // The fork's tests stay, so that they can still skip the loops around.
   if (any_of(Ways,
              [&](const Reach *Way) { return Way->Tests != Joined.Tests; })) {
@@ -276,7 +292,8 @@ Control::MaybeRefusal Control::leave(BasicBlock &Block) {
     const Constraints *Case = likelyCase(*Sides[Side]);
     if (!Case ||
         !all_of(*Case, [](const Polynomial &P) { return P.isInvariant(); }) ||
-        !leadsToAllWork(Block, To))
+        !(leadsToAllWork(Block, To) ||
+          !M.Values.scope().contains(Branch->getSuccessor(!Side))))
       continue;
     for (const Polynomial &P : *Case)
       M.Needs.nonNegative(P, Purpose::TripCount);

@@ -162,7 +162,7 @@ Block Edges::rectangle() {
   if (Lanes == 1 || rangeOf(T.Columns.Last - Rest).High < 0)
     return Nodes;
   if (Gathers && !T.Rows && Lanes <= 4) {
-    append_range(Nodes, oneByOne(Rest));
+    append_range(Nodes, under(K, {T.Columns.Last - First}, oneByOne(Rest)));
     return Nodes;
   }
   const Symbol &Column = T.Names.variable(*T.Columns.Variable);

@@ -149,15 +149,14 @@ SmallVector<Shape> shapesFor(const Site &At, const TileLoops &In) {
       std::min(Chains, std::max(Target.VectorRegisters / (Held + 1), 1U)));
   // A window that slides puts every load of a whole line across two. The widest
   // vectors then gain nothing for the clock that they cost.
-  unsigned Bits = Target.VectorBits;
-  if (Bits > Target.VectorizerBits && Lanes == At.lanesFor(In.Body) &&
-      slides(At, In))
-    Lanes /= 2, Bits /= 2;
-  // More than a few lines of each row would only crowd the caches.
+  // Otherwise, more than a few lines of each row would only crowd the caches.
   constexpr unsigned MaxLines = 4;
-  if (Lanes > 1)
-    Chains =
-        std::min<unsigned>(Chains, MaxLines * Target.cacheLine() * 8 / Bits);
+  if (!slides(At, In) && Lanes > 1)
+    Chains = std::min<unsigned>(Chains, MaxLines * Target.cacheLine() * 8 /
+                                            Target.VectorBits);
+  else if (Target.VectorBits > Target.VectorizerBits &&
+           Lanes == At.lanesFor(In.Body))
+    Lanes = std::max(Lanes / 2, 1U);
   unsigned Scattered = countScattered(At, *In.Lanes);
   if (!Scattered || Lanes == 1) {
     Add({1, Chains, Lanes});

@@ -14,8 +14,8 @@
 
 // Neither the function nor its caller still claims to touch only arguments.
 // POOL: define {{.*}}@product({{.*}} #[[PROMISES:[0-9]+]]
-// POOL: @__nestfold_pool_v1
 // POOL: define {{.*}}@square({{.*}} #[[PROMISES]]
+// POOL: @__nestfold_pool_v1
 // POOL: attributes #[[PROMISES]] = { nofree noinline norecurse nounwind memory(readwrite,
 
 // NONE-NOT: __nestfold_pool
@@ -29,7 +29,7 @@ __attribute__((noinline)) void product(unsigned *To, const unsigned *X, const un
     for (int J = 0; J < N; J++) {
       unsigned Sum = 0;
       for (int K = 0; K < N; K++)
-        Sum += X[I * N + K] * Y[K * N + J];
+        Sum += X[I * N + K] & Y[K * N + J];
       To[I * N + J] = Sum;
     }
 }
@@ -63,7 +63,7 @@ struct {
 DRIVER static void multiply(int Busy) {
   for (int Slot = 0; Slot < 8; Slot++)
     Pool.Taken[Slot] = Slot < Busy;
-  product(A, B, C, 128);
+  product(A, B, C, 160);
   for (int Slot = 0; Slot < 8; Slot++) {
     char *Start = Memory + Slot * (4 << 20);
     if (memcmp(Start, Start + 4096, 4096))

@@ -10,7 +10,7 @@
 // nestfold leaves these alone, so they add no remarks.
 #define DRIVER __attribute__((noinline, optnone))
 
-enum { Length = 1 << 14 };
+enum { Length = 1 << 15 };
 static unsigned A[Length], B[Length], C[Length];
 static const char *Path;
 
