@@ -218,15 +218,26 @@ MaybeLifted Lifter::recurrence(PHINode &Phi, const Loop &L) {
   return Guess;
 }
 
-/// The step of \p Phi, if it is a counter of \p L that cannot wrap.
-static std::optional<int64_t> exactStepOf(PHINode &Phi, const Loop &L) {
+/// The step of \p Phi, if it is a counter of \p L.
+static std::optional<int64_t> constantStepOf(PHINode &Phi, const Loop &L) {
   using namespace PatternMatch;
   const APInt *Step = nullptr;
   if (!L.getLoopPreheader() || !L.getLoopLatch() ||
       !match(Phi.getIncomingValueForBlock(L.getLoopLatch()),
-             m_NSWAdd(m_Specific(&Phi), m_APInt(Step))))
+             m_Add(m_Specific(&Phi), m_APInt(Step))) ||
+      !Step->isSignedIntN(32))
     return std::nullopt;
-  return Step->trySExtValue();
+  return Step->getSExtValue();
+}
+
+/// The same, if it cannot wrap.
+static std::optional<int64_t> exactStepOf(PHINode &Phi, const Loop &L) {
+  std::optional<int64_t> Step = constantStepOf(Phi, L);
+  return Step && cast<Instruction>(
+                     Phi.getIncomingValueForBlock(L.getLoopLatch()))
+                     ->hasNoSignedWrap()
+             ? Step
+             : std::nullopt;
 }
 
 bool Lifter::isOuterCounter(const Symbol &S) const {
@@ -242,7 +253,7 @@ MaybeLifted Lifter::outerCounter(PHINode &Phi) {
   const Loop *L = Known.LI.getLoopFor(Phi.getParent());
   if (!L || L->getHeader() != Phi.getParent() || !L->contains(&Here.before()))
     return std::nullopt;
-  std::optional<int64_t> Step = exactStepOf(Phi, *L);
+  std::optional<int64_t> Step = constantStepOf(Phi, *L);
   ICmpInst *Test = Step ? L->getLatchCmpInst() : nullptr;
   if (!Test)
     return std::nullopt;
@@ -250,7 +261,7 @@ MaybeLifted Lifter::outerCounter(PHINode &Phi) {
   for (PHINode &Tested : L->getHeader()->phis()) {
     std::optional<int64_t> Unit = exactStepOf(Tested, *L);
     Value *Origin = Tested.getIncomingValueForBlock(Preheader);
-    if ((Unit != 1 && Unit != -1) ||
+    if (!Unit || !*Unit || *Step % *Unit ||
         !isGuaranteedNotToBeUndefOrPoison(Origin) ||
         !is_contained(Test->operands(),
                       Tested.getIncomingValueForBlock(L->getLoopLatch())))
@@ -264,8 +275,9 @@ MaybeLifted Lifter::outerCounter(PHINode &Phi) {
                 Start = Read(*Phi.getIncomingValueForBlock(Preheader));
     if (Now && First && Start && Now->Needs.empty() && First->Needs.empty() &&
         Start->Needs.empty())
-      return Lifted{Start->Value + (Now->Value - First->Value) * *Unit * *Step,
-                    /*IsSigned=*/true};
+      return Lifted{Start->Value +
+                        (Now->Value - First->Value) * (*Step / *Unit),
+                    /*IsSigned=*/exactStepOf(Phi, *L).has_value()};
     break;
   }
   return std::nullopt;

@@ -97,6 +97,10 @@ Result<FlatPlan> Reroller::planLongRuns(const Pattern &Found,
 }
 
 bool Reroller::tryFlat(const Pattern &Found, bool MayGuard) {
+  // A loop of several copies would remain, and LLVM's vectoriser can take the
+  // value that leaves it from the wrong one.
+  if (FirstRefusal && FirstRefusal->Why == Reason::PartialResult)
+    return false;
   if (std::optional<Refusal> Why = whyFloatsForbid(Found))
     return decline(*Why);
   std::optional<SpeedEstimate> Speed;

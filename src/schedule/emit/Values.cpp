@@ -193,8 +193,14 @@ Value *ValueEmitter::computeOne(const Expr &E, ArrayRef<Value *> Operands) {
     return Whole;
   }
   case Expr::Shuffle:
+    // A lane that repeats another may prove to be unused. LLVM would then
+    // compute on anything there, and raise exceptions.
     if (E.Lanes.size() == 1)
-      return B.CreateExtractElement(Operands[0], E.Lanes[0]);
+      return B.CreateExtractElement(
+          E.Ty->isFloatingPointTy() && E.Operands[0]->Kind == Expr::Apply
+              ? B.CreateArithmeticFence(Operands[0], Operands[0]->getType())
+              : Operands[0],
+          E.Lanes[0]);
     return Operands.size() == 1
                ? B.CreateShuffleVector(Operands[0], E.Lanes)
                : B.CreateShuffleVector(Operands[0], Operands[1], E.Lanes);

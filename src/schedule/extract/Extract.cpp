@@ -113,6 +113,11 @@ static void chooseOrigin(Draft &M, CountedLoop &L) {
     for (int64_t Sign : {1, -1})
       Origins.push_back(M.var(Outer) * Sign);
 
+  // The loops of a nest that is tiled already start at a maximum.
+  for (const Polynomial::Term &T : L.Last.terms())
+    if (T.Coefficient < 0 && T.Factors.size() == 1 && T.Factors[0]->selects() &&
+        T.Factors[0]->Depth)
+      Origins.push_back(-Polynomial(T));
   auto Shifted = [&](const Polynomial &P, const Polynomial &Origin) {
     return M.symbols().substitute(P, Dim, Polynomial(Dim) - Origin);
   };

@@ -12,7 +12,15 @@ namespace nestfold::schedule {
 
 /// Whether LLVM's vectoriser would make idle lanes of \p L, which is innermost,
 /// raise floating-point exceptions that scalar code does not.
-static bool raisesInVectors(const Kernel &K, const For &L) {
+static bool raisesInVectors(const Kernel &K, const Machine &Target,
+                            const For &L) {
+  // Wider values leave it so few lanes that floats fill half a register.
+  unsigned Lanes = Target.VectorizerBits / widthsOf(L.Body).Widest;
+  auto IsHalfFull = [&](const Expr *E) {
+    return mayRaise(*E) && !Instruction::isCast(E->Op.Opcode) && Lanes > 1 &&
+           Lanes * E->Operands[0]->Ty->getScalarSizeInBits() <
+               Target.ShuffleBits;
+  };
   // It loads the cells between those of a strided read, and may compute on
   // them.
   auto HasGaps = [&](const Access *A) {
@@ -23,6 +31,7 @@ static bool raisesInVectors(const Kernel &K, const For &L) {
   };
   return any_of(statementsOf(L.Body), [&](const Statement &S) {
     return findGuardedDivision(S.Assignment->value()) ||
+           any_of(S.Assignment->expressions(), IsHalfFull) ||
            ((!S.Around.empty() || any_of(S.Reads, HasGaps)) &&
             any_of(S.Assignment->expressions(),
                    [](auto *E) { return mayRaise(*E); }));
@@ -42,7 +51,7 @@ static std::optional<Block> lower(Kernel &K, const Machine &Target,
       if (New && !isWithinBudget(*New))
         New.reset();
     } else if (L && !hasLoop(L->Body)) {
-      if (raisesInVectors(K, *L)) {
+      if (raisesInVectors(K, Target, *L)) {
         For Scalar = *L;
         Scalar.Order = LoopKind::Final;
         New = {K.add(std::move(Scalar))};

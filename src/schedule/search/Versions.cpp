@@ -248,6 +248,10 @@ Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
   SmallVector<Scenario, 0> Scenarios =
       scenariosFor(*Original, Target, Space, Given);
   Estimate::Outcome Large = Original->evaluate(Scenarios.front().In);
+  // A version is at least this many bytes, and fetching each takes a cycle.
+  constexpr double LeastCycles = 2000;
+  if (Large.Cycles < LeastCycles && !Most.Force)
+    return refuse(Reason::NoGain, "it is too short to repay more code");
   bool Repeats = !Given.Trips.empty() || Large.Iterations > 3 * Large.Footprint;
   Limits Allowed = limitsFor(Repeats, Most);
   if (Allowed.Force)
