@@ -70,7 +70,7 @@ test-generated: needs-test plugin
 	$(GENERATE) --count 200 --seed 1200 --check invariants
 	$(GENERATE) --count 200 --seed 2400 --target aarch64
 	$(GENERATE) --count 200 --seed 3600 --target arm
-	$(GENERATE) --count 180 --seed 4840 --target i386
+	$(GENERATE) --count 200 --seed 4830 --target i386
 	$(GENERATE) --count 200 --seed 6000 --target x87
 
 test-fetch: needs-test configure

@@ -53,8 +53,8 @@ SmallVector<Value *> Installer::argumentsOfVersion(CodeBuilder &B) {
   SmallVector<Value *> All;
   for (const Symbol *Parameter : Plan.Nest.Parameters)
     All.push_back(Expand.integer(B, Polynomial(*Parameter), B.getInt64Ty()));
-  for (const Symbol *Base : Plan.Nest.Arguments)
-    All.push_back(Expand.pointer(B, Polynomial(*Base)));
+  for (const Polynomial &Start : Plan.Nest.Arguments)
+    All.push_back(Expand.pointer(B, Start));
   for (const auto &Input : Plan.Nest.Inputs)
     All.push_back(
         std::holds_alternative<Value *>(Input)

@@ -36,7 +36,7 @@ static void printKernel(const extract::Extraction &Nest,
   for (auto [Parameter, Meaning] : zip(K.Parameters, Nest.Parameters))
     OS << "; " << Parameter->Name << " is " << Polynomial(*Meaning) << '\n';
   for (auto [Of, Base] : zip(K.Arguments, Nest.Arguments))
-    OS << "; " << Of->Name << " is " << Polynomial(*Base) << '\n';
+    OS << "; " << Of->Name << " is " << Base << '\n';
   if (!Guard.Description.empty())
     OS << "; given " << Guard.Description << '\n';
   printSignature(OS, K);

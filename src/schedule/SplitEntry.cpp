@@ -85,6 +85,8 @@ static bool findEntry(ArrayRef<CallInst *> Guards, BlockSet &Before) {
 static Function &copyWithoutGuards(Function &F, ArrayRef<CallInst *> Guards) {
   ValueToValueMapTy Copies;
   Function &Original = *CloneFunction(&F, Copies);
+  Original.removeFromParent();
+  F.getParent()->getFunctionList().insertAfter(F.getIterator(), &Original);
   Original.setName(F.getName() + ".original");
   Original.setLinkage(GlobalValue::InternalLinkage);
   Original.setDLLStorageClass(GlobalValue::DefaultStorageClass);

@@ -76,7 +76,7 @@ struct Machine {
   /// @}
 
   /// How many micro-operations it looks ahead for independent work.
-  double Window = 180;
+  double Window = 320;
 
   Timing Simple = {1, 1};
   Timing ScalarMultiply = {1, 3};

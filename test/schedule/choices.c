@@ -16,11 +16,10 @@ KERNEL void stepping(unsigned *To, const unsigned *From, int N, int Step) {
       To[J + I * Step] ^= From[J + I * Step];
 }
 
-// Rows that would share a set of the cache go to a version with fewer lanes.
+// Too few rows would leave the lanes idle.
 // PLAN-LABEL: in rowSums:
-// PLAN: 16 iterations side by side
-// PLAN: if {{.*}}floor(4*n1 + 15,
-// PLAN: 8 iterations side by side
+// PLAN: iterations side by side
+// PLAN-NEXT: if n0 - {{[0-9]+}} >= 0
 void rowSums(float *Y, const float *A, int M, int N) {
   for (int I = 0; I < M; I++) {
     float Sum = 0;

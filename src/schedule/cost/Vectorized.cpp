@@ -98,7 +98,7 @@ std::optional<Vectorized> vectorize(const Kernel &K, const Machine &Target,
   SmallVector<Statement, 0> Body = statementsOf(L.Body, To);
   if ((Bits.NeedsSubnormals && Target.VectorsFlushSubnormals) ||
       !Carried.areReductions() ||
-      (L.Order != LoopKind::Independent && overwritesOperand(K, Body, L)))
+      (!L.isIndependent() && overwritesOperand(K, Body, L)))
     return std::nullopt;
 
   // Instructions that multiply and add, or sum differences, widen as they go.

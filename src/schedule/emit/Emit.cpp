@@ -53,10 +53,12 @@ void Emitter::emitFor(const For &L) {
   SaveAndRestore Outside(Values.AccessGroup);
   if (L.Order == LoopKind::Final) {
     Properties = B.finalProperties();
-  } else if (L.Order == LoopKind::Independent) {
+  } else if (L.Order != LoopKind::Serial) {
     Values.AccessGroup = MDNode::getDistinct(K.Context, {});
     Properties = {
         B.property("llvm.loop.parallel_accesses", Values.AccessGroup)};
+    if (L.Order == LoopKind::Minor)
+      Properties.push_back(B.property("llvm.loop.unroll.disable"));
   }
   B.loop(First, Values.index(L.Last), 1, stemOf(*L.Variable), Properties, Body);
 }

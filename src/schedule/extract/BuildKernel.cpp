@@ -100,7 +100,7 @@ const schedule::Array &Builder::translate(const Reference &Ref) {
   size_t Number = K.Arguments.size();
   std::string Name = char('A' + Number % 26) +
                      (Number < 26 ? "" : std::to_string(Number / 26));
-  Into.Arguments.push_back(Of.Base);
+  Into.Arguments.push_back(Polynomial(*Of.Base) + Of.Offset);
   Into.ArrayNames[Name] = Of.Name;
   K.Arguments.push_back(&K.add(schedule::Array{
       schedule::Array::Argument, Name, Ref.Ty,

@@ -41,6 +41,8 @@ struct Array {
   bool HasRows = false;
   /// The bytes from one value of each subscript to the next.
   llvm::SmallVector<Polynomial, 0> Strides = {};
+  /// The bytes from `Base` to where all subscripts are zero.
+  Polynomial Offset = {};
 
   bool isScalar() const { return ScalarType; }
 };

@@ -33,20 +33,16 @@ static std::optional<Refusal> checkEffects(Draft &M, const Accesses &Memory) {
   return std::nullopt;
 }
 
-/// A version keeps other values in registers than the original does. A bfloat
-/// is at risk only when it goes from one block to the next.
+/// A version keeps other values in registers than the original does.
 static std::optional<Refusal> checkRegisters(const Draft &M) {
   const Facts &Known = M.Values.facts();
   auto IsLossy = [&](const Node &N) {
     Type *Ty = N.Ty->getScalarType();
-    return Ty->isHalfTy()
-               ? !Known.TTI.isTypeLegal(Ty)
-               : !Ty->isBFloatTy() && !keepsBitsInRegisters(*Ty, Known);
+    return Ty->isHalfTy() ? !Known.TTI.isTypeLegal(Ty)
+                          : !keepsBitsInRegisters(*Ty, Known);
   };
   for (const Statement &S : M.Body)
-    if (const Reference &To = S.target();
-        (To.Of->isScalar() && To.Ty->getScalarType()->isBFloatTy()) ||
-        any_of(S.Nodes, IsLossy))
+    if (any_of(S.Nodes, IsLossy))
       return refuse(Reason::LossyRegisters, describe(*S.Origin));
   return std::nullopt;
 }
@@ -140,6 +136,32 @@ static void chooseOrigin(Draft &M, CountedLoop &L) {
   rewriteInside(M, L, [&](const Polynomial &P) { return Shifted(P, Origin); });
 }
 
+/// Moves the parameters that all subscripts of an axis add into the pointer.
+/// Nests on different parts of an array then have the same kernel.
+static void chooseOrigin(Draft &M, Array &Of) {
+  SmallVector<Reference *> Refs;
+  for (Statement &S : M.Body)
+    for (Reference &Ref : S.Refs)
+      if (Ref.Of == &Of)
+        Refs.push_back(&Ref);
+  if (Refs.empty() || Of.HasRows)
+    return;
+  for (auto [Axis, Stride] : enumerate(Of.Strides))
+    for (const Polynomial::Term &T :
+         to_vector(Refs.front()->Subscripts[Axis].terms())) {
+      Polynomial Shift(T);
+      if (T.Factors.empty() || !Shift.isInvariant() ||
+          !(Of.Offset + Shift * Stride).isValid() ||
+          !all_of(Refs, [&](const Reference *Ref) {
+            return is_contained(Ref->Subscripts[Axis].terms(), T);
+          }))
+        continue;
+      Of.Offset += Shift * Stride;
+      for (Reference *Ref : Refs)
+        Ref->Subscripts[Axis] += -Shift;
+    }
+}
+
 /// Generated code computes bounds and conditions in 64 bits, with no checks.
 static void assumeSmall(Draft &M, const Polynomial &P) {
   constexpr int64_t Limit = int64_t(1) << 52;
@@ -202,6 +224,8 @@ Result<Extraction> extractKernel(const Accesses &Memory) {
   replaceCounters(*M);
   for (CountedLoop &L : M->Loops)
     chooseOrigin(*M, L);
+  for (Array &Of : M->Arrays)
+    chooseOrigin(*M, Of);
   recoverVariables(*M);
   if (M->Body.size() > Draft::MaxStatements)
     return overBudget("the number of statements", Draft::MaxStatements);

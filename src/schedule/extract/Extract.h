@@ -13,7 +13,8 @@ struct Extraction {
   std::unique_ptr<schedule::Kernel> Tree;
 
   /// What each of the kernel's parameters and arguments stands for.
-  llvm::SmallVector<const Symbol *> Parameters = {}, Arguments = {};
+  llvm::SmallVector<const Symbol *> Parameters = {};
+  llvm::SmallVector<Polynomial> Arguments = {};
   /// The same for its inputs. A symbol is a pointer.
   llvm::SmallVector<std::variant<llvm::Value *, const Symbol *>> Inputs = {};
   /// The cycles that the guard spends on tables of rows, in the kernel's terms.

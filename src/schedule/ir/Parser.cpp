@@ -331,11 +331,9 @@ const Node *Parser::loop() {
   L.First = In.polynomial();
   In.expect("..");
   L.Last = In.polynomial();
-  L.Order = In.take("independent") ? LoopKind::Independent
-            : In.take("final")     ? LoopKind::Final
-            : In.take("jammed")    ? LoopKind::Jammed
-            : In.take("lanes")     ? LoopKind::Lanes
-                                   : LoopKind::Serial;
+  for (auto [Kind, Name] : enumerate(LoopKindNames))
+    if (In.take(Name))
+      L.Order = LoopKind(Kind);
   if (L.isInStep())
     L.Width = In.integer({1, INT16_MAX});
   if (L.Order == LoopKind::Lanes) {

@@ -150,14 +150,12 @@ void ExprPrinter::print(const Expr &E) {
 static void printFor(raw_ostream &OS, const For &L, unsigned Indent) {
   OS.indent(Indent) << "for " << L.index() << " = " << L.First << " .. "
                     << L.Last;
-  if (L.Order == LoopKind::Independent)
-    OS << " independent";
-  else if (L.Order == LoopKind::Final)
-    OS << " final";
-  else if (L.Order == LoopKind::Jammed)
-    OS << " jammed " << L.Width;
-  else if (L.Order == LoopKind::Lanes)
-    OS << " lanes " << L.Width << " by " << L.Lanes;
+  if (L.Order != LoopKind::Serial)
+    OS << ' ' << LoopKindNames[unsigned(L.Order)];
+  if (L.isInStep())
+    OS << ' ' << L.Width;
+  if (L.Order == LoopKind::Lanes)
+    OS << " by " << L.Lanes;
   OS << '\n';
 }
 

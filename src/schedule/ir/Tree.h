@@ -32,6 +32,8 @@ enum class LoopKind {
   Serial,
   /// The same, and no two iterations conflict in memory.
   Independent,
+  /// The same, and it is not worth unrolling.
+  Minor,
   /// In order, and exactly as written.
   Final,
   /// Up to `Width` independent iterations in step, each in registers of its
@@ -40,6 +42,10 @@ enum class LoopKind {
   /// Up to `Width` independent iterations in step, in vectors of `Lanes`.
   Lanes,
 };
+
+/// In the order of `LoopKind`.
+inline constexpr llvm::StringLiteral LoopKindNames[] = {
+    "serial", "independent", "minor", "final", "jammed", "lanes"};
 
 /// Runs its body for each value of `Variable` from `First` up to `Last`.
 struct For : Node {
@@ -55,6 +61,9 @@ struct For : Node {
   Polynomial trips() const { return Last - First + 1; }
   /// Whether it only gives a name to a value.
   bool isBinding() const { return First == Last; }
+  bool isIndependent() const {
+    return Order == LoopKind::Independent || Order == LoopKind::Minor;
+  }
   bool isInStep() const {
     return Order == LoopKind::Jammed || Order == LoopKind::Lanes;
   }

@@ -24,6 +24,7 @@ public:
 
 private:
   Range columnsOf(const Polynomial &Row) const;
+  bool gathers() const;
   Block full();
   std::optional<Block> edge();
   Block oneByOne(const Polynomial &FirstColumn);
@@ -55,6 +56,15 @@ Block Edges::loop(const Symbol &Variable, const Range &Values, BlockRef Body) {
   L.Order = LoopKind::Final;
   L.Location = T.Columns.Location;
   return {K.add(std::move(L))};
+}
+
+/// Whether the lanes of a loop inside walk along rows of their own.
+bool Edges::gathers() const {
+  return any_of(statementsOf(T.Body), [&](const Statement &S) {
+    return !S.Around.empty() && any_of(S.Reads, [&](const Access *A) {
+      return motionOf(K, *A, *T.Columns.Variable) == Motion::Scattered;
+    });
+  });
 }
 
 Block Edges::full() {
@@ -113,11 +123,7 @@ Block Edges::partial(const Range &Some, const Polynomial &Column) {
 Block Edges::rectangle() {
   // One vector alone would wait for each of its own results, unless it is kept
   // busy with gathering.
-  bool Gathers = any_of(statementsOf(T.Body), [&](const Statement &S) {
-    return !S.Around.empty() && any_of(S.Reads, [&](const Access *A) {
-      return motionOf(K, *A, *T.Columns.Variable) == Motion::Scattered;
-    });
-  });
+  bool Gathers = gathers();
   int64_t Together = Rows > 1 || Lanes == 1 || Gathers
                          ? 1
                          : std::clamp<int64_t>(Vectors / 2, 1, 4);
@@ -161,7 +167,7 @@ Block Edges::rectangle() {
   Polynomial Rest = First + Whole * Lanes;
   if (Lanes == 1 || rangeOf(T.Columns.Last - Rest).High < 0)
     return Nodes;
-  if (Gathers && !T.Rows && Lanes <= 4) {
+  if (Gathers && !T.Rows) {
     append_range(Nodes, under(K, {T.Columns.Last - First}, oneByOne(Rest)));
     return Nodes;
   }
@@ -218,6 +224,9 @@ Block Edges::oneByOne(const Polynomial &FirstColumn) {
 std::optional<Block> Edges::edge() {
   // With no loop inside, the rows of an edge share nothing.
   if (!hasLoop(T.Body) && (T.Rows || Lanes == 1))
+    return oneByOne(T.Columns.First);
+  // Gathering part of a vector would take more code than the tile itself.
+  if (!T.Rows && Vectors == 1 && gathers())
     return oneByOne(T.Columns.First);
   bool IsRectangle =
       !T.spreadOf(T.Columns.First).ByRow && !T.spreadOf(T.Columns.Last).ByRow;

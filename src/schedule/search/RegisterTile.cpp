@@ -6,6 +6,7 @@
 //       t += A[i][k] * B[k][j]
 
 #include "schedule/cost/Recurrences.h"
+#include "schedule/cost/Vectorized.h"
 #include "schedule/search/Isolate.h"
 #include "schedule/search/Staging.h"
 #include "schedule/search/TileShape.h"
@@ -265,6 +266,12 @@ static void tileBand(const Site &At, ArrayRef<const For *> Band, TileLoops In) {
   };
   if (Scatters(*In.Lanes) && !Scatters(At.hot()) && !At.isReduction(At.hot()) &&
       Recurrences(At.hot()).areReductions())
+    return;
+  // Nor does one beat sums that were written side by side, and fill a vector.
+  if (Scatters(*In.Lanes) && !Scatters(At.hot()) && !In.Rows &&
+      all_of(At.Body, [&](const Statement &S) {
+        return packedWith(At.K, At.Target, *S.Assignment, At.hot().Body) >= 4;
+      }))
     return;
   In.Body = At.hot().Body;
   if (shapesFor(At, In).empty())

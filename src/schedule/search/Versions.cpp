@@ -70,9 +70,12 @@ static SmallVector<Scenario, 0> scenariosFor(const Estimate &Original,
 /// time. One that goes over it once is given less planning, and less code.
 static Limits limitsFor(bool Repeats, Limits Allowed) {
   constexpr size_t LittleWork = 80000;
+  constexpr double LittleCode = 2900;
   Allowed.BytesForTwice = Repeats ? 40000 : 9000;
-  if (!Repeats && !Allowed.Force)
+  if (!Repeats && !Allowed.Force) {
     Allowed.Work = std::min(Allowed.Work, LittleWork);
+    Allowed.Code = std::min(Allowed.Code, LittleCode);
+  }
   return Allowed;
 }
 
@@ -93,7 +96,15 @@ static SmallVector<Polynomial, 0> rowStridesOf(const Kernel &K) {
 }
 
 /// Spares LLVM's vectoriser its own checks.
-static void markIndependentLoops(Plan &P) {
+static void markIndependentLoops(Candidate &C) {
+  Plan &P = C.Steps;
+  auto IsMinor = [&](Variable Loop) {
+    constexpr double Share = 1.0 / 16;
+    const Estimate::Outcome &Large = C.Outcomes.front();
+    return any_of(Large.Loops, [&](const auto &Each) {
+      return Each.first->Variable == Loop && Each.second < Share * Large.Cycles;
+    });
+  };
   SmallVector<Variable> Innermost;
   walk(P.root(), [&](const Node &N, PathRef Around) {
     const auto *L = dyn_cast<For>(&N);
@@ -105,7 +116,8 @@ static void markIndependentLoops(Plan &P) {
   });
   for (Variable Loop : Innermost) {
     Plan Tried = P;
-    setKind(Tried, Loop, LoopKind::Independent);
+    setKind(Tried, Loop,
+            IsMinor(Loop) ? LoopKind::Minor : LoopKind::Independent);
     if (Tried)
       P = std::move(Tried);
   }
@@ -190,7 +202,8 @@ void Chooser::add(const Candidate &C, const Scenario &For) {
     // Between two versions a close call does no harm.
     constexpr double Close = 0.97;
     return gainOf(C, In, [&](const Sizes &Case) {
-             double Stock = Unchanged(Case) / GainToRun;
+             // The estimate for aliased rows is a worst case already.
+             double Stock = Unchanged(Case) / (Case.Aliased ? 1 : GainToRun);
              return Versions.empty()
                         ? Stock
                         : std::min(Stock, cyclesSoFar(Case) / Close);
@@ -308,7 +321,7 @@ Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
       Small->BufferBytes.isZero())
     Choice.addTiny(*Small);
   for (Version &Each : Choice.Versions)
-    markIndependentLoops(Each.Chosen.Steps);
+    markIndependentLoops(Each.Chosen);
   return std::move(Choice.Versions);
 }
 

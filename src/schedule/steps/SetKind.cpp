@@ -34,10 +34,10 @@ void setKind(Plan &P, Variable Loop, LoopKind Kind, unsigned Width,
         (!L.onlyLoop() || L.onlyLoop()->Order != LoopKind::Lanes))
       return void(P.refuse("the loop holds more than a loop over lanes"));
     P.requireParallel(Loop);
-  } else if (Kind == LoopKind::Independent &&
+  } else if (L.isIndependent() &&
              !layOutBuffers(P.kernel(), L.Body).Offsets.empty()) {
     return void(P.refuse("its iterations share the memory of a buffer"));
-  } else if (Kind == LoopKind::Independent &&
+  } else if (L.isIndependent() &&
              (hasStridedUpdate(P.kernel(), L) ||
               P.dependences().whyCarried(To, /*WithScalars=*/false))) {
     return void(P.refuse("its iterations conflict"));

@@ -6,10 +6,6 @@
 /// How a step writes itself down: `stripMine(j, 4, 0)`, `permute([j, i])`.
 namespace nestfold::schedule {
 
-/// In the order of `LoopKind`.
-inline constexpr llvm::StringLiteral LoopKindNames[] = {
-    "serial", "independent", "final", "jammed", "lanes"};
-
 inline void printOperand(llvm::raw_ostream &OS, const Polynomial &P) {
   OS << P;
 }
