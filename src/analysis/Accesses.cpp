@@ -55,6 +55,44 @@ void Accesses::record(Instruction &I, Value &Pointer, Value &Size,
   if (Address && Bytes && baseOf(*Address)) {
     A.Address = Address;
     A.Needs = std::move(Needs);
+    if (A.base()->Kind == Symbol::Row)
+      if (auto *Turns = dyn_cast<PHINode>(A.base()->V))
+        splitPhases(A, *Turns);
+  }
+}
+
+/// \p Base takes the values of other phis of its header in turn, or else one
+/// value from its second iteration on.
+void Accesses::splitPhases(Access &A, PHINode &Base) {
+  const Loop &L = *Values.facts().LI.getLoopFor(Base.getParent());
+  BasicBlock &Preheader = *L.getLoopPreheader();
+  Polynomial Offset = *A.Address - Polynomial(*A.base());
+  SmallVector<Polynomial, 0> Starts;
+  Value *Next = &Base;
+  bool Repeats = false;
+  while (Next && !Repeats && Starts.size() < PointerCycle::MaxPhases) {
+    auto *Phi = L.isLoopInvariant(Next) ? nullptr : dyn_cast<PHINode>(Next);
+    if (!L.isLoopInvariant(Next) && (!Phi || Phi->getParent() != L.getHeader()))
+      break;
+    std::optional<Polynomial> Start = Values.valueOf(
+        Phi ? *Phi->getIncomingValueForBlock(&Preheader) : *Next, Preheader, Reading::Bits, A.Needs);
+    if (!Start || !baseOf(*Start) || baseOf(*Start)->Kind == Symbol::Row)
+      break;
+    Starts.push_back(*Start);
+    Next = Phi ? Phi->getIncomingValueForBlock(L.getLoopLatch()) : nullptr;
+    Repeats = Next == &Base;
+  }
+  A.Address.reset();
+  if (!L.contains(A.I) || !(Repeats || (!Next && Starts.size() == 2)))
+    return;
+  A.Cycle = {&L, unsigned(Starts.size()), Repeats};
+  A.Address = Starts.front() + Offset;
+  Access *Last = &A;
+  for (const Polynomial &Start : drop_begin(Starts)) {
+    Access &Phase = All.emplace_back(*Last);
+    Phase.Address = Start + Offset;
+    Last->NextPhase = &Phase;
+    Last = &Phase;
   }
 }
 

@@ -9,6 +9,19 @@
 
 namespace nestfold {
 
+/// How a pointer goes from one array to another as a loop runs.
+struct PointerCycle {
+  static constexpr unsigned MaxPhases = 3;
+
+  const llvm::Loop *L;
+  /// Iteration k is in phase k.
+  unsigned Phases;
+  /// Whether the first phase follows the last. If not, the last one stays.
+  bool Repeats;
+
+  bool operator==(const PointerCycle &) const = default;
+};
+
 /// A range of bytes that a plain load or store, a memset or one side of a
 /// memcpy touches.
 struct Access {
@@ -20,6 +33,9 @@ struct Access {
   Polynomial Size = {};
   /// What `Address` and `Size` take for granted.
   Assumptions Needs = {};
+  /// If its pointer has phases, there is one access for each.
+  std::optional<PointerCycle> Cycle = {};
+  const Access *NextPhase = nullptr;
 
   /// The pointer that `Address` starts from, or null.
   const Symbol *base() const { return Address ? baseOf(*Address) : nullptr; }
@@ -69,6 +85,7 @@ public:
 private:
   void record(llvm::Instruction &I, llvm::Value &Pointer, llvm::Value &Size,
               bool Writes);
+  void splitPhases(Access &A, llvm::PHINode &Base);
   void visit(llvm::Instruction &I);
   llvm::MemoryLocation locationOf(const Access &A) const;
 

@@ -182,6 +182,16 @@ Bounds::Bound Bounds::lowerAlongCompound(const Symbol &S,
     return lower(With(Values.symbols().quotient(Rises ? *End : -*End, Divisor)),
                  Into);
   }
+  case Symbol::Ratio: {
+    if (!holds(Ops[1] - 1, 1, Into) && !MayAssume)
+      return std::nullopt;
+    if (MayAssume)
+      Into.nonNegative(Ops[1] - 1, Purpose::Stride);
+    if (std::optional<Polynomial> Slope = P.Slope.dividedBy(Ops[1]))
+      return lower(*Slope * (Ops[0] - (Rises ? Ops[1] - 1 : 0)) + P.Rest, Into);
+    Bound End = lower(Rises ? Ops[0] : -Ops[0], Into);
+    return End ? lower(With(Values.symbols().ratio(Rises ? *End : -*End, Ops[1])), Into) : End;
+  }
   default:
     return std::nullopt;
   }

@@ -208,7 +208,7 @@ MaybeLifted Lifter::solveExit(const Loop &L, const Comparison &Stays,
     if (std::optional<Polynomial> Exact = Dividend.dividedBy(Speed))
       return Exact;
     Polynomial Rounded = Symbols.ratio(Dividend, Speed);
-    return Rounded.isValid() ? std::optional(Rounded) : std::nullopt;
+    return Rounded.isValid() && (Speed.asConstant() || Rounded.isInvariant()) ? std::optional(Rounded) : std::nullopt;
   };
 
   if (Stays.Kind == Comparison::NonZero) {

@@ -55,9 +55,19 @@ MaybeLifted Lifter::phi(PHINode &Phi) {
   if (MaybeLifted Reloaded = reloadedPhi(Phi))
     return Reloaded;
   const Loop *L = Known.LI.getLoopFor(Phi.getParent());
-  if (L && L->getHeader() == Phi.getParent())
-    return recurrence(Phi, *L);
-  return merge(Phi);
+  if (!L || L->getHeader() != Phi.getParent())
+    return merge(Phi);
+  if (MaybeLifted Counter = recurrence(Phi, *L))
+    return Counter;
+  if (!Values.checksPass() || !Phi.getType()->isPointerTy() || !L->getLoopPreheader() || !L->getLoopLatch())
+    return std::nullopt;
+  if (MaybeLifted Row = earlierRow(Phi, *L))
+    return Row;
+  // It may go from array to array, which is for `Accesses` to find out.
+  int64_t Number = std::distance(Phi.getParent()->begin(), Phi.getIterator());
+  return Lifted{Polynomial(Symbols.loaded(Phi, Polynomial(Symbols.counter(*L)) + Number, /*Unsigned=*/true,
+                                          Interval::ofType(bitsOf(Phi.getType()), bitsOf(Phi.getType()) < 64))),
+                false, true};
 }
 
 /// On an edge that is only taken if `V == C`, GVN writes C for V. Returns V.
@@ -216,6 +226,45 @@ MaybeLifted Lifter::recurrence(PHINode &Phi, const Loop &L) {
              Start->Value - Origin + *Step * Polynomial(Symbols.counter(L)));
   Guess.Needs.add(Start->Needs);
   return Guess;
+}
+
+/// Whether nothing is written from \p Load to the end of \p Until.
+static bool isStillFresh(const LoadInst &Load, const BasicBlock *Until) {
+  constexpr unsigned MaxBlocks = 8;
+  for (unsigned Count = 0; Until && Count < MaxBlocks;
+       ++Count, Until = Until->getSinglePredecessor())
+    for (const Instruction &I : reverse(*Until))
+      if (&I == &Load || I.mayWriteToMemory())
+        return &I == &Load;
+  return false;
+}
+
+/// GVN passes the row that one iteration loads on to the next. The caller must
+/// see to it that the entry before the first that is loaded stays as it is too.
+MaybeLifted Lifter::earlierRow(PHINode &Phi, const Loop &L) {
+  BasicBlock *Preheader = L.getLoopPreheader(), *Latch = L.getLoopLatch();
+  Value &Start = *Phi.getIncomingValueForBlock(Preheader);
+  MaybeLifted Next = read(*Phi.getIncomingValueForBlock(Latch), *Latch, Reading::Bits);
+  MaybeLifted First = read(Start, *Preheader, Reading::Bits);
+  const Symbol *Row = Next ? Next->Value.asSymbol() : nullptr;
+  const Symbol *Loaded = First ? First->Value.asSymbol() : nullptr;
+  if (!Row || Row->Kind != Symbol::Row || !isa<LoadInst>(Row->V) || !Loaded)
+    return std::nullopt;
+  if (Loaded->isLoaded()) {
+    First->Value = Loaded->Operands[0];
+  } else if (auto *Load = dyn_cast<LoadInst>(&Start);
+             Load && Load->isSimple() && isStillFresh(*Load, &Here.before())) {
+    First = read(*Load->getPointerOperand(), Here.before(), Reading::Bits);
+  } else {
+    return std::nullopt;
+  }
+  const Symbol &Counter = Symbols.counter(L);
+  Polynomial Entry = Symbols.substitute(Row->Operands[0], Counter, Polynomial(Counter) - 1);
+  if (!First || !Entry.isValid() || Symbols.substitute(Entry, Counter, 0) != First->Value)
+    return std::nullopt;
+  Next->Needs.add(First->Needs);
+  Next->Value = Polynomial(Symbols.loaded(*Row->V, Entry, Row->Unsigned, Row->Range));
+  return Next;
 }
 
 /// The step of \p Phi, if it is a counter of \p L.

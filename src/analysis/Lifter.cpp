@@ -26,6 +26,9 @@ Lifter::Lifter(Counters &Values)
     for (Instruction &I : *Block)
       if (auto *Store = dyn_cast<StoreInst>(&I))
         StoredTo.insert(Store->getPointerOperand());
+      else if (auto *Load = dyn_cast<LoadInst>(&I);
+               Load && Values.checksPass() && Load->getType()->isPointerTy())
+        PointerReloads.try_emplace(Load->getPointerOperand(), Load);
 }
 
 /// 0 for a type that we do not read.
@@ -132,6 +135,8 @@ MaybeLifted Lifter::compute(Value &V) {
   if (!Op)
     return std::nullopt;
   if (!Here.defines(&V)) {
+    if (auto *Hoisted = dyn_cast<LoadInst>(&V))
+      return hoistedField(*Hoisted);
     // Only take a parameter apart if that takes little for granted.
     auto *Phi = dyn_cast<PHINode>(&V);
     MaybeLifted L = Phi ? outerCounter(*Phi) : operation(*Op, Here.before());
@@ -164,6 +169,32 @@ Lifted Lifter::parameter(Value &V, bool Unsigned) {
           Unsigned};
 }
 
+/// LLVM may hoist one load of a pointer, and leave another in the scope. One
+/// array must not look like two.
+MaybeLifted Lifter::hoistedField(LoadInst &Load) {
+  LoadInst *Again = PointerReloads.lookup(Load.getPointerOperand());
+  MaybeLifted L = Again && Again->getType() == Load.getType() ? definition(*Again) : std::nullopt;
+  if (L)
+    L->Needs.equal(parameter(Load, /*Unsigned=*/true).Value, L->Value, Purpose::Stride);
+  return L;
+}
+
+/// Whether a check that leaves its loop compares \p Load, as one does the length
+/// of a row.
+static bool isLimitOfCheck(const LoadInst &Load, const LoopInfo &LI) {
+  auto Exits = [&](const User *U) {
+    const auto *Branch = dyn_cast<BranchInst>(U);
+    const Loop *L = Branch ? LI.getLoopFor(Branch->getParent()) : nullptr;
+    return L && L->isLoopExiting(Branch->getParent()) && !L->isLoopLatch(Branch->getParent());
+  };
+  auto Checks = [&](const User *U) {
+    return isa<ICmpInst>(U) && any_of(U->users(), Exits);
+  };
+  return any_of(Load.users(), [&](const User *U) {
+    return Checks(U) || (isa<CastInst>(U) && any_of(U->users(), Checks));
+  });
+}
+
 MaybeLifted Lifter::load(LoadInst &Load, bool Unsigned) {
   if (!Load.isSimple() || StoredTo.contains(Load.getPointerOperand()))
     return std::nullopt;
@@ -173,7 +204,7 @@ MaybeLifted Lifter::load(LoadInst &Load, bool Unsigned) {
     return std::nullopt;
   auto IsRow = [](const Symbol &S) { return S.Kind == Symbol::Row; };
   if (!From->Value.isInvariant() &&
-      (!Load.getType()->isPointerTy() || From->Value.mentions(IsRow)))
+      (!(Load.getType()->isPointerTy() || (Values.checksPass() && isLimitOfCheck(Load, Known.LI))) || From->Value.mentions(IsRow)))
     return std::nullopt;
   const Symbol &S =
       Symbols.loaded(Load, From->Value, Unsigned,
@@ -196,6 +227,9 @@ MaybeLifted Lifter::operation(Operator &Op, Block &Where) {
   case Instruction::SDiv:
   case Instruction::UDiv:
     return division(Op, Where);
+  case Instruction::SRem:
+  case Instruction::URem:
+    return remainder(Op, Where);
   case Instruction::And:
     return mask(Op, Where);
   case Instruction::SExt:
@@ -252,10 +286,11 @@ MaybeLifted Lifter::arithmetic(Operator &Op, Block &Where) {
     Value = A->Value * (int64_t(1) << *Constant);
     break;
   default:
-    if (Constant != -1)
+    // Flipping all the bits that may be set is a subtraction.
+    if (!Constant || (Constant != -1 && !(Constant == 1 && PatternMatch::match(Op.getOperand(0), PatternMatch::m_And(PatternMatch::m_Value(), PatternMatch::m_One())))))
       return std::nullopt;
     NoSignedWrap = true;
-    Value = -A->Value - 1;
+    Value = *Constant - A->Value;
   }
   A->Needs.add(B->Needs);
   return Lifted{Value, NoSignedWrap && A->IsSigned && B->IsSigned,
@@ -318,6 +353,10 @@ MaybeLifted Lifter::mask(Operator &Op, Block &Where) {
   if (!Here.defines(&Op) || !Constant || Constant->isZero())
     return std::nullopt;
   APInt Mask = Constant->getValue();
+  if (Mask.isOne() && Values.checksPass()) {
+    MaybeLifted L = read(*Op.getOperand(0), Where, Reading::Bits);
+    return L ? Lifted{L->Value - Symbols.quotient(L->Value, 2) * 2, true, true, L->Needs} : L;
+  }
   unsigned Zeros = Mask.countr_zero();
   Mask.setLowBits(Zeros);
   if (Zeros >= FullWidth || !widens(Mask, Op, Known.LI))
@@ -386,14 +425,44 @@ MaybeLifted Lifter::ratio(Operator &Op, Block &Where) {
   MaybeLifted B = A ? read(*Op.getOperand(1), Where, As) : std::nullopt;
   if (!B)
     return B;
+  if (!A->Value.isInvariant() && !Values.checksPass())
+    return std::nullopt;
   A->Needs.add(B->Needs);
   A->Needs.nonNegative(A->Value, Purpose::NoWrap, &Where);
   A->Needs.nonNegative(B->Value - 1, Purpose::NoWrap, &Where);
   return Lifted{Symbols.ratio(A->Value, B->Value), Signed, true, A->Needs};
 }
 
+MaybeLifted Lifter::remainder(Operator &Op, Block &Where) {
+  bool Signed = Op.getOpcode() == Instruction::SRem;
+  Reading As = Signed ? Reading::Signed : Reading::Unsigned;
+  if (!Here.defines(&Op) || !Values.checksPass())
+    return std::nullopt;
+  MaybeLifted A = read(*Op.getOperand(0), Where, As);
+  MaybeLifted B = A ? read(*Op.getOperand(1), Where, As) : std::nullopt;
+  if (!B)
+    return B;
+  const Polynomial &X = A->Value, &By = B->Value;
+  A->Needs.add(B->Needs);
+  A->Needs.nonNegative(X, Purpose::NoWrap, &Where);
+  A->Needs.nonNegative(By - 1, Purpose::NoWrap, &Where);
+  // Without the quotient beside it, it is most likely a periodic border.
+  bool Splits = By.asConstant().value_or(INT64_MAX) <= 16 ||
+                any_of(cast<Instruction>(Op).getParent()->instructionsWithoutDebug(), [&](Instruction &I) {
+                  return I.isIntDivRem() && &I != cast<Instruction>(&Op) &&
+                         I.getOpcode() != Op.getOpcode() && I.getOperand(1) == Op.getOperand(1);
+                });
+  if (!Splits)
+    A->Needs.nonNegative(By * 2 - 1 - X, Purpose::InsideRow, &Where);
+  return Lifted{X - By * (Splits ? Symbols.ratio(X, By) : Symbols.choice(X - By, 1, 0)),
+                Signed, true, A->Needs};
+}
+
 MaybeLifted Lifter::conversion(Operator &Op, Block &Where) {
   Value &From = *Op.getOperand(0);
+  if (From.getType()->isIntegerTy(1) && Here.defines(&Op) && Values.checksPass())
+    return choose(From, Where, Lifted{Op.getOpcode() == Instruction::SExt ? -1 : 1, true},
+                  Lifted{0, true}, Op.getType());
   if (Op.getOpcode() == Instruction::SExt) {
     MaybeLifted L = read(From, Where, Reading::Signed);
     return L ? Lifted{L->Value, true, false, L->Needs} : L;
@@ -500,9 +569,17 @@ MaybeLifted Lifter::choose(Value &Condition, Block &Where, MaybeLifted IfTrue,
     L.Value = A;
     return L;
   }
-  L.Value = Test->Kind == Comparison::NonNegative
+  // A row's stride stays a factor, so that the choice becomes part of that
+  // row's subscript.
+  Polynomial Origin, Unit = 1;
+  if (Polynomial Gap = A - B; Gap.isInvariant() && !Gap.asConstant() && !D.isInvariant() && Values.checksPass()) {
+    Origin = std::exchange(B, 0);
+    Unit = Gap;
+    A = 1;
+  }
+  L.Value = Origin + Unit * (Test->Kind == Comparison::NonNegative
                 ? Symbols.choice(D, A, B)
-                : Symbols.choice(D - 1, A, Symbols.choice(D, B, A));
+                : Symbols.choice(D - 1, A, Symbols.choice(D, B, A)));
   return L;
 }
 

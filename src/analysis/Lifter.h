@@ -50,10 +50,12 @@ private:
   MaybeLifted narrowed(MaybeLifted L, unsigned Bits, Reading As, Block &Where);
   MaybeLifted division(llvm::Operator &Op, Block &Where);
   MaybeLifted ratio(llvm::Operator &Op, Block &Where);
+  MaybeLifted remainder(llvm::Operator &Op, Block &Where);
   MaybeLifted conversion(llvm::Operator &Op, Block &Where);
   MaybeLifted address(llvm::GEPOperator &GEP, Block &Where);
   MaybeLifted extremum(llvm::CallInst &Call, Block &Where);
   MaybeLifted load(llvm::LoadInst &Load, bool Unsigned);
+  MaybeLifted hoistedField(llvm::LoadInst &Load);
   MaybeLifted choose(llvm::Value &Condition, Block &Where, MaybeLifted IfTrue,
                      MaybeLifted IfFalse, llvm::Type *Ty);
   void makeExact(Lifted &L, unsigned Bits, Reading As, Block &Where);
@@ -72,6 +74,7 @@ private:
   MaybeLifted recurrence(llvm::PHINode &Phi, const llvm::Loop &L);
   MaybeLifted readGiven(llvm::PHINode &Phi, const Lifted &Guess, llvm::Value &V,
                         Block &User);
+  MaybeLifted earlierRow(llvm::PHINode &Phi, const llvm::Loop &L);
   MaybeLifted outerCounter(llvm::PHINode &Phi);
   bool isOuterCounter(const Symbol &S) const;
   MaybeLifted merge(llvm::PHINode &Phi);
@@ -106,6 +109,8 @@ private:
   /// cycle, and gives no answer.
   llvm::SmallPtrSet<const void *, 16> Open;
   llvm::SmallPtrSet<const llvm::Value *, 16> StoredTo;
+  /// The loads of pointers in the scope, by their operand.
+  llvm::DenseMap<const llvm::Value *, llvm::LoadInst *> PointerReloads;
   unsigned Steps = 0;
   unsigned Recursion = 0;
 };

@@ -80,7 +80,7 @@ const Symbol &SymbolTable::parameter(Value &V, bool Unsigned, Interval Range) {
                  .Range = Range});
 }
 
-const Symbol &SymbolTable::loaded(LoadInst &Load, const Polynomial &Address,
+const Symbol &SymbolTable::loaded(Value &Load, const Polynomial &Address,
                                   bool Unsigned, Interval Range) {
   return intern({.Kind = Address.isInvariant() ? Symbol::Reload : Symbol::Row,
                  .V = &Load,
@@ -211,7 +211,7 @@ Polynomial SymbolTable::quotient(const Polynomial &A, int64_t Divisor) {
 Polynomial SymbolTable::ratio(const Polynomial &A, const Polynomial &Divisor) {
   if (std::optional<int64_t> Constant = Divisor.asConstant())
     return quotient(A, std::max<int64_t>(*Constant, 1));
-  if (!A.isInvariant() || !Divisor.isInvariant())
+  if (!A.isValid() || !Divisor.isInvariant())
     return Polynomial::invalid();
   return compound(Symbol::Ratio, {A, Divisor}, rangeOf(A) * Interval{0, 1});
 }

@@ -10,7 +10,6 @@
 #include <deque>
 
 namespace llvm {
-class LoadInst;
 class Loop;
 class Value;
 } // namespace llvm
@@ -27,7 +26,8 @@ struct Symbol {
     /// What loads such as `V` read from the fixed address `Operands[0]`.
     Reload,
     /// The pointer that loads such as `V` read from a table, at the moving
-    /// address `Operands[0]`.
+    /// address `Operands[0]`. If `V` is a phi, there is no table, and
+    /// `Operands[0]` only tells its values apart.
     Row,
     Min,
     Max,
@@ -36,7 +36,7 @@ struct Symbol {
     /// `Operands[0]` over the positive constant `Operands[1]`, rounded down.
     Quotient,
     /// `Operands[0]` over `Operands[1]`, or over 1 if that is less, rounded
-    /// down. Both are invariant.
+    /// down. The divisor is invariant.
     Ratio,
     /// A name that its maker gives a meaning.
     Variable,
@@ -79,7 +79,7 @@ public:
 
   const Symbol &counter(const llvm::Loop &L);
   const Symbol &parameter(llvm::Value &V, bool Unsigned, Interval Range);
-  const Symbol &loaded(llvm::LoadInst &Load, const Polynomial &Address,
+  const Symbol &loaded(llvm::Value &Load, const Polynomial &Address,
                        bool Unsigned, Interval Range);
   /// A new symbol on every call.
   const Symbol &variable(unsigned Depth, Interval Range = {},
@@ -92,7 +92,7 @@ public:
                     const Polynomial &IfNegative);
   Polynomial quotient(const Polynomial &A, int64_t Divisor);
   /// The same for a \p Divisor that may be no constant. Then it is invalid
-  /// unless both are invariant.
+  /// unless that is invariant.
   Polynomial ratio(const Polynomial &A, const Polynomial &Divisor);
 
   /// Replaces each symbol for which \p Replace gives a value, at any depth.

@@ -6,6 +6,7 @@
 #include "schedule/emit/Emit.h"
 #include "schedule/emit/Pool.h"
 #include "schedule/emit/RowGuard.h"
+#include "schedule/extract/Control.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 
@@ -75,10 +76,7 @@ Function &Installer::emitGuardFunction(const GuardPlan &Rest,
                      Otherwise);
   auto Require = [&](Value &Holds) { B.leaveUnless(Holds, *Otherwise); };
   emitGuard(Rest, Expand, B, W.Form, Require);
-  if (!Source.RowsAndFields.empty())
-    Require(*emitRowsMissFields(B, Expand, Source));
-  for (const auto &[First, Second] : Source.DisjointRows)
-    Require(*emitRowsAreDisjoint(B, Expand, First, Second));
+  emitRowGuard(B, Expand, Source, Plan.Volume, *Otherwise);
 
   BasicBlock *Failed = Otherwise;
   for (auto [Version, Profitable] :
@@ -155,14 +153,14 @@ CallInst &Installer::callGate(IRBuilderBase &B) {
 
 bool Installer::alwaysRuns() const {
   const Version &Final = Plan.Shared->Versions->back();
-  return !Plan.Guard.checksAnything() && Source.DisjointRows.empty() &&
-         Source.RowsAndFields.empty() && Plan.Profitable.back().empty() &&
+  return !Plan.Guard.checksAnything() && !Source.checksRows() && Plan.Profitable.back().empty() &&
          rangeOf(Final.Chosen.BufferBytes).High <= stackCapacity(W.Known.F);
 }
 
 void Installer::run() {
   Function &F = W.Known.F;
-  BasicBlock &Exit = *Last.getUniqueLatchExitBlock();
+  BasicBlock &Exit = **find_if(successors(&extract::endOf(Last)),
+                              [&](BasicBlock *To) { return !Last.contains(To); });
   BasicBlock &Joined = W.Form.splitBefore(*Exit.getFirstNonPHIIt(), "joined");
   BasicBlock &Original =
       W.Form.splitBefore(*Before.getTerminator(), "original");
@@ -205,20 +203,19 @@ void Installer::run() {
 
 void install(const NestPlan &Plan, const Outliner &Out, Workspace &W) {
   const Scope &Here = Plan.Values->scope();
-  Loop *Last = nullptr;
   for (BasicBlock *Block : Here.blocks())
     if (Loop *L = W.Known.LI.getLoopFor(Block);
-        L && Here.contains(L) && L->getHeader() == Block) {
+        Here.contains(L) && L->getHeader() == Block) {
       markDone(*L, "nestfold-schedule");
-      if (!Last || !Last->contains(L))
-        W.Form.forget(*(Last = L));
+      if (!Here.contains(L->getParentLoop()))
+        W.Form.forget(*L);
     }
   W.Form.abandonMemorySSA();
   if (any_of(*Plan.Shared->Versions, [&](const Version &Each) {
         return rangeOf(Each.Chosen.BufferBytes).High > stackCapacity(W.Known.F);
       }))
     admitPool(W.Known.F);
-  Installer(Plan, Out, W, *Last).run();
+  Installer(Plan, Out, W, extract::lastNestOf(Here, W.Known.LI)).run();
   W.Form.finishRewrite("nestfold-schedule");
 }
 

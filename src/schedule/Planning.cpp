@@ -122,10 +122,10 @@ static FoldingSetNodeID keyOf(const Kernel &K, const Circumstances &Given) {
 
 static Circumstances circumstancesOf(const extract::Extraction &Nest,
                                      const Function &F) {
-  constexpr int64_t PerArray = 5, PerField = 4, PerPairOfRows = 2;
+  constexpr int64_t PerArray = 5, PerField = 4, PerEntry = 3;
   const Kernel &K = *Nest.Tree;
   Circumstances Given{
-      Nest.RowChecks * PerPairOfRows + PerArray * int64_t(K.Arguments.size()) +
+      Nest.EntriesChecked * PerEntry + PerArray * int64_t(K.Arguments.size()) +
           PerField * int64_t(Nest.Source->Needs.Unchanged.size()),
       {}};
   if (F.hasProfileData())
@@ -216,6 +216,7 @@ Result<NestPlan> Planner::plan(Scope Where) {
 
   NestPlan Made{std::move(Values), std::move(Memory), std::move(*Nest),
                 &Shared,           std::move(*Guard), {}};
+  Made.Volume = Made.Nest.inFunction(SizeSpace(*Shared.Tree).volume(), *Shared.Tree);
   for (const Version &Each : *Shared.Versions) {
     Constraints &Own = Made.Profitable.emplace_back();
     for (const Polynomial &P : Each.Profitable)

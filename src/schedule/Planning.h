@@ -36,6 +36,8 @@ struct NestPlan {
   GuardPlan Guard;
   /// For each version, the conditions of profit that the guard leaves to it.
   llvm::SmallVector<Constraints, 2> Profitable;
+  /// About how many iterations it runs.
+  Polynomial Volume = {};
 
   /// What was done to make \p Made, in the user's names.
   std::string describe(const Version &Made) const;

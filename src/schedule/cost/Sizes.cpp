@@ -89,10 +89,10 @@ static Polynomial mostTrips(Kernel &K, const For &L, PathRef Around) {
   return Most;
 }
 
-/// Whether \p L is more than a loop over time.
+/// Whether \p L is more than a loop over time, which may have a source term.
 static bool movesAccesses(const For &L) {
   return any_of(statementsOf(L.Body), [&](const Statement &S) {
-    return any_of(S.accesses(),
+    return (!hasLoop(L.Body) || !loopsOf(S.Around).empty()) && any_of(S.accesses(),
                   [&](auto *A) { return A->mentions(*L.Variable); });
   });
 }
@@ -123,6 +123,9 @@ void SizeSpace::findAxes(Kernel &K) {
         rangeOf(All.back().Trips).High > Remainder) {
       Deepest = Depth;
       Volume = Product;
+      HasTime = any_of(loopsOf(Around), [](const For *Outer) {
+        return !Outer->isBinding() && !movesAccesses(*Outer);
+      });
     }
   });
 

@@ -52,6 +52,9 @@ public:
   /// of loops over time.
   const Polynomial &volume() const { return Volume; }
 
+  /// Whether the deepest statement is in a loop over time.
+  bool hasTime() const { return HasTime; }
+
   /// Each axis has \p Trips, within its range; a window has fewer.
   Point uniform(int64_t Trips) const;
   Sizes at(const Point &Where) const;
@@ -63,6 +66,7 @@ private:
   llvm::SmallVector<Axis, 0> Axes;
   llvm::SmallVector<std::pair<const Symbol *, int64_t>> Strides;
   Polynomial Volume = 1;
+  bool HasTime = false;
   Sizes Base;
 };
 

@@ -31,7 +31,7 @@ Traffic::Line Traffic::lineOf(const Polynomial &P, size_t Depth) const {
         Add(Variables.lookup(S), Times);
       } else if (!S->selects()) {
         Add(lineOf(S->Operands[0], Depth),
-            Times / double(S->Operands[1].constantTerm()));
+            Times / (S->Kind == Symbol::Ratio ? Jump : double(S->Operands[1].constantTerm())));
       } else {
         // A clamped subscript mostly has the arm that moves fastest.
         Line A = lineOf(S->Operands[S->Operands.size() - 2], Depth);
@@ -245,7 +245,7 @@ Traffic::Evaluation::stepOf(const Group &G, function_ref<double(size_t)> Along,
   for (auto [Axis, Bytes] : enumerate(G.Of->Strides))
     if (double Steps = Along(Axis); Steps != 0) {
       bool InTable = Axis < G.Of->TableRank;
-      Stride += Steps * In(Bytes) * (InTable ? RowOfTable / 8 : 1);
+      Stride += Steps * (InTable ? RowOfTable : In(Bytes));
       IsConstant &= InTable || Bytes.asConstant();
     }
   Stride = std::abs(Stride);

@@ -1,109 +1,209 @@
 #include "schedule/emit/RowGuard.h"
 
+#include <deque>
+
 using namespace llvm;
 
 namespace nestfold::schedule {
+
+using extract::RowCheck;
+using extract::RowRanges;
+
 namespace {
 
 struct ByteRange {
-  /// Where the table holds the row; null for a plain array.
-  Value *Entry;
   Value *Begin, *End;
+};
+
+/// A table as the guard has found it. A plain array is its hull alone.
+struct Survey {
+  RowRanges Rows;
+  ByteRange Hull;
+  /// The first entry, and the offset of the last from it.
+  Value *Start = nullptr, *Last = nullptr;
+  /// What is touched of each row, from its pointer.
+  ByteRange Part = {};
+  /// Whether each row ends before the next begins, and the reverse.
+  Value *Ascends = nullptr, *Descends = nullptr;
+};
+
+class RowGuard {
+public:
+  RowGuard(CodeBuilder &B, Expander &Expand, BasicBlock &Away)
+      : B(B), Expand(Expand), Away(Away) {}
+
+  void missFields(const extract::Draft &M);
+  void check(const RowCheck &Each);
+  void separate(const RowRanges &First, const RowRanges &Second,
+                const Polynomial &Volume);
+
+private:
+  Value *index(const Polynomial &P) {
+    return Expand.integer(B, P, B.getInt64Ty());
+  }
+  void leaveIf(Value *Fails) { B.leaveUnless(*B.CreateNot(Fails), Away); }
+  void loop(Value *Last, int64_t Step, function_ref<void(Value *)> Body) {
+    B.loop(B.getInt64(0), Last, Step, "rows", B.finalProperties(), Body);
+  }
+  Value *load(Type *Ty, Value *Start, Value *Offset, bool IsUnsigned = true);
+  ByteRange rowAt(Value *Start, Value *Offset, ByteRange Part);
+  ByteRange rowAt(const Survey &Of, Value *Offset) {
+    return rowAt(Of.Start, Offset, Of.Part);
+  }
+  Value *overlap(ByteRange X, ByteRange Y);
+  const Survey &survey(const RowRanges &Rows);
+  void merge(const Survey &X, const Survey &Y);
+  void comparePairs(const Survey &X, const Survey &Y, const Polynomial &Volume);
+
+  CodeBuilder &B;
+  Expander &Expand;
+  BasicBlock &Away;
+  std::deque<Survey> Surveys;
 };
 
 } // namespace
 
-static Value *loadRow(CodeBuilder &B, const RowRanges &Rows, Value *Entry) {
-  LoadInst *Row = B.CreateAlignedLoad(Rows.Row->V->getType(), Entry, Align(1));
+Value *RowGuard::load(Type *Ty, Value *Start, Value *Offset, bool IsUnsigned) {
+  LoadInst *Entry = B.CreateAlignedLoad(Ty, B.CreatePtrAdd(Start, Offset), Align(1));
   // The program may skip this entry.
-  Row->setNoSanitizeMetadata();
-  return B.CreatePtrToInt(B.CreateFreeze(Row), B.getInt64Ty());
+  Entry->setNoSanitizeMetadata();
+  Value *Frozen = B.CreateFreeze(Entry);
+  return Ty->isPointerTy() ? B.CreatePtrToInt(Frozen, B.getInt64Ty())
+                           : B.CreateIntCast(Frozen, B.getInt64Ty(), !IsUnsigned);
 }
 
-static ByteRange expandBytes(CodeBuilder &B, Expander &Expand,
-                             const RowRanges &Rows) {
-  return {nullptr, Expand.integer(B, Rows.Bytes.Begin, B.getInt64Ty()),
-          Expand.integer(B, Rows.Bytes.End, B.getInt64Ty())};
+ByteRange RowGuard::rowAt(Value *Start, Value *Offset, ByteRange Part) {
+  Value *Row = load(B.getPtrTy(), Start, Offset);
+  return {B.CreateAdd(Row, Part.Begin), B.CreateAdd(Row, Part.End)};
 }
 
-static void forEachRow(CodeBuilder &B, Expander &Expand, const RowRanges &Rows,
-                       function_ref<void(ByteRange)> Each) {
-  ByteRange Bytes = expandBytes(B, Expand, Rows);
-  if (!Rows.Row)
-    return Each(Bytes);
-  Value *Table = Expand.pointer(B, Rows.Entries.Begin);
-  Value *Last =
-      Expand.integer(B, Rows.Entries.End - Rows.Entries.Begin, B.getInt64Ty());
-  B.loop(B.getInt64(0), Last, Rows.EntryStep, "guard.rows", {},
-         [&](Value *Offset) {
-           Value *Entry = B.CreatePtrAdd(Table, Offset);
-           Value *Row = loadRow(B, Rows, Entry);
-           Each({Entry, B.CreateAdd(Row, Bytes.Begin),
-                 B.CreateAdd(Row, Bytes.End)});
-         });
-}
-
-static Value *overlap(CodeBuilder &B, ByteRange X, ByteRange Y) {
+Value *RowGuard::overlap(ByteRange X, ByteRange Y) {
   Value *StartsInside = B.CreateICmpSLT(X.Begin, Y.End);
   return B.CreateAnd(StartsInside, B.CreateICmpSLT(Y.Begin, X.End));
 }
 
-Value *emitRowsMissFields(CodeBuilder &B, Expander &Expand,
-                          const extract::Draft &M) {
+/// It reads no entry past the first row that meets a field.
+void RowGuard::missFields(const extract::Draft &M) {
   SmallVector<std::pair<ByteRange, ByteRange>> Pairs;
   for (const auto &[Rows, Field] : M.RowsAndFields)
-    Pairs.push_back(
-        {expandBytes(B, Expand, Rows), expandBytes(B, Expand, Field)});
+    Pairs.push_back({{index(Rows.Bytes.Begin), index(Rows.Bytes.End)},
+                     {index(Field.Bytes.Begin), index(Field.Bytes.End)}});
   const RowRanges &Rows = M.RowsAndFields.front().first;
   const Footprint &Entries = Rows.Entries;
   Value *Start = Expand.pointer(B, M.RowsDescend ? Entries.End : Entries.Begin);
-  Value *Last = Expand.integer(B, Entries.End - Entries.Begin, B.getInt64Ty());
-
-  AllocaInst *Found = B.variable(B.getFalse());
-  B.loop(
-      B.getInt64(0), Last, Rows.EntryStep, "guard.fields", {},
-      [&](Value *Offset) {
-        B.when(B.CreateNot(B.get(Found)), [&] {
-          Value *Row =
-              loadRow(B, Rows,
-                      B.CreatePtrAdd(Start, M.RowsDescend ? B.CreateNeg(Offset)
-                                                          : Offset));
-          for (auto [Bytes, Field] : Pairs) {
-            ByteRange Written{nullptr, B.CreateAdd(Row, Bytes.Begin),
-                              B.CreateAdd(Row, Bytes.End)};
-            B.set(Found, B.CreateOr(B.get(Found), overlap(B, Written, Field)));
-          }
-        });
-      });
-  return B.CreateNot(B.get(Found));
+  loop(index(Entries.End - Entries.Begin), Rows.EntryStep, [&](Value *Offset) {
+    if (M.RowsDescend)
+      Offset = B.CreateNeg(Offset);
+    for (auto [Part, Field] : Pairs)
+      leaveIf(overlap(rowAt(Start, Offset, Part), Field));
+  });
 }
 
-Value *emitRowsAreDisjoint(CodeBuilder &B, Expander &Expand,
-                           const RowRanges &First, const RowRanges &Second) {
-  // Rows tend to lie together, so most miss the hull of the others.
-  AllocaInst *Lowest = B.variable(B.getInt64(INT64_MAX));
-  AllocaInst *Highest = B.variable(B.getInt64(INT64_MIN));
-  forEachRow(B, Expand, Second, [&](ByteRange Row) {
-    B.set(Lowest,
-          B.CreateBinaryIntrinsic(Intrinsic::smin, B.get(Lowest), Row.Begin));
-    B.set(Highest,
-          B.CreateBinaryIntrinsic(Intrinsic::smax, B.get(Highest), Row.End));
+/// It reads no entry past the first that fails.
+void RowGuard::check(const RowCheck &Each) {
+  Value *Start = Expand.pointer(B, Each.Entries.Begin);
+  loop(index(Each.Entries.End - Each.Entries.Begin), Each.EntryStep, [&](Value *Offset) {
+    for (const auto &[Variable, Load, Within] : Each.Fields)
+      Expand.bind(*Variable, *load(Load->V->getType(), Start,
+                                   B.CreateAdd(Offset, B.getInt64(Within)), Load->Unsigned));
+    Value *Fails = B.getFalse(), *Wrapped = nullptr;
+    for (const Polynomial &P : Each.Holds)
+      Fails = B.CreateOr(B.CreateIsNeg(Expand.checked(B, P, Wrapped)), Fails);
+    leaveIf(Wrapped ? B.CreateOr(Fails, Wrapped) : Fails);
   });
+}
 
-  bool OneTable = First.Row && Second.Row &&
-                  baseOf(First.Entries.Begin) == baseOf(Second.Entries.Begin);
-  AllocaInst *Found = B.variable(B.getFalse());
-  forEachRow(B, Expand, First, [&](ByteRange Row) {
-    B.when(overlap(B, Row, {nullptr, B.get(Lowest), B.get(Highest)}), [&] {
-      forEachRow(B, Expand, Second, [&](ByteRange Other) {
-        Value *Meets = overlap(B, Row, Other);
-        if (OneTable)
-          Meets = B.CreateAnd(Meets, B.CreateICmpNE(Row.Entry, Other.Entry));
-        B.set(Found, B.CreateOr(B.get(Found), Meets));
-      });
-    });
+const Survey &RowGuard::survey(const RowRanges &Rows) {
+  for (const Survey &Known : Surveys)
+    if (Known.Rows == Rows)
+      return Known;
+  ByteRange Bytes{index(Rows.Bytes.Begin), index(Rows.Bytes.End)};
+  Survey &Made = Surveys.emplace_back(Survey{Rows, Bytes});
+  if (!Rows.isTable())
+    return Made;
+  Made.Start = Expand.pointer(B, Rows.Entries.Begin);
+  Made.Last = index(Rows.Entries.End - Rows.Entries.Begin);
+  Made.Part = Bytes;
+  AllocaInst *Lowest = B.variable(B.getInt64(INT64_MAX)),
+             *Highest = B.variable(B.getInt64(INT64_MIN)),
+             *Ascends = B.variable(B.getTrue()), *Descends = B.variable(B.getTrue());
+  loop(Made.Last, Rows.EntryStep, [&](Value *Offset) {
+    auto [Begin, End] = rowAt(Made, Offset);
+    Value *Low = B.get(Lowest), *High = B.get(Highest);
+    Value *IsAbove = B.CreateICmpSGE(Begin, High), *IsBelow = B.CreateICmpSLE(End, Low);
+    B.set(Ascends, B.CreateAnd(B.get(Ascends), IsAbove));
+    B.set(Descends, B.CreateAnd(B.get(Descends), IsBelow));
+    B.set(Lowest, B.CreateBinaryIntrinsic(Intrinsic::smin, Low, Begin));
+    B.set(Highest, B.CreateBinaryIntrinsic(Intrinsic::smax, High, End));
   });
-  return B.CreateNot(B.get(Found));
+  Made.Hull = {B.get(Lowest), B.get(Highest)};
+  Made.Ascends = B.get(Ascends);
+  Made.Descends = B.get(Descends);
+  return Made;
+}
+
+/// Walks up two tables whose rows ascend, always in the one that is behind.
+void RowGuard::merge(const Survey &X, const Survey &Y) {
+  AllocaInst *InX = B.variable(B.getInt64(0)), *InY = B.variable(B.getInt64(0));
+  BasicBlock &Test = B.label("merge"), &Done = B.label("merged");
+  B.CreateBr(&Test);
+  B.SetInsertPoint(&Test);
+  Value *I = B.get(InX), *J = B.get(InY);
+  B.leaveUnless(*B.CreateICmpSLE(I, X.Last), Done);
+  B.leaveUnless(*B.CreateICmpSLE(J, Y.Last), Done);
+  ByteRange Own = rowAt(X, I), Other = rowAt(Y, J);
+  leaveIf(overlap(Own, Other));
+  Value *IsBehind = B.CreateICmpSLE(Own.End, Other.End);
+  B.set(InX, B.CreateSelect(IsBehind, B.CreateAdd(I, B.getInt64(X.Rows.EntryStep)), I));
+  B.set(InY, B.CreateSelect(IsBehind, J, B.CreateAdd(J, B.getInt64(Y.Rows.EntryStep))));
+  B.CreateBr(&Test);
+  B.SetInsertPoint(&Done);
+}
+
+/// In one table, a row is not compared with itself: the dependences speak for
+/// that.
+void RowGuard::comparePairs(const Survey &X, const Survey &Y,
+                            const Polynomial &Volume) {
+  constexpr int64_t FewPairs = 256;
+  Value *Pairs = B.CreateMul(B.CreateAShr(X.Last, Log2_64(X.Rows.EntryStep)),
+                             B.CreateAShr(Y.Last, Log2_64(Y.Rows.EntryStep)));
+  leaveIf(B.CreateICmpSGT(Pairs, B.CreateAdd(B.CreateAShr(index(Volume), 2), B.getInt64(FewPairs))));
+  loop(X.Last, X.Rows.EntryStep, [&](Value *I) {
+    ByteRange Own = rowAt(X, I);
+    loop(&X == &Y ? B.CreateSub(I, B.getInt64(1)) : Y.Last, Y.Rows.EntryStep,
+         [&](Value *J) { leaveIf(overlap(Own, rowAt(Y, J))); });
+  });
+}
+
+void RowGuard::separate(const RowRanges &First, const RowRanges &Second,
+                        const Polynomial &Volume) {
+  const Survey &X = survey(First.isTable() ? First : Second);
+  const Survey &Y = survey(First.isTable() ? Second : First);
+  if (!X.Rows.isTable())
+    return leaveIf(overlap(X.Hull, Y.Hull));
+  if (&X == &Y)
+    return void(B.when(B.CreateNot(B.CreateOr(X.Ascends, X.Descends)),
+                       [&] { comparePairs(X, X, Volume); }));
+  // Rows tend to lie together, and so to miss the hull of the others.
+  B.when(overlap(X.Hull, Y.Hull), [&] {
+    if (!Y.Rows.isTable())
+      return loop(X.Last, X.Rows.EntryStep,
+                  [&](Value *I) { leaveIf(overlap(rowAt(X, I), Y.Hull)); });
+    Value *AreSorted = B.CreateAnd(X.Ascends, Y.Ascends);
+    B.when(AreSorted, [&] { merge(X, Y); });
+    B.when(B.CreateNot(AreSorted), [&] { comparePairs(X, Y, Volume); });
+  });
+}
+
+void emitRowGuard(CodeBuilder &B, Expander &Expand, const extract::Draft &M,
+                  const Polynomial &Volume, BasicBlock &Away) {
+  RowGuard Guard(B, Expand, Away);
+  for (const RowCheck &Each : M.RowChecks)
+    Guard.check(Each);
+  if (!M.RowsAndFields.empty())
+    Guard.missFields(M);
+  for (const auto &[First, Second] : M.DisjointRows)
+    Guard.separate(First, Second, Volume);
 }
 
 } // namespace nestfold::schedule

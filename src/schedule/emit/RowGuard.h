@@ -7,18 +7,12 @@
 
 namespace nestfold::schedule {
 
-using extract::RowRanges;
-
-/// Whether no row of \p First overlaps one of \p Second. In one table, a row is
-/// not compared with itself: the dependences speak for that.
-llvm::Value *emitRowsAreDisjoint(CodeBuilder &B, Expander &Expand,
-                                 const RowRanges &First,
-                                 const RowRanges &Second);
-
-/// Whether all pairs of `M.RowsAndFields` are apart. It reads no entry past the
-/// first row that is not.
-llvm::Value *emitRowsMissFields(CodeBuilder &B, Expander &Expand,
-                                const extract::Draft &M);
+/// Writes the checks of \p M on tables of rows, which go to \p Away if they fail.
+///
+/// Rows that lie in order take linear time. Others are compared in pairs, as
+/// long as that is little beside the \p Volume of the nest's own iterations.
+void emitRowGuard(CodeBuilder &B, Expander &Expand, const extract::Draft &M,
+                  const Polynomial &Volume, llvm::BasicBlock &Away);
 
 } // namespace nestfold::schedule
 

@@ -27,7 +27,9 @@ Result<ArrayMap> groupIntoArrays(Draft &M, const Accesses &Memory,
     if (!A.Address || A.Size.isZero())
       return refuse(Reason::IrregularAddress, describe(*A.I));
     auto [Base, HasRows] = identityOf(A);
-    if (!Base || Base->Kind == Symbol::Row ||
+    auto IsRow = [](const Symbol &S) { return S.Kind == Symbol::Row; };
+    if (!Base || (*A.Address - Polynomial(*A.base())).mentions(IsRow) ||
+        IsRow(*Base) ||
         A.Pointer->getType()->getPointerAddressSpace() ||
         Base->V->getType()->getPointerAddressSpace())
       return refuse(Reason::IrregularAddress, describe(*A.I));
@@ -41,16 +43,11 @@ Result<ArrayMap> groupIntoArrays(Draft &M, const Accesses &Memory,
   }
 
   for (auto [Write, Written] : Arrays)
-    for (auto [Other, Of] : Arrays) {
-      bool HasRows = identityOf(*Write).second || identityOf(*Other).second;
-      if (!Write->Writes || (Written == Of && !HasRows))
-        continue;
-      if (!HasRows)
+    for (auto [Other, Of] : Arrays)
+      if (Write->Writes && Written != Of && !Written->HasRows && !Of->HasRows)
         M.Needs.disjoint(*Write, *Other);
-      else if (Write == Other || Memory.mayAlias(*Write, *Other))
-        if (auto Failure = separateRows(M, Memory, Flow, *Write, *Other))
-          return *Failure;
-    }
+  if (std::optional<Refusal> Why = separateRows(M, Memory, Flow, Arrays))
+    return *Why;
   return Arrays;
 }
 
@@ -183,18 +180,33 @@ static bool splitOff(Draft &M, const Stride &Row,
   return true;
 }
 
+/// Gives the references to a table of rows their first subscript.
+static void numberEntries(Array &Of, ArrayRef<PlacedReference> Refs) {
+  auto EntryOf = [&](const PlacedReference &P) {
+    return baseOf(P.Ref->Address)->Operands[0] - Polynomial(*Of.Base);
+  };
+  Of.Offset = EntryOf(Refs.front()).constantTerm();
+  int64_t Step = 0;
+  for (const PlacedReference &P : Refs)
+    for (const Polynomial::Term &T : to_vector((EntryOf(P) - Of.Offset).terms()))
+      Step = std::gcd(Step, T.Coefficient);
+  Of.Strides.push_back(Step);
+  for (const PlacedReference &P : Refs)
+    P.Ref->Subscripts.push_back((EntryOf(P) - Of.Offset).dividedBy(Step).value_or(Polynomial::invalid()));
+}
+
 static bool trySubscripts(Draft &M, Array &Of, ArrayRef<PlacedReference> Refs,
                           bool WithConstants) {
   SmallVector<Polynomial> Offsets;
   for (const PlacedReference &P : Refs) {
     P.Ref->Subscripts.clear();
     Offsets.push_back(offsetOf(*P.Ref));
-    if (const Symbol *Row = baseOf(P.Ref->Address); Row->Kind == Symbol::Row)
-      P.Ref->Subscripts.push_back(Row->Operands[0] -
-                                  Polynomial(*baseOf(Row->Operands[0])));
   }
+  Of.Strides.clear();
+  if (Of.HasRows)
+    numberEntries(Of, Refs);
+
   Assumptions Needs;
-  Of.Strides.assign(Of.HasRows, 1);
   for (const Stride &Row : stridesOf(Refs, WithConstants)) {
     if (!splitOff(M, Row, Refs, Offsets, Needs))
       return false;

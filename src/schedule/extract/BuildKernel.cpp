@@ -338,8 +338,7 @@ std::optional<Refusal> Builder::run() {
   append_range(Root, build(M.Body, 0));
   for (auto [Value, Scalar] : M.Results)
     K.Results.push_back(&translate(Reference{Scalar, Scalar->ScalarType}));
-  for (const auto &[First, Second] : M.DisjointRows)
-    Into.RowChecks += translate(M.countOf(First) * M.countOf(Second));
+  Into.EntriesChecked = translate(M.entriesToCheck());
   if (!Failure && !schedule::isWithinBudget(Root))
     Failure =
         overBudget("the number of terms in an address", Polynomial::MaxTerms);

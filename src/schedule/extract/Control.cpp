@@ -27,6 +27,14 @@ static Condition both(const Condition &A, const Condition &B) {
   return Product;
 }
 
+Loop &lastNestOf(const Scope &Here, const LoopInfo &LI) {
+  Loop *Last = nullptr;
+  for (BasicBlock *Block : Here.blocks())
+    if (Loop *L = LI.getLoopFor(Block); Here.contains(L) && L->getHeader() == Block && !(Last && Last->contains(L)))
+      Last = L;
+  return *Last;
+}
+
 Result<Control> Control::analyze(Draft &M) {
   Control Flow(M);
   const Scope &Here = M.Values.scope();
@@ -93,14 +101,11 @@ Control::MaybeRefusal Control::enterLoop(const Loop &L) {
   if (!Count)
     return Count.refusal();
   // At -Oz, LLVM leaves every test at the top of its loop.
-  if (!L.isLoopExiting(L.getLoopLatch()))
-    return Known.F.hasMinSize()
-               ? refuse(Reason::WouldGrow)
-               : refuse(Reason::IrregularControl,
-                        describe(*L.getExitingBlock()->getTerminator()));
+  if (!L.isLoopExiting(L.getLoopLatch()) && Known.F.hasMinSize())
+    return refuse(Reason::WouldGrow);
+  unsigned Depth = pathOf(*L.getLoopPreheader()).size();
   if (!isAffine(*Count))
     return refuse(Reason::IrregularBounds, placeOf(L));
-  unsigned Depth = pathOf(*L.getLoopPreheader()).size();
   if (Depth == Draft::MaxDepth)
     return overBudget("the depth of the nest", Draft::MaxDepth);
   Loops[&L] = &M.Loops.emplace_back(CountedLoop{&L, Depth, 0, *Count});
@@ -230,10 +235,11 @@ static const Constraints *likelyCase(const Condition &Cases) {
       return true;
     if (C.size() != 1 || C[0].asConstant())
       return false;
-    const auto *Moving = find_if(
-        C[0].terms(), [](auto &T) { return !Polynomial(T).isInvariant(); });
-    return C[0].isInvariant() ? C[0].terms().back().Coefficient > 0
-                              : Moving->Coefficient < 0;
+    const auto *Moving = find_if(C[0].terms(), [](auto &T) {
+      return any_of(T.Factors, [](auto *S) { return S->Kind == Symbol::Counter; });
+    });
+    return Moving == C[0].terms().end() ? C[0].terms().back().Coefficient > 0
+                                        : Moving->Coefficient < 0;
   });
   return Case == Cases.end() ? nullptr : Case;
 }
@@ -262,7 +268,15 @@ Control::MaybeRefusal Control::leave(BasicBlock &Block) {
   bool IsLatch = Loops.contains(L) && L->getLoopLatch() == &Block;
   if (IsLatch || all_equal(successors(&Block))) {
     for (BasicBlock *To : successors(&Block))
-      Edges[{&Block, To}] = IsLatch ? reachOf(*L->getHeader()) : Here;
+      Edges[{&Block, To}] = IsLatch && L->isLoopExiting(&Block) ? reachOf(*L->getHeader()) : Here;
+    return std::nullopt;
+  }
+  // The rest of the body does not run in the last iteration.
+  if (Loops.contains(L) && L->getExitingBlock() == &Block) {
+    Polynomial Left = Loops.lookup(L)->Last - Polynomial(M.Values.counter(*L));
+    for (BasicBlock *To : successors(&Block))
+      Edges[{&Block, To}] = L->contains(To) ? Reach{both(Here.Where, {{Left - 1}}), Here.Tests}
+                                            : reachOf(*L->getHeader());
     return std::nullopt;
   }
   if (Loops.contains(L) && L->isLoopExiting(&Block))

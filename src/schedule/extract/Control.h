@@ -3,6 +3,8 @@
 
 #include "schedule/extract/Draft.h"
 
+#include "llvm/Analysis/LoopInfo.h"
+
 namespace nestfold::extract {
 
 /// When a block runs, or an edge is taken, within the bounds of its loops.
@@ -12,6 +14,15 @@ struct Reach {
   /// block runs", where paths meet that are no plain if and else.
   llvm::SmallVector<std::pair<llvm::Value *, bool>, 0> Tests = {};
 };
+
+/// The block from which \p L is left when it has run its course.
+inline llvm::BasicBlock &endOf(const llvm::Loop &L) {
+  llvm::BasicBlock *Only = L.getExitingBlock();
+  return Only ? *Only : *L.getLoopLatch();
+}
+
+/// The last of the outermost loops of \p Here.
+llvm::Loop &lastNestOf(const Scope &Here, const llvm::LoopInfo &LI);
 
 /// The loops and branches of a scope, in terms of its loops' counters.
 ///

@@ -4,6 +4,13 @@ using namespace llvm;
 
 namespace nestfold::extract {
 
+SmallVector<Reference *, 3> Reference::phases() const {
+  auto *Self = const_cast<Reference *>(this);
+  SmallVector<Reference *, 3> All = {Self};
+  append_range(All, make_pointer_range(Self->Later));
+  return All;
+}
+
 void Statement::rewrite(function_ref<Polynomial(const Polynomial &)> Change) {
   for (Constraints &Alternative : Where)
     for (Polynomial &P : Alternative)
@@ -33,12 +40,19 @@ bool Draft::variesFrom(const Polynomial &P, unsigned Depth) const {
   });
 }
 
-Polynomial Draft::countOf(const RowRanges &Rows) const {
-  if (!Rows.Row)
-    return 1;
-  return symbols().quotient(Rows.Entries.End - Rows.Entries.Begin,
-                            Rows.EntryStep) +
-         1;
+Polynomial Draft::entriesToCheck() const {
+  Polynomial Count;
+  auto Add = [&](const Footprint &Entries, int64_t Step) {
+    Count += symbols().quotient(Entries.End - Entries.Begin, Step) + 1;
+  };
+  SmallVector<RowRanges, 0> Seen;
+  for (const auto &[First, Second] : DisjointRows)
+    for (const RowRanges &Rows : {First, Second})
+      if (Rows.isTable() && !is_contained(Seen, Rows))
+        Add(Seen.emplace_back(Rows).Entries, Rows.EntryStep);
+  for (const RowCheck &Check : RowChecks)
+    Add(Check.Entries, Check.EntryStep);
+  return Count;
 }
 
 } // namespace nestfold::extract

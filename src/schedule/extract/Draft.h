@@ -56,6 +56,11 @@ struct Reference {
   Polynomial Address = {};
   llvm::Align Alignment = {};
   llvm::SmallVector<Polynomial, 0> Subscripts = {};
+  /// What it is in the later phases of its pointer, until `unrollPhases`.
+  std::vector<Reference> Later = {};
+
+  /// Itself, and then those.
+  llvm::SmallVector<Reference *, 3> phases() const;
 };
 
 /// One step in computing a statement's value.
@@ -122,16 +127,33 @@ inline const CountedLoop *loopOf(Statements Part, unsigned Depth) {
 }
 bool writes(Statements Body, const Array *Of);
 
-/// Rows behind a table of pointers, or a plain array, that the guard compares
-/// row by row.
+/// Rows behind a table of pointers, or a plain array, that the guard compares.
 struct RowRanges {
-  const Access *Source;
-  /// Null for a plain array, whose `Bytes` are addresses and not offsets.
-  const Symbol *Row;
-  /// The addresses of the first and the last entry, and the step between two.
+  /// The addresses of the first and the last entry.
   Footprint Entries;
+  /// The bytes between two entries. Zero for a plain array, whose `Bytes` are
+  /// addresses and not offsets.
   int64_t EntryStep;
   Footprint Bytes;
+
+  bool isTable() const { return EntryStep; }
+  bool operator==(const RowRanges &) const = default;
+};
+
+/// What must hold for each entry of a table, such as that its row is long
+/// enough.
+struct RowCheck {
+  /// `Variable` stands for what `Load` reads, `Offset` bytes into an entry.
+  struct Field {
+    const Symbol *Variable;
+    const Symbol *Load;
+    int64_t Offset;
+  };
+
+  Footprint Entries;
+  int64_t EntryStep;
+  llvm::SmallVector<Field, 2> Fields = {};
+  Constraints Holds = {};
 };
 
 /// What a nest computes, with no trace of how it was spelled.
@@ -148,8 +170,11 @@ struct Draft {
 
   /// Whether \p P mentions the variable of a loop at \p Depth or deeper.
   bool variesFrom(const Polynomial &P, unsigned Depth) const;
-  /// How many rows \p Rows has, at most.
-  Polynomial countOf(const RowRanges &Rows) const;
+  /// How many entries of tables the guard reads, if their rows are in order.
+  Polynomial entriesToCheck() const;
+  bool checksRows() const {
+    return !DisjointRows.empty() || !RowsAndFields.empty() || !RowChecks.empty();
+  }
 
   Counters &Values;
   std::deque<CountedLoop> Loops;
@@ -164,6 +189,7 @@ struct Draft {
   /// checked first, in the order in which the nest goes through the table.
   llvm::SmallVector<std::pair<RowRanges, RowRanges>, 0> RowsAndFields;
   bool RowsDescend = false;
+  llvm::SmallVector<RowCheck, 0> RowChecks;
   /// The variables whose lifetime a version starts, and those whose it ends.
   llvm::SmallVector<llvm::Value *, 2> Born, Dying;
 

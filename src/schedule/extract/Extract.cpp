@@ -4,6 +4,8 @@
 #include "report/Describe.h"
 #include "schedule/extract/Errno.h"
 #include "schedule/extract/Locals.h"
+#include "schedule/extract/Phases.h"
+#include "schedule/extract/Rows.h"
 #include "schedule/extract/Scalars.h"
 #include "schedule/extract/Statements.h"
 
@@ -21,7 +23,7 @@ static std::optional<Refusal> checkEffects(Draft &M, const Accesses &Memory) {
   const Facts &Known = M.Values.facts();
   std::optional<MathError> Shared;
   for (Instruction *Effect : Memory.effects()) {
-    if (isa<LifetimeIntrinsic>(Effect))
+    if (isa<LifetimeIntrinsic>(Effect) || isIdleStackMark(*Effect, M.Values.scope()))
       continue;
     std::optional<MathError> Error = onlyErrorOf(*Effect, Known);
     if (!Error || Error != Shared.value_or(*Error) ||
@@ -53,7 +55,7 @@ static std::optional<Refusal> checkExits(const Draft &M, const Control &Flow) {
   for (BasicBlock *Block : Flow.blocks())
     for (BasicBlock *To : successors(Block))
       if (!Here.contains(To) && Flow.reachOf(*Block, *To) &&
-          Block != Here.blocks().back())
+          Block != &endOf(lastNestOf(Here, M.Values.facts().LI)))
         return refuse(Reason::IrregularControl,
                       describe(*Block->getTerminator()));
   return std::nullopt;
@@ -182,9 +184,13 @@ static void boundValues(Draft &M) {
     assumeSmall(M, L.Last);
   for (const auto &[First, Second] :
        concat<std::pair<RowRanges, RowRanges>>(M.DisjointRows, M.RowsAndFields))
-    for (const RowRanges *Rows : {&First, &Second})
-      for (const Polynomial &End : {Rows->Bytes.Begin, Rows->Bytes.End})
-        assumeSmall(M, Rows->Row ? End : End - Polynomial(*baseOf(End)));
+    for (const RowRanges &Rows : {First, Second})
+      for (const Polynomial &End : {Rows.Bytes.Begin, Rows.Bytes.End}) {
+        const Symbol *Base = baseOf(End);
+        Polynomial Offset = Base ? End - Polynomial(*Base) : End;
+        assumeSmall(M, Offset);
+        assumeInReach(M, Offset, M.Needs);
+      }
   for (const Statement &S : M.Body) {
     for (const Constraints &Alternative : S.Where)
       for (const Polynomial &P : Alternative)
@@ -218,9 +224,13 @@ Result<Extraction> extractKernel(const Accesses &Memory) {
     return Arrays.refusal();
   if (auto Failure = findStatements(*M, Memory, *Flow, *Arrays))
     return *Failure;
+  if (std::optional<Refusal> Why = planRowChecks(*M, Memory, *Flow))
+    return *Why;
   if (std::optional<Refusal> Lossy = checkRegisters(*M))
     return *Lossy;
 
+  if (std::optional<Refusal> Why = unrollPhases(*M))
+    return *Why;
   replaceCounters(*M);
   for (CountedLoop &L : M->Loops)
     chooseOrigin(*M, L);

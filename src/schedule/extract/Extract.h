@@ -17,8 +17,8 @@ struct Extraction {
   llvm::SmallVector<Polynomial> Arguments = {};
   /// The same for its inputs. A symbol is a pointer.
   llvm::SmallVector<std::variant<llvm::Value *, const Symbol *>> Inputs = {};
-  /// The cycles that the guard spends on tables of rows, in the kernel's terms.
-  Polynomial RowChecks = {};
+  /// How many entries of tables the guard reads, in the kernel's terms.
+  Polynomial EntriesChecked = {};
   /// The program's loops and the user's names of arrays, by the kernel's names.
   llvm::StringMap<const llvm::Loop *> Loops = {};
   llvm::StringMap<std::string> ArrayNames = {};

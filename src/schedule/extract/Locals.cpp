@@ -45,6 +45,20 @@ static std::optional<Points> whereAlive(const AllocaInst &Local) {
   return Alive;
 }
 
+bool marksStack(const Instruction &I) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  return Call && (Call->getIntrinsicID() == Intrinsic::stacksave ||
+                  Call->getIntrinsicID() == Intrinsic::stackrestore);
+}
+
+bool isIdleStackMark(const Instruction &I, const Scope &Here) {
+  auto IsOwn = [&](const Value *V) {
+    return Here.defines(V) && marksStack(*cast<Instruction>(V));
+  };
+  return marksStack(I) && (I.getType()->isVoidTy() ? IsOwn(I.getOperand(0))
+                                                   : all_of(I.users(), IsOwn));
+}
+
 std::optional<Refusal> findLifetimes(Draft &M, const Accesses &Memory) {
   constexpr int64_t MaxGrowth = 1024;
   const Facts &Known = M.Values.facts();
@@ -58,14 +72,8 @@ std::optional<Refusal> findLifetimes(Draft &M, const Accesses &Memory) {
   if (Starts.empty())
     return std::nullopt;
 
-  const Loop *Last = nullptr;
-  for (BasicBlock *Block : Here.blocks())
-    if (const Loop *L = Known.LI.getLoopFor(Block);
-        L && Here.contains(L) && L->getHeader() == Block &&
-        !(Last && Last->contains(L)))
-      Last = L;
   const Instruction *Entry = Here.before().getTerminator();
-  const Instruction *Exit = Last->getLoopLatch()->getTerminator();
+  const Instruction *Exit = endOf(lastNestOf(Here, Known.LI)).getTerminator();
 
   DenseMap<const Instruction *, int64_t> BytesAlive;
   int64_t Total = 0, Peak = 0;

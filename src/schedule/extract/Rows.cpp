@@ -2,62 +2,17 @@
 
 #include "analysis/Bounds.h"
 #include "report/Describe.h"
+#include "schedule/extract/Entries.h"
 
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/IR/DataLayout.h"
 #include "llvm/IR/Instructions.h"
-#include "llvm/Support/CheckedArithmetic.h"
 
 using namespace llvm;
 
 namespace nestfold::extract {
 
-/// The guard reads the entries from \p First to \p Last. That is safe if the
-/// nest is sure to read two entries of the table that enclose them.
-static bool assumeReadable(Draft &M, const Accesses &Memory,
-                           const Control &Flow, const Polynomial &First,
-                           const Polynomial &Last) {
-  auto IsCompound = [](const Symbol &S) {
-    return S.Depth && S.Kind != Symbol::Counter;
-  };
-  const Access *Best = nullptr;
-  std::optional<Footprint> Read;
-  for (const Access &Entry : Memory.all()) {
-    const BasicBlock &Block = *Entry.I->getParent();
-    if (Entry.base() != baseOf(First) || !Flow.runs(Block) ||
-        Flow.reachOf(Block).Where != Condition{{}} ||
-        !Flow.reachOf(Block).Tests.empty() ||
-        Entry.Address->mentions(IsCompound) ||
-        any_of(Flow.pathOf(Block), [&](const CountedLoop *L) {
-          return L->Last.mentions(IsCompound);
-        }))
-      continue;
-    std::optional<Footprint> Bytes = Memory.footprintOf(Entry, M.Needs);
-    if (Bytes && (!Best || Bytes->End - Entry.Size == Last)) {
-      Best = &Entry;
-      Read = Bytes;
-    }
-  }
-  if (!Best)
-    return false;
-  M.Needs.nonNegative(First - Read->Begin, Purpose::InsideRow);
-  M.Needs.nonNegative(Read->End - Last - M.Values.facts().DL.getPointerSize(),
-                      Purpose::InsideRow);
-  return true;
-}
-
-/// A number that divides \p P, whatever its symbols are.
-static int64_t granuleOf(const Polynomial &P) {
-  int64_t Granule = 0;
-  for (const Polynomial::Term &T : P.terms()) {
-    int64_t Part = T.Coefficient;
-    if (T.Factors.size() == 1 && T.Factors[0]->selects()) {
-      auto Arms = ArrayRef(T.Factors[0]->Operands).take_back(2);
-      Part = checkedMul(Part, std::gcd(granuleOf(Arms[0]), granuleOf(Arms[1])))
-                 .value_or(Part);
-    }
-    Granule = std::gcd(Granule, Part);
-  }
-  return Granule;
-}
+static constexpr unsigned MaxRowChecks = 32;
 
 void assumeInReach(const Draft &M, const Polynomial &Bytes, Assumptions &Into) {
   unsigned Bits = M.Values.facts().DL.getPointerSizeInBits();
@@ -67,43 +22,104 @@ void assumeInReach(const Draft &M, const Polynomial &Bytes, Assumptions &Into) {
   Into.nonNegative(maxIntN(Bits) + Bytes, Purpose::NoWrap);
 }
 
-static std::optional<RowRanges> rowsOf(Draft &M, const Accesses &Memory,
-                                       const Control &Flow, const Access &A) {
-  const Symbol *Row = A.base();
-  if (Row->Kind != Symbol::Row) {
-    std::optional<Footprint> Bytes = Memory.footprintOf(A, M.Needs);
-    return Bytes ? std::optional(RowRanges{&A, nullptr, {}, 0, *Bytes})
-                 : std::nullopt;
+namespace {
+
+class RowSeparator {
+public:
+  RowSeparator(Draft &M, const Accesses &Memory, const Control &Flow,
+               const ArrayMap &Arrays)
+      : M(M), Memory(Memory), Flow(Flow), Arrays(Arrays),
+        EntryBytes(M.Values.facts().DL.getPointerSize()) {}
+
+  std::optional<Refusal> run();
+
+private:
+  std::optional<RowRanges> rangesOf(const Access &A);
+  std::optional<RowRanges> hullOf(const Array &Of, bool OnlyWrites);
+  std::optional<int64_t> walkOf(const Access &Write, const RowRanges &Rows) const;
+  bool separateFromField(const Access &Write, const Access &Field);
+  bool separate(const Array &Written, const Array &Other);
+
+  Draft &M;
+  const Accesses &Memory;
+  const Control &Flow;
+  const ArrayMap &Arrays;
+  const int64_t EntryBytes;
+  DenseMap<const Access *, std::optional<RowRanges>> Ranges;
+  /// The row of the writes that `M.RowsAndFields` is about.
+  const Symbol *Walked = nullptr;
+};
+
+} // namespace
+
+static void addPair(SmallVectorImpl<std::pair<RowRanges, RowRanges>> &Checks,
+                    const RowRanges &A, const RowRanges &B) {
+  if (!is_contained(Checks, std::pair(A, B)) && !is_contained(Checks, std::pair(B, A)))
+    Checks.push_back({A, B});
+}
+
+std::optional<RowRanges> RowSeparator::rangesOf(const Access &A) {
+  auto [Cached, IsNew] = Ranges.try_emplace(&A);
+  if (!IsNew)
+    return Cached->second;
+  const Symbol &Row = *A.base();
+  if (Row.Kind != Symbol::Row) {
+    if (std::optional<Footprint> Bytes = Memory.footprintOf(A, M.Needs))
+      Cached->second = {{}, 0, *Bytes};
+    return Cached->second;
   }
-  Bounds Range(M.Values, A.I->getParent());
-  Polynomial Offset = *A.Address - Polynomial(*Row);
-  auto First = Range.lowest(Row->Operands[0], M.Needs);
-  auto Last = Range.highest(Row->Operands[0], M.Needs);
+  const BasicBlock &Block = *A.I->getParent();
+  Bounds Range(M.Values, &Block);
+  Polynomial Offset = *A.Address - Polynomial(Row);
   auto Begin = Range.lowest(Offset, M.Needs);
   auto End = Range.highest(Offset + A.Size, M.Needs);
-  if (!First || !Last || !Begin || !End)
-    return std::nullopt;
-  // A bound need not be an entry itself, as for rows[i / 2].
-  int64_t Step = granuleOf(Row->Operands[0] - *First);
-  if (Step < int64_t(M.Values.facts().DL.getPointerSize()) ||
-      !assumeReadable(M, Memory, Flow, *First, *Last))
-    return std::nullopt;
-  return RowRanges{&A, Row, {*First, *Last}, Step, {*Begin, *End}};
+  std::optional<EntryRange> Entries = entriesOf(M, Memory, Flow, Row, Block);
+  if (Begin && End && Entries && Entries->Step >= EntryBytes)
+    Cached->second = {Entries->Ends, Entries->Step, {*Begin, *End}};
+  return Cached->second;
 }
 
-static bool isSame(const RowRanges &A, const RowRanges &B) {
-  return A.Entries == B.Entries && A.EntryStep == B.EntryStep &&
-         A.Bytes == B.Bytes;
+/// Covers the accesses to \p Of.
+std::optional<RowRanges> RowSeparator::hullOf(const Array &Of, bool OnlyWrites) {
+  std::optional<RowRanges> Hull;
+  SymbolTable &Symbols = M.symbols();
+  Polynomial Base = Of.HasRows ? 0 : Polynomial(*Of.Base);
+  for (auto [A, In] : Arrays) {
+    if (In != &Of || (OnlyWrites && !A->Writes))
+      continue;
+    std::optional<RowRanges> Own = rangesOf(*A);
+    if (!Own)
+      return std::nullopt;
+    if (Hull && Of.HasRows) {
+      auto [Ends, Step] = join(Symbols, {Hull->Entries, Hull->EntryStep},
+                               {Own->Entries, Own->EntryStep});
+      Own->Entries = Ends;
+      Own->EntryStep = Step;
+    }
+    if (Footprint &New = Own->Bytes; Hull)
+      New = {Base + Symbols.min(Hull->Bytes.Begin - Base, New.Begin - Base),
+             Base + Symbols.max(Hull->Bytes.End - Base, New.End - Base)};
+    if (!(Own->Bytes.Begin + Own->Bytes.End).isValid() ||
+        !(Own->Entries.Begin + Own->Entries.End).isValid() ||
+        (Of.HasRows && Own->EntryStep < EntryBytes))
+      return std::nullopt;
+    Hull = Own;
+  }
+  return Hull;
 }
 
-/// The step from each entry that the nest reads for \p Rows to the next, if it
+/// The step from each entry that the nest reads for \p Write to the next, if it
 /// is sure to go through them in turn.
-static std::optional<int64_t> walkOf(const RowRanges &Rows,
-                                     const Control &Flow) {
-  const Reach &Way = Flow.reachOf(*cast<Instruction>(Rows.Row->V)->getParent());
+std::optional<int64_t> RowSeparator::walkOf(const Access &Write,
+                                            const RowRanges &Rows) const {
+  const Symbol &Row = *Write.base();
+  const auto &Load = *cast<Instruction>(Row.V);
   auto Moving = to_vector(make_filter_range(
-      Rows.Row->Operands[0].terms(),
+      Row.Operands[0].terms(),
       [](const Polynomial::Term &T) { return !Polynomial(T).isInvariant(); }));
+  if (!Flow.runs(*Load.getParent()))
+    return std::nullopt;
+  const Reach &Way = Flow.reachOf(*Load.getParent());
   if (Way.Where != Condition{{}} || !Way.Tests.empty() || Moving.size() != 1 ||
       Moving[0].Factors.size() != 1 ||
       Moving[0].Factors[0]->Kind != Symbol::Counter ||
@@ -114,54 +130,147 @@ static std::optional<int64_t> walkOf(const RowRanges &Rows,
 
 /// A store that changed a field might end the nest before the end of its table.
 /// So the guard may read an entry only once the rows before it have passed.
-static bool separateFromField(Draft &M, const Control &Flow,
-                              const RowRanges &Rows) {
-  if (!Flow.runs(*cast<Instruction>(Rows.Row->V)->getParent()))
+bool RowSeparator::separateFromField(const Access &Write, const Access &Field) {
+  // No bound or condition is made of a row's address. And a program that reads
+  // a field as another type than it has just stored there is undefined. Either
+  // way the entries can be read; addresses still decide whether a version runs.
+  auto Tagged = [](const Access &A) {
+    AAMDNodes Tags;
+    Tags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
+    return MemoryLocation::getBeforeOrAfter(A.Pointer, Tags);
+  };
+  if (!Field.Address->isInvariant() ||
+      M.Values.facts().AA.isNoAlias(Tagged(Write), Tagged(Field)))
+    return true;
+  std::optional<RowRanges> Rows = rangesOf(Write), Bytes = rangesOf(Field);
+  std::optional<int64_t> Step = Rows ? walkOf(Write, *Rows) : std::nullopt;
+  if (!Step || !Bytes ||
+      (Walked && (Walked != Write.base() ||
+                  M.RowsAndFields.front().first.Entries != Rows->Entries)))
     return false;
-  std::optional<int64_t> Step = walkOf(Rows, Flow);
-  if (!Step || any_of(make_first_range(M.RowsAndFields), [&](auto &Other) {
-        return Other.Row != Rows.Row || Other.Entries != Rows.Entries;
-      }))
-    return false;
+  Walked = Write.base();
   M.RowsDescend = *Step < 0;
+  addPair(M.RowsAndFields, *Rows, *Bytes);
   return true;
 }
 
-/// No bound or condition is made of a row's address. So the nest then reads the
-/// same entries, whatever it overwrites.
-static bool reloadsOnlyRows(const Draft &M, const Accesses &Memory) {
-  return all_of(M.Needs.Unchanged, [&](const LoadInst *Load) {
-    const Access *A = Memory.of(*Load);
-    return A && A->Address && !A->Address->isInvariant();
-  });
+bool RowSeparator::separate(const Array &Written, const Array &Other) {
+  bool MayMeet = &Written == &Other;
+  for (auto [Write, To] : Arrays)
+    for (auto [A, Of] : Arrays) {
+      if (To != &Written || Of != &Other || !Write->Writes ||
+          !Memory.mayAlias(*Write, *A))
+        continue;
+      MayMeet = true;
+      if (!Written.HasRows || !M.Needs.Unchanged.contains(dyn_cast<LoadInst>(A->I)))
+        continue;
+      if (Other.HasRows || !separateFromField(*Write, *A))
+        return false;
+      M.Needs.checkedByCaller(*Write, *A);
+    }
+  if (!MayMeet && !Other.HasRows)
+    return true;
+  std::optional<RowRanges> All = hullOf(Other, /*OnlyWrites=*/false);
+  std::optional<RowRanges> Writes = hullOf(Written, &Written != &Other);
+  if (!Writes || !All)
+    return false;
+  if (MayMeet)
+    addPair(M.DisjointRows, *Writes, *All);
+  // A version may read entries that the program passes from one iteration to the
+  // next.
+  if (Other.HasRows && any_of(Arrays, [&](const auto &Each) {
+        const Symbol &Row = *Each.first->base();
+        return Each.second == &Other && !any_of(Memory.all(), [&](const Access &A) {
+          return A.Address == Row.Operands[0];
+        });
+      }))
+    addPair(M.DisjointRows, *Writes,
+            {{}, 0, {All->Entries.Begin, All->Entries.End + EntryBytes}});
+  return true;
+}
+
+std::optional<Refusal> RowSeparator::run() {
+  MapVector<const Array *, const Access *> Users, Writers;
+  for (auto [A, Of] : Arrays) {
+    Users.insert({Of, A});
+    if (A->Writes)
+      Writers.insert({Of, A});
+  }
+  for (auto [Written, Write] : Writers)
+    for (auto [Other, Use] : Users) {
+      if ((Written->HasRows || Other->HasRows) && !separate(*Written, *Other))
+        return refuse(Reason::MayOverlap, describe(*Write->I), describe(*Use->I));
+      if (M.DisjointRows.size() + M.RowsAndFields.size() > MaxRowChecks)
+        return overBudget("the number of checks on rows", MaxRowChecks);
+    }
+  return std::nullopt;
 }
 
 std::optional<Refusal> separateRows(Draft &M, const Accesses &Memory,
-                                    const Control &Flow, const Access &Write,
-                                    const Access &Other) {
-  constexpr unsigned MaxRowChecks = 16;
-  std::optional<RowRanges> X = rowsOf(M, Memory, Flow, Write),
-                           Y = rowsOf(M, Memory, Flow, Other);
-  bool IsField = X && Y && X->Row && !Y->Row &&
-                 M.Needs.Unchanged.contains(dyn_cast<LoadInst>(Other.I));
-  bool Walks = IsField && separateFromField(M, Flow, *X);
-  if (!X || !Y || (IsField && !Walks && !reloadsOnlyRows(M, Memory)))
-    return refuse(Reason::MayOverlap, describe(*Write.I), describe(*Other.I));
-  if (IsField)
-    M.Needs.checkedByCaller(Write, Other);
+                                    const Control &Flow,
+                                    const ArrayMap &Arrays) {
+  return RowSeparator(M, Memory, Flow, Arrays).run();
+}
 
-  auto &Checks = Walks ? M.RowsAndFields : M.DisjointRows;
-  if (none_of(Checks, [&](const auto &Pair) {
-        return (isSame(Pair.first, *X) && isSame(Pair.second, *Y)) ||
-               (isSame(Pair.first, *Y) && isSame(Pair.second, *X));
-      }))
-    Checks.push_back({*X, *Y});
-  for (const RowRanges &Rows : {*X, *Y})
-    for (const Polynomial &End : {Rows.Bytes.Begin, Rows.Bytes.End})
-      assumeInReach(M, Rows.Row ? End : End - Polynomial(*Rows.Source->base()),
-                    M.Needs);
-  if (Checks.size() > MaxRowChecks)
-    return overBudget("the number of checks on rows", MaxRowChecks);
+/// Makes \p Need a check on each entry. It takes each loop at its worst.
+static bool addRowCheck(Draft &M, const Accesses &Memory, const Control &Flow,
+                        const Inequality &Need, const Symbol &First) {
+  const BasicBlock &Block = Need.Where && Flow.runs(*Need.Where)
+                                ? *Need.Where
+                                : *cast<Instruction>(First.V)->getParent();
+  std::optional<EntryRange> Entries =
+      Flow.runs(Block) ? entriesOf(M, Memory, Flow, First, Block) : std::nullopt;
+  if (!Entries || !Entries->Step)
+    return false;
+  auto *Check = find_if(M.RowChecks, [&](const RowCheck &Other) {
+    return Other.Entries == Entries->Ends && Other.EntryStep == Entries->Step;
+  });
+  if (Check == M.RowChecks.end())
+    Check = &M.RowChecks.emplace_back(RowCheck{Entries->Ends, Entries->Step});
+
+  Polynomial Test = M.symbols().substitute(
+      Need.Value, [&](const Symbol &S) -> std::optional<Polynomial> {
+        if (S.Kind != Symbol::Row)
+          return std::nullopt;
+        std::optional<int64_t> Offset = (S.Operands[0] - First.Operands[0]).asConstant();
+        if (!Offset || *Offset < 0 || *Offset >= Entries->Step ||
+            !entriesOf(M, Memory, Flow, S, Block))
+          return Polynomial::invalid();
+        for (const RowCheck::Field &Known : Check->Fields)
+          if (Known.Offset == *Offset && Known.Load->Unsigned == S.Unsigned &&
+              Known.Load->V->getType() == S.V->getType())
+            return Polynomial(*Known.Variable);
+        Check->Fields.push_back({&M.symbols().variable(0, S.Range), &S, *Offset});
+        return Polynomial(*Check->Fields.back().Variable);
+      });
+  std::optional<Polynomial> Least = Bounds(M.Values, &Block).lowest(Test, M.Needs);
+  if (Least && !is_contained(Check->Holds, *Least))
+    Check->Holds.push_back(*Least);
+  return Least.has_value();
+}
+
+std::optional<Refusal> planRowChecks(Draft &M, const Accesses &Memory,
+                                     const Control &Flow) {
+  for (size_t Next = 0; Next < M.Needs.Inequalities.size();) {
+    Inequality Need = M.Needs.Inequalities[Next];
+    // The field that comes first in its entry.
+    const Symbol *First = nullptr;
+    Need.Value.mentions([&](const Symbol &S) {
+      if (S.Kind == Symbol::Row &&
+          (!First || (S.Operands[0] - First->Operands[0]).asConstant().value_or(0) < 0))
+        First = &S;
+      return false;
+    });
+    if (!First) {
+      ++Next;
+      continue;
+    }
+    if (!addRowCheck(M, Memory, Flow, Need, *First))
+      return refuse(Reason::Uncheckable, describe(*cast<Instruction>(First->V)));
+    if (M.RowChecks.size() > MaxRowChecks)
+      return overBudget("the number of checks on rows", MaxRowChecks);
+    M.Needs.Inequalities.erase(M.Needs.Inequalities.begin() + Next);
+  }
   return std::nullopt;
 }
 

@@ -1,15 +1,19 @@
 #ifndef NESTFOLD_SCHEDULE_EXTRACT_ROWS_H
 #define NESTFOLD_SCHEDULE_EXTRACT_ROWS_H
 
-#include "schedule/extract/Control.h"
+#include "schedule/extract/Arrays.h"
 
 namespace nestfold::extract {
 
-/// Plans a check, row by row, that \p Write never touches what \p Other does.
-/// At least one of them goes through a table of pointers.
+/// Plans the checks that no written row of a table overlaps anything else, and
+/// that no written array overlaps a row.
 std::optional<Refusal> separateRows(Draft &M, const Accesses &Memory,
-                                    const Control &Flow, const Access &Write,
-                                    const Access &Other);
+                                    const Control &Flow,
+                                    const ArrayMap &Arrays);
+
+/// Moves the assumptions that differ from row to row into `M.RowChecks`.
+std::optional<Refusal> planRowChecks(Draft &M, const Accesses &Memory,
+                                     const Control &Flow);
 
 /// Addresses wrap, while the guard and the dependences compute in 64 bits.
 void assumeInReach(const Draft &M, const Polynomial &Bytes, Assumptions &Into);

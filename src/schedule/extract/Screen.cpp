@@ -5,6 +5,7 @@
 #include "report/Describe.h"
 #include "schedule/extract/Draft.h"
 #include "schedule/extract/Errno.h"
+#include "schedule/extract/Locals.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -29,7 +30,7 @@ std::optional<Refusal> screen(ArrayRef<BasicBlock *> Blocks,
       if (++Size > Draft::MaxInstructions)
         return overBudget("the size of the nest", Draft::MaxInstructions);
       if (isa<CallBase>(I) && I.mayHaveSideEffects() &&
-          !isa<MemIntrinsic, LifetimeIntrinsic>(I) && !isHint(I) &&
+          !isa<MemIntrinsic, LifetimeIntrinsic>(I) && !marksStack(I) && !isHint(I) &&
           !isComplexArithmetic(I) && !onlyErrorOf(I, Known))
         return refuseEffect(I);
     }

@@ -1,6 +1,7 @@
 #include "schedule/extract/Statements.h"
 
 #include "report/Describe.h"
+#include "schedule/extract/Locals.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -100,7 +101,10 @@ StatementFinder::StatementFinder(Draft &M, const Accesses &Memory,
 Reference StatementFinder::referenceTo(const Access &A, Type *Ty) const {
   Align Alignment =
       isa<LoadInst, StoreInst>(A.I) ? getLoadStoreAlignment(A.I) : Align(1);
-  return {Arrays.lookup(&A), Ty, &A, *A.Address, Alignment};
+  Reference Ref{Arrays.lookup(&A), Ty, &A, *A.Address, Alignment};
+  for (const Access *Phase = A.NextPhase; Phase; Phase = Phase->NextPhase)
+    Ref.Later.push_back({Arrays.lookup(Phase), Ty, Phase, *Phase->Address, Alignment});
+  return Ref;
 }
 
 /// The variable of a phi or a block; with \p IsCopy, a copy of any value.
@@ -183,7 +187,7 @@ std::optional<Reference> StatementFinder::reloadOf(PHINode &Phi,
              Other && Other->getParent() == Phi.getParent()) {
     Holder = reloadOf(*Other, Depth + 1);
   }
-  if (!Holder || Holder->Of != Of)
+  if (!Holder || Holder->Of != Of || !Holder->Later.empty() || Memory.of(*Start)->Cycle)
     return std::nullopt;
 
   const Symbol &Counter = M.Values.counter(*L);
@@ -215,7 +219,7 @@ Node StatementFinder::expandPhi(Pending &D, PHINode &Phi) {
   // After a loop, the variable of a phi holds its next value.
   BasicBlock *Latch = Block.getSinglePredecessor();
   const Loop *Left = Latch ? Known.LI.getLoopFor(Latch) : nullptr;
-  if (Left && !Left->contains(&Block))
+  if (Left && !Left->contains(&Block) && Left->getLoopLatch() == Latch)
     for (PHINode &Carried : Left->getHeader()->phis())
       if (Carried.getIncomingValueForBlock(Latch) == Phi.getIncomingValue(0) &&
           !reloadOf(Carried))
@@ -366,7 +370,7 @@ void StatementFinder::draftBlockWrite(const Access &Write) {
   });
   // Bytes of an unknown type may be pointers, which integers do not carry.
   if (Element->isIntegerTy(8) ||
-      (isa<MemMoveInst>(Write.I) && From->second == D.S.target().Of))
+      (isa<MemMoveInst>(Write.I) && (From->second == D.S.target().Of || Write.Cycle || From->first->Cycle)))
     Failure = refuseEffect(*Write.I);
   D.S.Nodes.push_back(read(D, referenceTo(*From->first, Element), *Write.I));
 }
@@ -396,13 +400,13 @@ void StatementFinder::draftResult(Instruction &I) {
 
 void StatementFinder::draftAll() {
   for (const Access *A : make_first_range(Arrays))
-    if (A->Writes)
+    if (A->Writes && Memory.of(*A->I) == A)
       isa<StoreInst>(A->I) ? draftStore(*A) : draftBlockWrite(*A);
   for (BasicBlock *Block : Flow.blocks())
     for (Instruction &I : *Block) {
       if (any_of(I.users(), [&](User *U) { return isAfterScope(U); }))
         draftResult(I);
-      if (is_contained(Memory.effects(), &I) && !isa<LifetimeIntrinsic>(I)) {
+      if (is_contained(Memory.effects(), &I) && !isa<LifetimeIntrinsic>(I) && !marksStack(I)) {
         Kept.insert(&I);
         scalarFor(I, true);
       }
@@ -435,14 +439,19 @@ bool StatementFinder::isOverwritten(const Pending &D, size_t Index,
     const Reference &Write = W.S.target();
     bool InLoopBetween =
         ReadDepth < D.S.depth() && W.S.isInside(*D.S.Path[ReadDepth]);
-    if (Write.Of != Read.Of || W.Time <= Time ||
-        (Other >= Index && !InLoopBetween))
+    if (W.Time <= Time || (Other >= Index && !InLoopBetween))
+      continue;
+    // Pointers that take turns are taken to meet in any of their phases.
+    bool AreFixed = Write.Later.empty() && Read.Later.empty();
+    if (none_of(Write.phases(), [&](const Reference *To) {
+          return any_of(Read.phases(), [&](auto *From) { return From->Of == To->Of; });
+        }))
       continue;
     std::optional<int64_t> Gap = (Write.Address - Read.Address).asConstant();
     auto SizeOf = [&](Type *Ty) {
       return int64_t(Known.DL.getTypeStoreSize(Ty));
     };
-    if (!Gap || W.Bytes || (*Gap < SizeOf(Read.Ty) && -*Gap < SizeOf(Write.Ty)))
+    if (!Gap || !AreFixed || W.Bytes || (*Gap < SizeOf(Read.Ty) && -*Gap < SizeOf(Write.Ty)))
       return true;
   }
   return false;
@@ -489,12 +498,13 @@ void StatementFinder::addElementLoop(Pending &D) {
   const Loop *Around = Known.LI.getLoopFor(D.Block);
   D.S.Path.push_back(&M.Loops.emplace_back(
       CountedLoop{Around, Depth, 0, *D.Bytes->dividedBy(Size) - 1}));
-  for (Reference &Ref : D.S.Refs) {
-    if (Ref.Of->isScalar())
+  for (Reference &Whole : D.S.Refs)
+  for (Reference *Ref : Whole.phases()) {
+    if (Ref->Of->isScalar())
       continue;
-    Ref.Address += M.var(Depth) * Size;
-    Ref.Subscripts.back() +=
-        M.var(Depth) * (Size / Ref.Of->Strides.back().constantTerm());
+    Ref->Address += M.var(Depth) * Size;
+    Ref->Subscripts.back() +=
+        M.var(Depth) * (Size / Ref->Of->Strides.back().constantTerm());
   }
 }
 
@@ -502,9 +512,10 @@ std::optional<Refusal> StatementFinder::finish() {
   MapVector<const Array *, SmallVector<PlacedReference, 0>> ByArray;
   for (Pending &D : Found)
     for (Reference &Ref : D.S.Refs)
+      for (Reference *Phase : Ref.phases())
       if (Ref.Source)
-        ByArray[Ref.Of].push_back(
-            {&Ref, D.Block,
+        ByArray[Phase->Of].push_back(
+            {Phase, D.Block,
              D.Bytes.value_or(int64_t(Known.DL.getTypeStoreSize(Ref.Ty)))});
   for (Array &Of : M.Arrays)
     if (ByArray.contains(&Of))

@@ -74,7 +74,16 @@ static Block simplifyIf(Kernel &K, If Branch, const Constraints &Known) {
   }
   if (Cases.empty())
     return {};
-  Branch.Where = is_contained(Cases, Constraints()) ? Condition{{}} : Cases;
+  // One case may hold wherever another fails.
+  auto Covers = [&](const Constraints &Case) {
+    return Case.empty() ||
+           (Case.size() == 1 && any_of(Cases, [&](const Constraints &Other) {
+              return &Other != &Case && all_of(Other, [&](const Polynomial &P) {
+                return implies(joined(Known, -Case[0] - 1), P);
+              });
+            }));
+  };
+  Branch.Where = any_of(Cases, Covers) ? Condition{{}} : Cases;
 
   Constraints Inside = Known;
   addDomain(Branch, Inside);

@@ -10,27 +10,30 @@ namespace nestfold::schedule {
 
 /// Of each clamp on \p Loop in \p P, keeps the arm that moves with it, or else
 /// the other. Adds to \p Needs when the result is equal to \p P.
-static Polynomial unclamp(SymbolTable &Symbols, const Polynomial &P,
+static Polynomial unclamp(const Site &At, const Polynomial &P,
                           const Symbol &Loop, bool KeepsMoving,
                           Constraints &Needs) {
-  return Symbols.substitute(
+  return At.K.Symbols.substitute(
       P, [&](const Symbol &S) -> std::optional<Polynomial> {
         if (!S.selects())
           return std::nullopt;
         const Polynomial &A = S.Operands[S.Operands.size() - 2],
                          &B = S.Operands.back();
-        if (A.mentions(Loop) == B.mentions(Loop))
-          return std::nullopt;
         bool TakesA = A.mentions(Loop) == KeepsMoving;
+        if (S.Kind == Symbol::Choice && S.Operands[0].mentions(Loop) &&
+            rangeOf(A - B).within({-1, 1}))
+          TakesA = At.inTheMiddle(S.Operands[0]) >= 0;
+        else if (A.mentions(Loop) == B.mentions(Loop))
+          return std::nullopt;
         Polynomial Kept =
-            unclamp(Symbols, TakesA ? A : B, Loop, KeepsMoving, Needs);
+            unclamp(At, TakesA ? A : B, Loop, KeepsMoving, Needs);
         const Polynomial &Dropped = TakesA ? B : A;
         if (S.Kind != Symbol::Choice) {
           addConstraint(S.Kind == Symbol::Min ? Dropped - Kept : Kept - Dropped,
                         Needs);
         } else {
           Polynomial Test =
-              unclamp(Symbols, S.Operands[0], Loop, KeepsMoving, Needs);
+              unclamp(At, S.Operands[0], Loop, KeepsMoving, Needs);
           addConstraint(TakesA ? Test : -Test - 1, Needs);
         }
         return Kept;
@@ -47,14 +50,14 @@ static std::optional<Range> interiorOf(const Site &At, const For &L,
     if (const auto *Loop = dyn_cast<For>(N))
       Inner.emplace_back(
           *Loop->Variable,
-          unclamp(Symbols, Loop->First, *L.Variable, false, Needs),
-          unclamp(Symbols, Loop->Last, *L.Variable, false, Needs));
+          unclamp(At, Loop->First, *L.Variable, false, Needs),
+          unclamp(At, Loop->Last, *L.Variable, false, Needs));
     else if (!Inner.empty() || &L == &At.hot())
       addDomain(*N, Needs);
   }
   for (const Access *A : S.accesses())
     for (const Polynomial &Subscript : A->Subscripts)
-      unclamp(Symbols, Subscript, *L.Variable, /*KeepsMoving=*/true, Needs);
+      unclamp(At, Subscript, *L.Variable, /*KeepsMoving=*/true, Needs);
 
   Range Interior{L.First, L.Last};
   Path Loops(make_pointer_range(Inner));

@@ -1,5 +1,7 @@
 #include "schedule/search/Strategy.h"
 
+#include <cmath>
+
 using namespace llvm;
 
 namespace nestfold::schedule {
@@ -13,6 +15,13 @@ Site::Site(const Plan &From, Variable Hot, const Machine &Target,
 double Site::tripsOf(const For &L) const {
   std::optional<Window> Values = windowOf(K, L.index(), To, depthOf(L));
   return Values ? Typical(Values->Size) : 1;
+}
+
+double Site::inTheMiddle(const Polynomial &P) const {
+  Sizes In = Typical;
+  for (const For *L : Loops)
+    In.set(*L->Variable, std::floor(In(L->First + L->Last) / 2));
+  return In(P);
 }
 
 bool Site::varies(const Statement &S, const Access &A, const For &L) const {

@@ -37,6 +37,8 @@ public:
   size_t depthOf(const For &L) const { return llvm::find(To, &L) - To.begin(); }
   /// About the most trips that \p L, one of `Loops`, takes.
   double tripsOf(const For &L) const;
+  /// The value of \p P halfway through all the loops.
+  double inTheMiddle(const Polynomial &P) const;
   /// Whether each iteration of \p L, one of `Loops`, has an \p A of its own.
   bool varies(const Statement &S, const Access &A, const For &L) const;
   /// Whether all iterations of \p L, one of `Loops`, update some of the same

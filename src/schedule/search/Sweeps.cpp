@@ -13,16 +13,21 @@ using namespace llvm;
 
 namespace nestfold::schedule {
 
-/// With two sweeps a step, sixteen rows of each array are in use at once.
-static constexpr int64_t StepsTogether = 8;
 static constexpr size_t MaxFused = 6;
 
+/// The first subscript, after any that picks one of a few levels from a table.
+/// With \p Axis 1, the next.
+static Polynomial rowOf(const Access &A, size_t Axis = 0) {
+  Axis += A.Of->TableRank && A.Subscripts[0].asConstant();
+  return Axis < A.Subscripts.size() ? A.Subscripts[Axis] : 0;
+}
+
 /// The row of an array that \p N writes last.
-static std::optional<Polynomial> rowOf(const Node &N) {
+static std::optional<Polynomial> rowOf(const Node &N, size_t Axis = 0) {
   SmallVector<Statement, 0> Body = statementsOf(&N);
   if (Body.empty() || Body.back().target().isScalar())
     return std::nullopt;
-  return Body.back().target().Subscripts.front();
+  return rowOf(Body.back().target(), Axis);
 }
 
 /// Whether \p N is a loop that writes each cell once.
@@ -45,15 +50,14 @@ static bool isBorder(const Node &N) {
 }
 
 /// The most rows by which two accesses to a written array differ.
-static int64_t reachOf(BlockRef Sweeps) {
+static int64_t reachOf(BlockRef Sweeps, size_t Axis = 0) {
+  constexpr int64_t MaxReach = 64;
   int64_t Reach = 0;
   for (const Statement &S : statementsOf(Sweeps))
     for (const Access *A : S.Reads)
       if (!A->isScalar() && !S.target().isScalar() && writes(Sweeps, *A->Of))
-        Reach = std::max(Reach,
-                         std::abs((A->Subscripts[0] - S.target().Subscripts[0])
-                                      .asConstant()
-                                      .value_or(0)));
+        if (Interval Gap = rangeOf(rowOf(*A, Axis) - rowOf(S.target(), Axis)); Gap.within({-MaxReach, MaxReach}))
+          Reach = std::max<int64_t>({Reach, int64_t(-Gap.Low), int64_t(Gap.High)});
   return std::max<int64_t>(
       Reach, any_of(Sweeps, [](auto *N) { return isBorder(*N); }));
 }
@@ -112,28 +116,63 @@ static bool isTime(const For &L) {
   });
 }
 
-static void skewInTime(const Site &At, const For &Time, const For &Sweep) {
+/// Cuts the second loop of each of \p Sweeps into blocks of \p Size, which lean
+/// back from one sweep to the next, and takes the blocks outside \p Step.
+static void blockSecondAxis(Plan &P, Variable Step, BlockRef Sweeps,
+                            const Polynomial &StepsTaken, int64_t Size) {
+  int64_t Lag = reachOf(Sweeps, 1);
+  SmallVector<Variable> Blocks;
+  for (auto [Number, N] : enumerate(Sweeps)) {
+    const For *Rows = dyn_cast<For>(N), *Second = Rows ? Rows->onlyLoop() : nullptr;
+    Polynomial Offset = Second ? rowOf(*N, 1).value_or(0) - Second->index() : 0;
+    if (!Second || !Offset.isInvariant())
+      return void(P.refuse("a sweep has no second axis"));
+    reindex(P, Second->Variable,
+            Offset + (StepsTaken * int64_t(Sweeps.size()) + int64_t(Number)) * Lag);
+    Blocks.push_back(stripMine(P, Second->Variable, Size, 0));
+    permute(P, {Blocks.back(), Rows->Variable});
+  }
+  fuse(P, Blocks);
+  permute(P, {Blocks.front(), Step});
+}
+
+/// Lets \p Steps iterations of \p Time cross the grid together, in blocks of
+/// \p BlockSize along its second axis unless that is zero.
+static void skewInTime(const Site &At, const For &Time, const For &Sweep,
+                       int64_t Steps, int64_t BlockSize) {
   Plan P = At.From;
   Variable Step = Time.Variable;
   Polynomial First = originOf(P, Step, Step);
-  Variable Strip = stripMine(P, Step, StepsTogether, First);
+  Variable Strip = stripMine(P, Step, Steps, First);
   if (!P)
     return;
+  Polynomial StepsTaken = Time.index() - First - Polynomial(*Strip) * Steps;
+  if (BlockSize)
+    blockSecondAxis(P, Step, Time.Body, StepsTaken, BlockSize);
   int64_t Lag = reachOf(Time.Body);
-  Polynomial Skew =
-      (Time.index() - First - Polynomial(*Strip) * StepsTogether) *
-      (Lag * int64_t(Time.Body.size()));
-  Variable Rows = fuseRows(P, Step, Time.Body, 0, Time.Body.size(), Lag, Skew,
-                           *Sweep.Variable);
+  Variable Rows = fuseRows(P, Step, Time.Body, 0, Time.Body.size(), Lag,
+                           StepsTaken * (Lag * int64_t(Time.Body.size())), *Sweep.Variable);
   if (hasLoop(Sweep.Body))
     permute(P, {Rows, Step});
   else
     slice(P, At.Target, Rows, Time.Body, Step);
-  At.offer(
-      std::move(P),
-      formatv(
-          "skewed in time, so that {0} iterations of loop {1} share the cache",
-          StepsTogether, labelOf(*Step)));
+  At.offer(std::move(P),
+           formatv("skewed in time, so that {0} iterations of loop {1} share the cache{2}",
+                   Steps, labelOf(*Step), BlockSize ? ", in blocks" : ""));
+}
+
+/// The more axes a grid has, the fewer of its sweeps fit in a cache.
+static void skewInTime(const Site &At, const For &Time, const For &Sweep) {
+  auto StepsFor = [&](int64_t Sweeps) {
+    return std::max<int64_t>(Sweeps / int64_t(loopsOf(Time.Body).size()), 2);
+  };
+  const For *Second = Sweep.onlyLoop();
+  if (!hasLoop(Sweep.Body))
+    return skewInTime(At, Time, Sweep, StepsFor(64), 0);
+  if (!Second || !hasLoop(Second->Body))
+    return skewInTime(At, Time, Sweep, StepsFor(16), 0);
+  for (int64_t BlockSize : {0, 32})
+    skewInTime(At, Time, Sweep, StepsFor(8), BlockSize);
 }
 
 static void fuseRun(const Site &At, Variable Parent, BlockRef Siblings,

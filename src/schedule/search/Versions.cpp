@@ -26,8 +26,8 @@ bool Version::hasTile() const {
   return Found;
 }
 
-/// Large enough to overflow the second cache, then the same with rows that
-/// share its sets, and then small.
+/// Large enough to overflow the second cache, or the last if there are steps in
+/// time. Then the same with rows that share their sets, and then small.
 static SmallVector<Scenario, 0> scenariosFor(const Estimate &Original,
                                              const Machine &Target,
                                              const SizeSpace &Space,
@@ -36,7 +36,7 @@ static SmallVector<Scenario, 0> scenariosFor(const Estimate &Original,
   SmallVector<Scenario, 0> All;
   auto Overflows = [&](int64_t Trips) {
     return Original.evaluate(Space.at(Space.uniform(Trips))).Footprint >=
-           double(5 * Target.Caches[1].Bytes);
+           double(Space.hasTime() ? 3 * Target.Caches[2].Bytes : 5 * Target.Caches[1].Bytes);
   };
   // Fewer trips would leave only the edges of tiles, even if a deep nest then
   // has more data than any program gives it.
@@ -193,10 +193,11 @@ double Chooser::gainOf(const Candidate &C, Sizes In,
 void Chooser::add(const Candidate &C, const Scenario &For) {
   TimeTraceScope Timer("nestfold crossings");
   auto Unchanged = [&](const Sizes &In) { return cyclesOf(Original, In); };
+  bool HasPieces = any_of(C.Steps.steps(), [](StringRef Step) { return Step.starts_with("splitRange"); });
   auto Wins = [&](const Sizes &In) {
     // A version that is all borders there runs the program's own loops.
     if (double Own = C.Cost->cycles(In), Stock = Unchanged(In);
-        Versions.empty() &&
+        Versions.empty() && HasPieces &&
         std::abs(Own - Stock) + In(overheadOf(C)) < 0.02 * Stock)
       return true;
     // Between two versions a close call does no harm.
