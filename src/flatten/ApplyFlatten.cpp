@@ -250,6 +250,7 @@ void Flattener::run() {
   if (Expected)
     setLoopEstimatedTripCount(&Inner, *Expected, 1);
   markDone(Inner, FlattenPass);
+  markDone(Inner, "nestfold-flattened");
 }
 
 Loop *applyFlatten(const Band &Loops, const FlattenPlan &Plan,

@@ -1,7 +1,5 @@
 #include "plugin/Options.h"
 
-#include "schedule/Schedule.h"
-
 using namespace llvm;
 
 namespace nestfold::options {
@@ -17,10 +15,13 @@ cl::opt<bool> SplitBackedge("nestfold-split-backedge-in-load-pre",
                             cl::cat(Category), cl::init(true),
                             cl::desc("Let nestfold-load-pre split a backedge"));
 cl::opt<unsigned> Growth("nestfold-growth", cl::cat(Category),
-                         cl::init(ScheduleOptions().Growth),
                          cl::value_desc("kilobytes"),
                          cl::desc("The code that restructured nests may add to "
                                   "a function, beyond its own size"));
+cl::opt<bool> Dispatch("nestfold-dispatch", cl::cat(Category), cl::init(true),
+    cl::desc("In a portable build for x86-64, add code for AVX2 and AVX-512"));
+cl::opt<bool> Threads("nestfold-threads", cl::cat(Category),
+    cl::desc("Run large nests on the threads of the OpenMP runtime"));
 cl::opt<bool> PrintSteps(
     "nestfold-print-steps", cl::cat(Category),
     cl::desc("Print the tree of each restructured nest after each step"));

@@ -56,12 +56,20 @@ static Expected<Configured> configureLoadPre(StringRef Parameters) {
                     /*KeepsBackedges=*/!Options.MaySplitBackedge};
 }
 
+template <bool OnlyFlatLoops>
 static Expected<Configured> configureSchedule(StringRef Parameters) {
   if (!Parameters.empty())
     return badParameter(Parameters, "none");
-  return Configured{
-      makeScheduler({options::Growth, options::PrintSteps, options::PrintSearch,
-                     options::PrintEstimates, options::Verify})};
+  ScheduleOptions Options{.Dispatch = options::Dispatch,
+                          .Threads = options::Threads,
+                          .OnlyFlatLoops = OnlyFlatLoops,
+                          .PrintSteps = options::PrintSteps,
+                          .PrintSearch = options::PrintSearch,
+                          .PrintEstimates = options::PrintEstimates,
+                          .Verify = options::Verify};
+  if (options::Growth.getNumOccurrences())
+    Options.Growth = options::Growth;
+  return Configured{makeScheduler(Options)};
 }
 
 static constexpr PassEntry Table[] = {
@@ -71,9 +79,11 @@ static constexpr PassEntry Table[] = {
     {"nestfold-reroll", "not rerolled", Stage::BeforeVectorizer,
      &options::EnableReroll, withoutParameters<rerollLoops>},
     {"nestfold-schedule", "not reordered", Stage::BeforeVectorizer,
-     &options::EnableSchedule, configureSchedule},
+     &options::EnableSchedule, configureSchedule<false>},
     {"nestfold-flatten", "not flattened", Stage::BeforeVectorizer,
      &options::EnableFlatten, withoutParameters<flattenNests>},
+    {"nestfold-widen", "not widened", Stage::BeforeVectorizer,
+     &options::Dispatch, configureSchedule<true>},
     // A loop that cannot be vectorised is best met before it is unrolled.
     {"nestfold-load-pre", "loads not reused", Stage::BeforeVectorizer,
      &options::EnableLoadPre,

@@ -107,6 +107,12 @@ PreservedAnalyses PinOptOutsPass::run(Module &M, ModuleAnalysisManager &) {
   return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
 }
 
+PreservedAnalyses RequireOpenMPPass::run(Module &M, ModuleAnalysisManager &) {
+  if (!M.getModuleFlag("openmp"))
+    M.getContext().emitError("-nestfold-threads needs the OpenMP runtime: compile and link with -fopenmp");
+  return PreservedAnalyses::all();
+}
+
 PreservedAnalyses RepinOptOutPass::run(Function &F, FunctionAnalysisManager &) {
   pinOptOut(F);
   // No analysis reads the marks.

@@ -52,6 +52,12 @@ struct PinOptOutsPass : llvm::PassInfoMixin<PinOptOutsPass> {
   static constexpr llvm::StringLiteral Name = "nestfold-pin-opt-outs";
 };
 
+/// Stops a build that asks for threads, and has no runtime for them.
+struct RequireOpenMPPass : llvm::PassInfoMixin<RequireOpenMPPass> {
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  static bool isRequired() { return true; }
+};
+
 /// Extends an opt-out to the loops that a function has gained since, by
 /// inlining or from recursion, before it is inlined in turn.
 struct RepinOptOutPass : llvm::PassInfoMixin<RepinOptOutPass> {

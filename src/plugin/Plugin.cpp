@@ -104,6 +104,8 @@ void nestfold::registerPasses(PassBuilder &Builder) {
   };
   Builder.registerPipelineStartEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel Level) {
+        if (options::Threads)
+          Passes.addPass(RequireOpenMPPass());
         if (Level != OptimizationLevel::O0)
           Passes.addPass(PinOptOutsPass());
       });

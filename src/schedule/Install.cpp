@@ -4,8 +4,11 @@
 #include "form/LoopMarks.h"
 #include "schedule/PlaceGuards.h"
 #include "schedule/emit/Emit.h"
+#include "schedule/emit/Fork.h"
 #include "schedule/emit/Pool.h"
+#include "schedule/emit/Processor.h"
 #include "schedule/emit/RowGuard.h"
+#include "schedule/emit/Shared.h"
 #include "schedule/extract/Control.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -75,18 +78,31 @@ Function &Installer::emitGuardFunction(const GuardPlan &Rest,
   ReturnInst::Create(F.getContext(), Constant::getNullValue(Outcome),
                      Otherwise);
   auto Require = [&](Value &Holds) { B.leaveUnless(Holds, *Otherwise); };
+  ArrayRef<Version> Versions = *Plan.Shared->Versions;
+  auto RequireLevel = [&](const Version &Each) {
+    if (!Each.Target->DispatchLevel)
+      return;
+    Value *Level = B.CreateCall(&emitProcessorQuery(Out));
+    Require(*B.CreateICmpUGE(Level, B.getInt32(Each.Target->DispatchLevel)));
+  };
+  // A processor that no version suits leaves before any other check.
+  RequireLevel(Versions.back());
   emitGuard(Rest, Expand, B, W.Form, Require);
   emitRowGuard(B, Expand, Source, Plan.Volume, *Otherwise);
 
   BasicBlock *Failed = Otherwise;
-  for (auto [Version, Profitable] :
-       zip(Plan.Shared->Functions, Plan.Profitable)) {
+  for (auto [Each, Callee, Profitable] :
+       zip(Versions, Plan.Shared->Functions, Plan.Profitable)) {
     bool IsLast = &Profitable == &Plan.Profitable.back();
     Otherwise = IsLast ? Failed : &B.label("next");
     GuardPlan Sizes;
     Sizes.Stages.emplace_back().Inequalities = Profitable;
     emitGuard(Sizes, Expand, B, W.Form, Require);
-    Value *Result = B.CreateCall(Version, argumentsOfVersion(B));
+    if (Each.Target != Versions.back().Target)
+      RequireLevel(Each);
+    if (Each.IsOnThreads)
+      Require(*B.CreateICmpSGT(B.CreateCall(&emitThreadsQuery(Out)), B.getInt64(1)));
+    Value *Result = B.CreateCall(Callee, argumentsOfVersion(B));
     if (!IsLast)
       Require(*B.CreateExtractValue(Result, 0));
     B.CreateRet(Result);
@@ -153,7 +169,7 @@ CallInst &Installer::callGate(IRBuilderBase &B) {
 
 bool Installer::alwaysRuns() const {
   const Version &Final = Plan.Shared->Versions->back();
-  return !Plan.Guard.checksAnything() && !Source.checksRows() && Plan.Profitable.back().empty() &&
+  return Final.runsAnywhere() && !Plan.Guard.checksAnything() && !Source.checksRows() && Plan.Profitable.back().empty() &&
          rangeOf(Final.Chosen.BufferBytes).High <= stackCapacity(W.Known.F);
 }
 
@@ -211,10 +227,11 @@ void install(const NestPlan &Plan, const Outliner &Out, Workspace &W) {
         W.Form.forget(*L);
     }
   W.Form.abandonMemorySSA();
-  if (any_of(*Plan.Shared->Versions, [&](const Version &Each) {
-        return rangeOf(Each.Chosen.BufferBytes).High > stackCapacity(W.Known.F);
+  ArrayRef<Version> Versions = *Plan.Shared->Versions;
+  if (any_of(Versions, [&](const Version &Each) {
+        return !Each.runsAnywhere() || rangeOf(Each.Chosen.BufferBytes).High > stackCapacity(W.Known.F);
       }))
-    admitPool(W.Known.F);
+    admitSharedState(W.Known.F, any_of(Versions, [](auto &V) { return V.IsOnThreads; }));
   Installer(Plan, Out, W, extract::lastNestOf(Here, W.Known.LI)).run();
   W.Form.finishRewrite("nestfold-schedule");
 }

@@ -1,7 +1,9 @@
 #include "schedule/Planning.h"
 
+#include "schedule/emit/Fork.h"
 #include "schedule/emit/Pool.h"
 #include "schedule/ir/Printer.h"
+#include "target/Platform.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -20,14 +22,38 @@ double Schedule::codeBytes() const {
   return Bytes;
 }
 
+const Version &Schedule::principal() const {
+  return *min_element(*Versions, [](const Version &A, const Version &B) {
+    auto Rank = [](const Version &V) {
+      return std::tuple(V.IsTiny, V.IsAsWritten, V.Target->DispatchLevel);
+    };
+    return Rank(A) < Rank(B);
+  });
+}
+
+bool Schedule::reorders() const {
+  return any_of(*Versions, [](const Version &V) { return !V.IsAsWritten; });
+}
+
 std::string NestPlan::describe(const Version &Made) const {
-  return Nest.withNames(join(Made.Chosen.Notes, ", "));
+  return Made.Chosen.Notes.empty() ? "kept the order of its loops"
+                                   : Nest.withNames(join(Made.Chosen.Notes, ", "));
+}
+
+std::string NestPlan::describe() const {
+  const Version &Principal = Shared->principal();
+  SmallSetVector<StringRef, 2> Wider;
+  for (const Version &Each : reverse(*Shared->Versions))
+    if (Each.Target->DispatchLevel)
+      Wider.insert(Each.Target->DispatchLevel == AVX2 ? "AVX2" : "AVX-512");
+  return describe(Principal) +
+         (Wider.empty() ? "" : ", with code for " + join(Wider, " and "));
 }
 
 void NestPlan::print(raw_ostream &OS) const {
   for (auto [Number, Each] : enumerate(*Shared->Versions)) {
-    OS << formatv("version {0}, {1:F1} times as fast, in {2:F0} bytes: {3}\n",
-                  Number + 1, Each.Gain, Each.Chosen.Cost->codeBytes(),
+    OS << formatv("version {0}{1}, {2:F1} times as fast, in {3:F0} bytes: {4}\n",
+                  Number + 1, Each.Target->DispatchLevel ? " for " + Each.Target->Name.str() : "", Each.Gain, Each.Chosen.Cost->codeBytes(),
                   describe(Each));
     for (const Polynomial &P : Each.Profitable)
       OS << "  if " << P << " >= 0\n";
@@ -69,14 +95,24 @@ void NestPlan::printEstimates(raw_ostream &OS, const Machine &Target,
   }
 }
 
-Planner::Planner(const Facts &Known, bool Force, unsigned GrowthInKilobytes,
+static SmallVector<Machine, 3> machinesFor(const Facts &Known, bool Dispatch) {
+  SmallVector<Machine, 3> All = {machineFor(Known.F, Known.TTI)};
+  if (Dispatch)
+    All.append(widerMachines(Known.F, All.front()));
+  return All;
+}
+
+static double growthOf(const Function &F, unsigned Kilobytes) {
+  return Kilobytes ? Kilobytes * 1024.0 + 4.0 * F.getInstructionCount() : 0;
+}
+
+Planner::Planner(const Facts &Known, bool Force, const ScheduleOptions &Options,
                  raw_ostream *Dump)
-    : Target(machineFor(Known.F, Known.TTI)),
-      Growth(GrowthInKilobytes * 1024.0 +
-             (GrowthInKilobytes ? 4.0 * Known.F.getInstructionCount() : 0)),
-      Known(Known), Force(Force), Dump(Dump),
-      WorkLeft(MaxFunctionWork +
-               WorkPerInstruction * Known.F.getInstructionCount()) {}
+    : Machines(machinesFor(Known, Options.Dispatch)),
+      Growth(growthOf(Known.F, Options.Growth.value_or(UsualGrowth + GrowthPerMachine * (Machines.size() - 1)))),
+      Known(Known), Force(Force), Options(Options), Dump(Dump),
+      WorkLeft(MaxFunctionWork + WorkPerInstruction * Known.F.getInstructionCount()),
+      WiderWorkLeft(WorkLeft) {}
 
 /// Adds what the text of a tree leaves out.
 static void addDetails(const Expr &E, FoldingSetNodeID &Key) {
@@ -121,13 +157,13 @@ static FoldingSetNodeID keyOf(const Kernel &K, const Circumstances &Given) {
 }
 
 static Circumstances circumstancesOf(const extract::Extraction &Nest,
-                                     const Function &F) {
+                                     const Function &F, const Machine &Stock) {
   constexpr int64_t PerArray = 5, PerField = 4, PerEntry = 3;
   const Kernel &K = *Nest.Tree;
   Circumstances Given{
       Nest.EntriesChecked * PerEntry + PerArray * int64_t(K.Arguments.size()) +
           PerField * int64_t(Nest.Source->Needs.Unchanged.size()),
-      {}};
+      {}, Stock};
   if (F.hasProfileData())
     for (const auto &[Name, Source] : Nest.Loops)
       if (Source)
@@ -136,8 +172,59 @@ static Circumstances circumstancesOf(const extract::Extraction &Nest,
   return Given;
 }
 
+/// The features of a processor decide how functions pass vectors.
+static bool passesVectors(const Kernel &K) {
+  return any_of(K.Inputs, [](Type *Ty) { return Ty->isVectorTy(); }) ||
+         any_of(K.Results, [](auto *Of) { return Of->Element->isVectorTy(); }) ||
+         any_of(statementsOf(K.Original), [](const Statement &S) {
+           return any_of(S.Assignment->expressions(), [](const Expr *E) {
+             auto IsWide = [](const Expr *Part) {
+               return Part->Ty->isVectorTy() && Part->Ty->getPrimitiveSizeInBits() > 128;
+             };
+             return E->Op.Callee && (IsWide(E) || any_of(E->Operands, IsWide));
+           });
+         });
+}
+
+/// Versions for wider vectors go before the others, but after one for tiny sizes.
+void Planner::planMachines(Schedule &Into, Circumstances Given) {
+  Kernel &K = *Into.Tree;
+  SmallVector<Version, 0> All;
+  double Code = 0;
+  for (const Machine &Target : Machines) {
+    bool IsWider = Target.DispatchLevel;
+    size_t &Left = IsWider ? WiderWorkLeft : WorkLeft;
+    if (IsWider ? passesVectors(K) || !Left : Given.IsFlat)
+      continue;
+    if (!Left)
+      return;
+    Dependences &Order = Into.Orders.emplace_back(K);
+    size_t Before = workOf(K, Order);
+    Limits Allowed{.Force = Force,
+                   .Work = std::min(Left / (&Target == &Machines.back() || !IsWider ? 1 : 2), MaxWork),
+                   .Code = IsWider || Options.Growth ? Growth - Code : growthOf(Known.F, UsualGrowth),
+                   .StackBytes = stackCapacity(Known.F),
+                   .PoolBytes = poolCapacity(Known.F),
+                   .Threads = Options.Threads && canFork(Known.F) && !passesVectors(K)};
+    Given.Narrower = All;
+    auto Own = planVersions(K, Order, Target, Given, Allowed, Dump);
+    Left -= std::min(Left, workOf(K, Order) - Before);
+    if (!Own) {
+      if (!IsWider)
+        Into.Versions = Own.refusal();
+      continue;
+    }
+    for (const Version &Each : *Own)
+      Code += Each.IsOnThreads ? 0 : Each.Chosen.Cost->codeBytes();
+    All.insert(find_if(All, [](auto &V) { return !V.IsTiny; }), Own->begin(), Own->end());
+  }
+  if (!All.empty())
+    Into.Versions = std::move(All);
+}
+
 Schedule &Planner::scheduleOf(extract::Extraction &Nest) {
-  Circumstances Given = circumstancesOf(Nest, Known.F);
+  Circumstances Given = circumstancesOf(Nest, Known.F, Machines.front());
+  Given.IsFlat = Options.OnlyFlatLoops;
   FoldingSetNodeID Key = keyOf(*Nest.Tree, Given);
   // Any other refusal names instructions of the nest that it was found for.
   if (auto Found = Schedules.find(Key); Found != Schedules.end()) {
@@ -148,19 +235,12 @@ Schedule &Planner::scheduleOf(extract::Extraction &Nest) {
     Schedules.erase(Found);
   }
 
-  Kernel &K = *Nest.Tree;
-  auto Order = std::make_unique<Dependences>(K);
-  Limits Allowed{Force, std::min(WorkLeft, MaxWork), Growth,
-                 stackCapacity(Known.F), poolCapacity(Known.F)};
-  auto Versions =
-      WorkLeft
-          ? planVersions(K, *Order, Target, Given, Allowed, Dump)
-          : overBudget("the work of planning this function", MaxFunctionWork);
-  WorkLeft -= std::min(WorkLeft, workOf(K, *Order));
-  return Schedules
-      .try_emplace(Key, std::move(Nest.Tree), std::move(Order),
-                   std::move(Versions))
-      .first->second;
+  Schedule &Made =
+      Schedules.try_emplace(Key, std::move(Nest.Tree), std::deque<Dependences>(),
+                            overBudget("the work of planning this function", MaxFunctionWork))
+          .first->second;
+  planMachines(Made, Given);
+  return Made;
 }
 
 /// The weakest form of \p P that each of \p Versions requires, if all have one.

@@ -2,6 +2,7 @@
 #define NESTFOLD_SCHEDULE_PLANNING_H
 
 #include "analysis/GuardPlan.h"
+#include "schedule/Schedule.h"
 #include "schedule/extract/Extract.h"
 #include "schedule/search/Versions.h"
 
@@ -14,16 +15,18 @@ namespace nestfold::schedule {
 /// The versions of one kernel, which serve every nest that is equal to it.
 struct Schedule {
   std::unique_ptr<Kernel> Tree;
-  std::unique_ptr<Dependences> Order;
+  /// One for each machine.
+  std::deque<Dependences> Orders;
   Result<llvm::SmallVector<Version, 0>> Versions;
   /// One for each version, once they have been emitted.
   llvm::SmallVector<llvm::Function *, 2> Functions = {};
 
   double codeBytes() const;
-  /// The version for large inputs, which a remark describes.
-  const Version &principal() const {
-    return (*Versions)[Versions->front().IsTiny];
-  }
+  /// The version for large inputs on the narrowest vectors, and on threads if
+  /// it can be. A remark describes it.
+  const Version &principal() const;
+  /// Whether some version does more than use wider vectors or threads.
+  bool reorders() const;
 };
 
 /// A nest that is to be replaced. It is stale once the function changes.
@@ -41,6 +44,8 @@ struct NestPlan {
 
   /// What was done to make \p Made, in the user's names.
   std::string describe(const Version &Made) const;
+  /// The same for all versions together.
+  std::string describe() const;
   /// Each version, with its conditions, its steps and its tree.
   void print(llvm::raw_ostream &OS) const;
   /// For \p Arguments of the function, such as "4x16": the cycles of the
@@ -56,23 +61,31 @@ public:
   static constexpr size_t MaxWork = 560000, MaxFunctionWork = 600000,
                           WorkPerInstruction = 100;
 
+  /// The kilobytes of growth unless the user sets them: so many, and so many
+  /// more for each wider machine.
+  static constexpr unsigned UsualGrowth = 16, GrowthPerMachine = 8;
+
   /// \p Dump, if given, gets each plan that is weighed.
-  Planner(const Facts &Known, bool Force, unsigned GrowthInKilobytes,
+  Planner(const Facts &Known, bool Force, const ScheduleOptions &Options,
           llvm::raw_ostream *Dump = nullptr);
 
   Result<NestPlan> plan(Scope Where);
 
-  const Machine Target;
+  /// The function's own, and then those that it may dispatch to.
+  const llvm::SmallVector<Machine, 3> Machines;
   /// The bytes of code that the function may gain.
   const double Growth;
 
 private:
   Schedule &scheduleOf(extract::Extraction &Nest);
+  void planMachines(Schedule &Into, Circumstances Given);
 
   const Facts &Known;
   bool Force;
+  const ScheduleOptions &Options;
   llvm::raw_ostream *Dump;
-  size_t WorkLeft;
+  /// The wider machines share a budget of their own.
+  size_t WorkLeft, WiderWorkLeft;
   std::map<llvm::FoldingSetNodeID, Schedule> Schedules;
 };
 

@@ -60,7 +60,8 @@ void printModels(const Facts &Known, raw_ostream &OS) {
 }
 
 void printPlans(const Facts &Known, raw_ostream &OS) {
-  schedule::Planner Plans(Known, /*Force=*/false, ScheduleOptions().Growth);
+  ScheduleOptions Usual;
+  schedule::Planner Plans(Known, /*Force=*/false, Usual);
   auto Print = [&](Scope Where) -> std::optional<Refusal> {
     Result<schedule::NestPlan> Plan = Plans.plan(std::move(Where));
     if (!Plan)

@@ -41,7 +41,7 @@ struct Choice {
 class Scheduler {
 public:
   Scheduler(Workspace &W, const ScheduleOptions &Options, MadeFunctions &Made)
-      : W(W), Options(Options), Plans(W.Known, W.Force, Options.Growth,
+      : W(W), Options(Options), Plans(W.Known, W.Force, Options,
                                       Options.PrintSearch ? &errs() : nullptr),
         Out(W.Known.F, *W.Analyses, Made, Options.Verify) {}
 
@@ -55,6 +55,7 @@ private:
   Result<NestPlan> plan(Loop &First, Loop &Last);
   void visit(ArrayRef<Loop *> Siblings);
   void planTogether(std::vector<Choice> &Idle);
+  void visitFlatLoops();
   void spendGrowth();
   void emit(Schedule &Shared);
 
@@ -65,9 +66,13 @@ private:
   SmallPtrSet<const Loop *, 8> Cold;
   /// In the order of the program.
   std::vector<Choice> Choices;
+  /// Whether their plans mention values or versions that are gone.
+  bool AreStale = false;
 };
 
 } // namespace
+
+static bool isFlattened(const Loop &L) { return isDone(L, "nestfold-flattened"); }
 
 void Scheduler::findColdLoops() {
   const Facts &Known = W.Known;
@@ -105,22 +110,30 @@ Result<NestPlan> Scheduler::plan(Loop &First, Loop &Last) {
   return Plan;
 }
 
+/// Whether it was modelled, and its loops stay in their order.
+static bool isIdle(const Result<NestPlan> &Plan) {
+  return Plan ? !Plan->Shared->reorders() : Plan.refusal().Why == Reason::NoGain;
+}
+
 /// \p Idle are nests in a row, none of which gains alone. This plans the
 /// longest runs of them that can be modelled.
 void Scheduler::planTogether(std::vector<Choice> &Idle) {
   for (size_t First = 0, Count = 1; First < Idle.size(); First += Count) {
     Choice &Run = Idle[First];
+    bool IsJoined = false;
     for (Count = std::min(MaxSiblings, Idle.size() - First); Count > 1;
          --Count) {
       Loop &Last = *Idle[First + Count - 1].First;
-      if (Result<NestPlan> Plan = plan(*Run.First, Last)) {
-        Run = {Run.First, &Last, std::move(Plan)};
+      Result<NestPlan> Plan = plan(*Run.First, Last);
+      if (isIdle(Plan))
         break;
-      } else if (Plan.refusal().Why == Reason::NoGain) {
+      if (Plan) {
+        IsJoined = true;
+        Run = {Run.First, &Last, std::move(Plan)};
         break;
       }
     }
-    auto Alone = MutableArrayRef(Idle).slice(First, Run.Plan ? 1 : Count);
+    auto Alone = MutableArrayRef(Idle).slice(First, IsJoined ? 1 : Count);
     std::move(Alone.begin(), Alone.end(), std::back_inserter(Choices));
   }
   Idle.clear();
@@ -134,7 +147,7 @@ void Scheduler::visit(ArrayRef<Loop *> Siblings) {
     Choice Alone{Nest, Nest, plan(*Nest, *Nest)};
     std::optional<Reason> Why =
         Alone.Plan ? std::nullopt : std::optional(Alone.Plan.refusal().Why);
-    if (Why == Reason::NoGain) {
+    if (isIdle(Alone.Plan)) {
       Idle.push_back(std::move(Alone));
       continue;
     }
@@ -149,7 +162,15 @@ void Scheduler::visit(ArrayRef<Loop *> Siblings) {
   planTogether(Idle);
 }
 
-/// Refuses the nests that gain least for their code, until the rest fit.
+void Scheduler::visitFlatLoops() {
+  for (Loop *L : W.Known.LI.getLoopsInPreorder())
+    if (L->isInnermost() && isFlattened(*L) && !isDone(*L, "nestfold-schedule"))
+      if (Result<NestPlan> Plan = plan(*L, *L))
+        Choices.push_back({L, L, std::move(Plan)});
+}
+
+/// Refuses the nests that gain least for their code, until the rest fit. What is
+/// left then goes to wider vectors. Threads were asked for, and do not count.
 void Scheduler::spendGrowth() {
   // A nest that shares its versions still needs a call and a test of its sizes.
   constexpr double PerNest = 80;
@@ -165,26 +186,39 @@ void Scheduler::spendGrowth() {
   sort(Ranked, [&](auto *A, auto *B) {
     return std::pair(Worth(B), A) < std::pair(Worth(A), B);
   });
-  SmallPtrSet<const Schedule *, 8> Paid;
+
+  Refusal TooLarge = overBudget("the growth of the function's code", uint64_t(Plans.Growth));
   double Left = Plans.Growth + PerNest;
-  for (Choice *C : Ranked) {
-    const Schedule *Shared = C->Plan->Shared;
-    double Bytes = PerNest + (Paid.contains(Shared) ? 0 : Shared->codeBytes());
-    if (Bytes > Left) {
-      C->Plan = overBudget("the growth of the function's code",
-                           uint64_t(Plans.Growth));
-      continue;
+  DenseSet<std::pair<const Schedule *, const Machine *>> Paid;
+  for (const Machine &Target : Plans.Machines)
+    for (Choice *C : Ranked) {
+      if (!C->Plan || !C->Plan->Shared->Versions)
+        continue;
+      Schedule &Shared = *C->Plan->Shared;
+      auto IsOwn = [&](const Version &Each) { return Each.Target == &Target; };
+      double Bytes = Target.DispatchLevel ? 0 : PerNest;
+      for (const Version &Each : *Shared.Versions)
+        if (IsOwn(Each) && !Each.IsOnThreads && !Paid.contains({&Shared, &Target}))
+          Bytes += Each.Chosen.Cost->codeBytes();
+      if (Bytes <= Left) {
+        Left -= Bytes;
+        Paid.insert({&Shared, &Target});
+      } else if (!Target.DispatchLevel) {
+        C->Plan = TooLarge;
+      } else {
+        AreStale = true;
+        erase_if(*Shared.Versions, IsOwn);
+        if (Shared.Versions->empty())
+          Shared.Versions = TooLarge;
+      }
     }
-    Left -= Bytes;
-    Paid.insert(Shared);
-  }
 }
 
 void Scheduler::emit(Schedule &Shared) {
   Kernel &K = *Shared.Tree;
   for (const Version &Each : *Shared.Versions) {
     Block Lowered =
-        *lower(K, Plans.Target, Each.Chosen.Steps.root(), Each.Profitable);
+        *lower(K, *Each.Target, Each.Chosen.Steps.root(), Each.Profitable);
     if (Options.PrintSteps) {
       printSignature(errs() << "in " << W.Known.F.getName() << ":\n", K);
       print(errs() << "extracted:\n", K.Original, 2);
@@ -205,33 +239,35 @@ void Scheduler::emit(Schedule &Shared) {
         reportFatalInternalError("nestfold-schedule made a wrong plan for " +
                                  W.Known.F.getName() + ": " + Flow.Why);
     }
-    EmitOptions How{stackCapacity(W.Known.F), Plans.Target.VectorBits,
-                    Each.Profitable};
-    if (W.Trace)
-      How.Traces = Each.hasTile()
-                       ? SmallVector<StringRef, 2>{"schedule", "tile"}
-                       : SmallVector<StringRef, 2>{"schedule"};
-    Shared.Functions.push_back(&emitVersion(K, Lowered, Out, How));
+    EmitOptions How{stackCapacity(W.Known.F), Each.Profitable};
+    for (auto [What, Holds] : {std::pair("schedule", !Each.IsAsWritten),
+                               std::pair("tile", Each.hasTile()),
+                               std::pair("dispatch", Each.Target->DispatchLevel != 0),
+                               std::pair("threads", Each.IsOnThreads)})
+      if (W.Trace && Holds)
+        How.Traces.push_back(What);
+    Shared.Functions.push_back(&emitVersion(K, Lowered, Out.forMachine(Each.Target), How));
     ++NumVersions;
   }
 }
 
 void Scheduler::run() {
   findColdLoops();
-  visit(to_vector(reverse(W.Known.LI)));
+  if (!Options.OnlyFlatLoops)
+    visit(to_vector(reverse(W.Known.LI)));
+  else if (Plans.Machines.size() > 1)
+    visitFlatLoops();
   spendGrowth();
   for (Choice &C : Choices)
     if (C.Plan && !W.MayRewrite(*C.First))
       C.First = nullptr;
-    else if (C.Plan && C.Plan->Shared->Functions.empty())
+    else if (C.Plan && C.Plan->Shared->Versions && C.Plan->Shared->Functions.empty())
       emit(*C.Plan->Shared);
 
-  bool Changed = false;
   for (Choice &C : Choices) {
     if (!C.First)
       continue;
-    // An earlier rewrite may have replaced values that the plan mentions.
-    if (C.Plan && Changed)
+    if (C.Plan && AreStale)
       C.Plan = plan(*C.First, *C.Last);
     if (!C.Plan) {
       W.Report.refused(*C.First, C.Plan.refusal());
@@ -241,13 +277,13 @@ void Scheduler::run() {
     if (Shared.Functions.empty())
       emit(Shared);
     W.Report.applied(
-        *C.First, Shared.principal().hasTile() ? "Tiled" : "Reordered",
-        C.Plan->describe(Shared.principal()), C.Plan->Guard.Description);
+        *C.First, Shared.principal().hasTile() ? "Tiled" : Shared.reorders() ? "Reordered" : "Widened",
+        C.Plan->describe(), C.Plan->Guard.Description);
     if (Options.PrintSearch)
       C.Plan->print(errs());
-    C.Plan->printEstimates(errs(), Plans.Target, Options.PrintEstimates);
+    C.Plan->printEstimates(errs(), Plans.Machines.front(), Options.PrintEstimates);
     install(*C.Plan, Out, W);
-    Changed = true;
+    AreStale = true;
     ++NumNests;
   }
 }
@@ -261,7 +297,9 @@ std::function<void(Workspace &)> makeScheduler(ScheduleOptions Options) {
           Made = std::make_shared<schedule::MadeFunctions>()](Workspace &W) {
     // For size nothing is rewritten; only the remarks are worth the work.
     if ((!W.Known.F.hasOptSize() || W.Report.areWanted()) &&
-        any_of(W.Known.LI, [](const Loop *L) { return !L->isInnermost(); }))
+        any_of(W.Known.LI.getLoopsInPreorder(), [&](const Loop *L) {
+          return Options.OnlyFlatLoops ? schedule::isFlattened(*L) : !L->isInnermost();
+        }))
       schedule::Scheduler(W, Options, *Made).run();
   };
 }

@@ -7,7 +7,13 @@ namespace nestfold {
 
 struct ScheduleOptions {
   /// The kilobytes of code that a function may gain, beyond its own size.
-  unsigned Growth = 16;
+  std::optional<unsigned> Growth = {};
+  /// Add versions for wider vectors than a portable build may assume.
+  bool Dispatch = true;
+  /// Add versions that run on the threads of the OpenMP runtime.
+  bool Threads = false;
+  /// Take only the loops that flattening has made, and only for dispatch.
+  bool OnlyFlatLoops = false;
   /// Print the tree of each version after each of its steps.
   bool PrintSteps = false;
   /// Print the estimates of every plan that is weighed, and the versions.

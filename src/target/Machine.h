@@ -37,6 +37,10 @@ struct Timing {
 /// core of its class, since one build runs on many.
 struct Machine {
   llvm::StringRef Name;
+  /// Zero for the processor that a function is compiled for. A wider one is
+  /// found at run time, by this number, and has these further features.
+  unsigned DispatchLevel = 0;
+  llvm::StringRef Features = {};
 
   /// \name Registers
   /// @{
@@ -90,6 +94,8 @@ struct Machine {
   Timing LibraryCall = {40, 40};
   /// The instructions around a call of a small function, and inside it.
   double Call = 20;
+  /// Starting a team of threads that is waiting, and joining it again.
+  double Fork = 5000;
   /// From a store to a load of the same bytes.
   double ForwardingLatency = 5;
   double Misprediction = 15;

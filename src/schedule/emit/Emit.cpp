@@ -1,6 +1,7 @@
 #include "schedule/emit/Emit.h"
 
 #include "form/Trace.h"
+#include "schedule/emit/Fork.h"
 #include "schedule/emit/Pool.h"
 #include "schedule/emit/Values.h"
 #include "schedule/ir/Rewrite.h"
@@ -18,8 +19,11 @@ namespace {
 
 class Emitter {
 public:
-  Emitter(Kernel &K, BlockRef Root, Function &F)
-      : K(K), Root(Root), B(F), Values(K, Root, B) {}
+  Emitter(Kernel &K, BlockRef Root, Function &F, const Outliner &Out)
+      : K(K), Root(Root), Out(Out), B(F), Values(K, Root, B) {}
+  /// For the part of \p Outer that a thread runs, which is \p L.
+  Emitter(Emitter &Outer, const For &L, Function &F)
+      : K(Outer.K), Root(Outer.Root), Out(Outer.Out), B(F), Values(Outer.Values, L.Body, B) {}
 
   void run(const EmitOptions &Options);
 
@@ -27,14 +31,21 @@ private:
   std::optional<PoolSlot> placeBuffers(int64_t StackBytes);
   void emit(BlockRef Nodes);
   void emitFor(const For &L);
+  void emitOnThreads(const For &L);
+  void emitShare(const For &L, Value *Number, Value *Count);
+  Value *declareFrame(Interval::Wide Bytes);
+  void place(BlockRef Nodes, Value *Start);
   void emitIf(const If &Branch);
   void emitAssign(const Assign &A);
   void clear(const Array &Scalar);
 
   Kernel &K;
   BlockRef Root;
+  const Outliner &Out;
   CodeBuilder B;
   ValueEmitter Values;
+  /// The block of the pool, which has room for `Copies` of all buffers.
+  Value *Claimed = nullptr, *Copies = nullptr;
 };
 
 } // namespace
@@ -49,6 +60,8 @@ void Emitter::emitFor(const For &L) {
   };
   if (L.isBinding())
     return Body(First);
+  if (L.Order == LoopKind::Threads)
+    return emitOnThreads(L);
   SmallVector<MDNode *> Properties;
   SaveAndRestore Outside(Values.AccessGroup);
   if (L.Order == LoopKind::Final) {
@@ -61,6 +74,52 @@ void Emitter::emitFor(const For &L) {
       Properties.push_back(B.property("llvm.loop.unroll.disable"));
   }
   B.loop(First, Values.index(L.Last), 1, stemOf(*L.Variable), Properties, Body);
+}
+
+/// Thread \p Number of \p Count takes its runs in the order 0 1 1 0 0 1 1 0,
+/// which evens out work that rises or falls along the loop.
+void Emitter::emitShare(const For &L, Value *Number, Value *Count) {
+  B.SetCurrentDebugLocation(L.Location);
+  Value *First = Values.index(L.First), *Last = Values.index(L.Last);
+  Value *Runs = B.CreateMul(Count, B.getInt64(L.Width));
+  Value *Length = B.CreateAdd(
+      B.CreateSDiv(B.CreateSub(Last, First), Runs), B.getInt64(1));
+  Value *Mirrored = B.CreateAdd(Count, B.CreateNot(Number));
+  B.loop(B.getInt64(0), B.getInt64(L.Width - 1), 1, "round", B.finalProperties(), [&](Value *Round) {
+    Value *Turn = B.CreateSelect(B.CreateTrunc(Round, B.getInt1Ty()), Mirrored, Number);
+    Value *Run = B.CreateAdd(B.CreateMul(Round, Count), Turn);
+    Value *Start = B.CreateAdd(First, B.CreateMul(Run, Length));
+    Value *End = B.CreateAdd(Start, B.CreateSub(Length, B.getInt64(1)));
+    B.loop(Start, B.CreateBinaryIntrinsic(Intrinsic::smin, End, Last), 1,
+           stemOf(*L.Variable), {}, [&](Value *Index) {
+             Values.bind(*L.Variable, *Index);
+             emit(L.Body);
+             B.SetCurrentDebugLocation(L.Location);
+           });
+  });
+  B.CreateRetVoid();
+}
+
+void Emitter::emitOnThreads(const For &L) {
+  // These stand for the number of a thread and the count, and are those of one.
+  SmallVector<Value *> Arguments = {B.CreateFreeze(B.getInt64(0)),
+                                    B.CreateFreeze(B.getInt64(1))};
+  Function &Open = Out.create(FunctionType::get(B.getVoidTy(), false), ".nestfold.part");
+  Emitter Inner(*this, L, Open);
+  bool HasBuffers = !layOutBuffers(K, L.Body).Offsets.empty();
+  if (Polynomial Bytes = layOutBuffers(K, Root).Bytes; HasBuffers)
+    Inner.place(L.Body, Claimed ? Inner.B.CreatePtrAdd(Claimed, Inner.B.CreateMul(Arguments[0], Inner.Values.index(Bytes)))
+                                : Inner.declareFrame(rangeOf(Bytes).High));
+  Inner.emitShare(L, Arguments[0], Arguments[1]);
+  Function &Part = Out.finish(Out.capture(Open, Arguments), L.Location);
+
+  Value *IsShared = B.CreateIsNotNeg(Values.index(L.Surplus));
+  B.when(B.CreateIsNotNeg(Values.index(L.Last - L.First)), [&] {
+    B.when(IsShared, [&] {
+      emitFork(B, Out, Part, Arguments, Claimed && HasBuffers ? *Copies : *B.getInt64(INT64_MAX));
+    });
+    B.when(B.CreateNot(IsShared), [&] { B.CreateCall(&Part, Arguments); });
+  });
 }
 
 void Emitter::emitIf(const If &Branch) {
@@ -109,33 +168,52 @@ void Emitter::emit(BlockRef Nodes) {
       clear(*cast<Alloc>(N)->Of);
 }
 
+Value *Emitter::declareFrame(Interval::Wide Bytes) {
+  AllocaInst *Frame = B.declare(ArrayType::get(B.getInt8Ty(), uint64_t(Bytes)));
+  Frame->setAlignment(Align(BufferLayout::Alignment));
+  return Frame;
+}
+
+/// Puts the buffers that \p Nodes declare into a block for all buffers.
+void Emitter::place(BlockRef Nodes, Value *Start) {
+  BufferLayout Own = layOutBuffers(K, Nodes), All = layOutBuffers(K, Root);
+  for (const auto &[Buffer, Offset] : All.Offsets)
+    if (is_contained(make_first_range(Own.Offsets), Buffer))
+      Values.place(*Buffer, *B.CreatePtrAdd(Start, Values.index(Offset), Buffer->Name));
+}
+
+static bool hasBuffersForThreads(Kernel &K, BlockRef Root) {
+  bool Found = false;
+  walk(Root, [&](const Node &N, PathRef) {
+    Found |= isa<For>(N) && cast<For>(N).Order == LoopKind::Threads &&
+             !layOutBuffers(K, N.Body).Offsets.empty();
+  });
+  return Found;
+}
+
 /// Finds one block for all buffers. Returns its slot, if it is in the pool.
 std::optional<PoolSlot> Emitter::placeBuffers(int64_t StackBytes) {
   BufferLayout Layout = layOutBuffers(K, Root);
   if (Layout.Offsets.empty())
     return std::nullopt;
-  std::optional<PoolSlot> Slot;
-  Value *Start = nullptr;
   if (Interval::Wide Most = rangeOf(Layout.Bytes).High; Most <= StackBytes) {
-    AllocaInst *Frame =
-        B.declare(ArrayType::get(B.getInt8Ty(), uint64_t(Most)));
-    Frame->setAlignment(Align(BufferLayout::Alignment));
-    Start = Frame;
-  } else {
-    BasicBlock &Busy = B.label("busy");
-    ReturnInst::Create(K.Context, Constant::getNullValue(outcomeType(K)),
-                       &Busy);
-    Value *Wrapped = nullptr, *Bytes = Values.checked(Layout.Bytes, Wrapped);
-    Value *Fits =
-        B.CreateICmpULE(Bytes, B.getInt64(poolCapacity(B.function())));
-    B.leaveUnless(Wrapped ? *B.CreateAnd(Fits, B.CreateNot(Wrapped)) : *Fits,
-                  Busy);
-    Slot = claimSlot(B, *Bytes, Busy);
-    Start = Slot->Block;
+    place(Root, declareFrame(Most));
+    return std::nullopt;
   }
-  for (const auto &[Buffer, Offset] : Layout.Offsets)
-    Values.place(*Buffer,
-                 *B.CreatePtrAdd(Start, Values.index(Offset), Buffer->Name));
+  BasicBlock &Busy = B.label("busy");
+  ReturnInst::Create(K.Context, Constant::getNullValue(outcomeType(K)), &Busy);
+  Value *Wrapped = nullptr, *Bytes = Values.checked(Layout.Bytes, Wrapped);
+  Value *Capacity = B.getInt64(poolCapacity(B.function()));
+  Value *Fits = B.CreateICmpULE(Bytes, Capacity);
+  B.leaveUnless(Wrapped ? *B.CreateAnd(Fits, B.CreateNot(Wrapped)) : *Fits, Busy);
+  if (hasBuffersForThreads(K, Root)) {
+    Value *Room = B.CreateUDiv(Capacity, B.CreateBinaryIntrinsic(Intrinsic::umax, Bytes, B.getInt64(1)));
+    Copies = B.CreateBinaryIntrinsic(Intrinsic::umin, Room, B.CreateCall(&emitThreadsQuery(Out.forMachine(nullptr))));
+    Bytes = B.CreateMul(Bytes, Copies);
+  }
+  PoolSlot Slot = claimSlot(B, *Bytes, Busy);
+  Claimed = Slot.Block;
+  place(Root, Claimed);
   return Slot;
 }
 
@@ -209,22 +287,13 @@ Function &emitVersion(Kernel &K, BlockRef Root, const Outliner &Out,
   for (auto [A, Parameter] : zip(F.args(), K.Parameters))
     addRange(A, *Parameter, Options.Known);
 
-  // Without this, the back end would split vectors that LLVM does not prefer.
-  uint64_t Widest = 0;
   DebugLoc Nest;
   walk(Root, [&](const Node &N, PathRef) {
-    if (const auto *A = dyn_cast<Assign>(&N))
-      for (const Expr *E : A->expressions())
-        if (E->Ty->isVectorTy())
-          Widest = std::max<uint64_t>(Widest, E->Ty->getPrimitiveSizeInBits());
     if (!Nest && isa<For>(N))
       Nest = cast<For>(N).Location;
   });
-  AttributeFuncs::updateMinLegalVectorWidthAttr(
-      F, std::min<uint64_t>(Widest, Options.VectorBits));
-
   Block Ranked = withDepths(K, Root);
-  Emitter(K, Ranked, F).run(Options);
+  Emitter(K, Ranked, F, Out).run(Options);
   return Out.finish(F, Nest);
 }
 

@@ -12,8 +12,6 @@ llvm::StructType *outcomeType(const Kernel &K);
 struct EmitOptions {
   /// Buffers that never take more than this are on the stack.
   int64_t StackBytes;
-  /// The widest vectors that the tree was planned for.
-  unsigned VectorBits;
   /// What the guard has checked about the parameters.
   Constraints Known = {};
   /// What to tell `__nestfold_trace`, if anything.

@@ -4,7 +4,10 @@
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/Statistic.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DIBuilder.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/StructuralHash.h"
 #include "llvm/IR/Verifier.h"
@@ -88,6 +91,10 @@ Function &Outliner::create(FunctionType *Ty, StringRef Suffix) const {
         F.getFnAttribute("target-features").getValueAsString());
     Features.AddFeature("prefer-no-gather");
     Features.AddFeature("prefer-no-scatter");
+    if (Target && Target->DispatchLevel) {
+      Features.addFeaturesVector(SubtargetFeatures(Target->Features).getFeatures());
+      F.addFnAttr("prefer-vector-width", utostr(Target->VectorizerBits));
+    }
     F.addFnAttr("target-features", Features.getString());
   }
   F.setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
@@ -154,7 +161,40 @@ static void moveLocations(Function &F, const Function &Caller,
   }
 }
 
+static uint64_t widestVector(const Function &F) {
+  uint64_t Widest = 0;
+  for (const Instruction &I : instructions(F))
+    for (const Value *Operand : I.operands())
+      if (Type *Ty = Operand->getType(); isa<FixedVectorType>(Ty))
+        Widest = std::max<uint64_t>(Widest, Ty->getPrimitiveSizeInBits());
+  return Widest;
+}
+
+/// Makes each product round, as it does on a processor that cannot fuse.
+static void forbidFusion(Function &F) {
+  for (Instruction &I : make_early_inc_range(instructions(F))) {
+    if (!isa<FPMathOperator>(I))
+      continue;
+    I.setHasAllowContract(false);
+    auto *Call = dyn_cast<IntrinsicInst>(&I);
+    if (!Call || Call->getIntrinsicID() != Intrinsic::fmuladd)
+      continue;
+    IRBuilder<> B(Call);
+    B.setFastMathFlags(Call->getFastMathFlags());
+    Call->replaceAllUsesWith(
+        B.CreateFAdd(B.CreateFMul(Call->getOperand(0), Call->getOperand(1)),
+                     Call->getOperand(2)));
+    Call->eraseFromParent();
+  }
+}
+
 Function &Outliner::finish(Function &F, const DebugLoc &Nest) const {
+  if (Target && Target->DispatchLevel && !Target->HasFusedMultiplyAdd)
+    forbidFusion(F);
+  // Without this, the back end would split vectors that LLVM does not prefer.
+  if (Target)
+    AttributeFuncs::updateMinLegalVectorWidthAttr(
+        F, std::min<uint64_t>(widestVector(F), Target->VectorBits));
   moveLocations(F, Caller, Nest);
   if (Verify && verifyFunction(F, &errs()))
     reportFatalInternalError("nestfold-schedule made a broken function for " +

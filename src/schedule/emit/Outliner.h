@@ -1,6 +1,8 @@
 #ifndef NESTFOLD_SCHEDULE_EMIT_OUTLINER_H
 #define NESTFOLD_SCHEDULE_EMIT_OUTLINER_H
 
+#include "target/Machine.h"
+
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/IR/DebugLoc.h"
 #include "llvm/IR/PassManager.h"
@@ -10,6 +12,10 @@ namespace nestfold::schedule {
 
 /// Whether \p A says how one function is entered, or what it is to others.
 bool describesEntry(llvm::Attribute A);
+
+/// On a function that speaks to the machine: "processor", "threads" or "fork".
+/// `nestfold check` stands in for these.
+constexpr llvm::StringLiteral RoleAttribute = "nestfold-role";
 
 /// The functions that have been made for a module, by their hash.
 using MadeFunctions =
@@ -24,6 +30,13 @@ public:
       : Caller(Caller), Analyses(Analyses), Made(Made), Verify(Verify) {}
 
   llvm::Function &caller() const { return Caller; }
+  /// One whose functions hold code that is planned for \p Planned, or else no
+  /// vectors.
+  Outliner forMachine(const Machine *Planned) const {
+    Outliner Other = *this;
+    Other.Target = Planned;
+    return Other;
+  }
 
   /// An empty function that is compiled as the caller is.
   llvm::Function &create(llvm::FunctionType *Ty, llvm::StringRef Suffix) const;
@@ -42,6 +55,7 @@ private:
   llvm::FunctionAnalysisManager &Analyses;
   MadeFunctions &Made;
   bool Verify;
+  const Machine *Target = nullptr;
 };
 
 } // namespace nestfold::schedule

@@ -1,6 +1,8 @@
 #include "schedule/emit/Pool.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "schedule/emit/Shared.h"
+#include "target/Platform.h"
+
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsAArch64.h"
 #include "llvm/IR/Module.h"
@@ -23,12 +25,6 @@ static int64_t slotBytes(const DataLayout &DL) {
   return DL.getPointerSizeInBits() < 64 ? 1 << 20 : 4 << 20;
 }
 
-static bool hasFeature(const Function &F, StringRef Feature) {
-  return is_contained(
-      split(F.getFnAttribute("target-features").getValueAsString(), ','),
-      Feature);
-}
-
 /// Elsewhere, an atomic exchange may be a call to a library.
 static bool exchangesInline(const Function &F) {
   const Triple &Target = F.getParent()->getTargetTriple();
@@ -38,19 +34,6 @@ static bool exchangesInline(const Function &F) {
     return hasFeature(F, "+a");
   return Target.isX86() || Target.isAArch64() || Target.isPPC64() ||
          Target.isSystemZ() || Target.isLoongArch64();
-}
-
-/// Whether the code runs in a process, where pages cost nothing until touched.
-static bool isHosted(const Function &F) {
-  const Module &Unit = *F.getParent();
-  const Triple &Target = Unit.getTargetTriple();
-  bool IsKernel = Unit.getCodeModel() == CodeModel::Kernel ||
-                  F.hasFnAttribute(Attribute::NoRedZone) ||
-                  hasFeature(F, "-fp-armv8");
-  return (Target.isOSLinux() || Target.isOSDarwin() || Target.isOSWindows() ||
-          Target.isOSFreeBSD() || Target.isOSNetBSD() ||
-          Target.isOSOpenBSD()) &&
-         !IsKernel && !F.hasFnAttribute("no-builtins");
 }
 
 int64_t stackCapacity(const Function &F) {
@@ -72,24 +55,6 @@ int64_t poolCapacity(const Function &F) {
   return HasPool ? LastSlotFactor * slotBytes(F.getDataLayout()) : 0;
 }
 
-static GlobalVariable &defineMerged(Module &Unit, const Twine &Name,
-                                    Constant *Initial) {
-  auto &Made =
-      *new GlobalVariable(Unit, Initial->getType(), /*isConstant=*/false,
-                          GlobalValue::LinkOnceODRLinkage, Initial, Name);
-  Made.setVisibility(GlobalValue::HiddenVisibility);
-  Made.setAlignment(Align(64));
-  // Without groups, only a common symbol takes no room in the file.
-  if (Unit.getTargetTriple().supportsCOMDAT())
-    Made.setComdat(Unit.getOrInsertComdat(Made.getName()));
-  else if (Initial->isNullValue())
-    Made.setLinkage(GlobalValue::CommonLinkage);
-  GlobalValue::SanitizerMetadata Unwatched;
-  Unwatched.NoAddress = Unwatched.NoHWAddress = true;
-  Made.setSanitizerMetadata(Unwatched);
-  return Made;
-}
-
 static GlobalVariable &poolOf(Module &Unit) {
   if (GlobalVariable *Known = Unit.getNamedGlobal(PoolName))
     return *Known;
@@ -107,26 +72,6 @@ static GlobalVariable &poolOf(Module &Unit) {
     Memory.setCodeModel(CodeModel::Large);
   return defineMerged(Unit, PoolName,
                       ConstantStruct::getAnon({&Memory, Zeros(32, Slots)}));
-}
-
-void admitPool(Function &User) {
-  MemoryEffects Pool(IRMemLocation::Other, ModRefInfo::ModRef);
-  auto Weaken = [&](auto &Promiser) {
-    AttributeList Before = Promiser.getAttributes();
-    if (Before.hasFnAttr(Attribute::Memory))
-      Promiser.setMemoryEffects(Before.getMemoryEffects() | Pool);
-    Promiser.removeFnAttr(Attribute::NoSync);
-    Promiser.removeFnAttr(Attribute::Speculatable);
-    return Promiser.getAttributes() != Before;
-  };
-  for (SmallVector<Function *> Waiting = {&User}; !Waiting.empty();)
-    if (Function *F = Waiting.pop_back_val(); Weaken(*F))
-      for (Use &U : F->uses())
-        if (auto *Call = dyn_cast<CallBase>(U.getUser());
-            Call && Call->isCallee(&U)) {
-          Weaken(*Call);
-          Waiting.push_back(Call->getFunction());
-        }
 }
 
 /// By this mark, `nestfold check` tells the pool from the program's memory.

@@ -14,10 +14,6 @@ int64_t poolCapacity(const llvm::Function &F);
 /// The most bytes of buffers that a function like \p F keeps on the stack.
 int64_t stackCapacity(const llvm::Function &F);
 
-/// Takes back what \p User and its callers promise of memory and of atomics,
-/// since it has come to use the pool.
-void admitPool(llvm::Function &User);
-
 struct PoolSlot {
   /// Aligned to a cache line. It holds what its last user left.
   llvm::Value *Block;

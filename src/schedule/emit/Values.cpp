@@ -15,13 +15,26 @@ ValueEmitter::ValueEmitter(const Kernel &K, BlockRef Root, CodeBuilder &B)
   Argument *Next = B.function().arg_begin();
   for (const Symbol *Parameter : K.Parameters) {
     Next->setName(Parameter->Name);
-    Expand.bind(*Parameter, *Next++);
+    bind(*Parameter, *Next++);
   }
   for (const Array *Of : K.Arguments) {
     Next->setName(Of->Name);
     Bases[Of] = Next++;
   }
+  FirstInput = Next;
   declareAliasScopes(Root);
+}
+
+ValueEmitter::ValueEmitter(ValueEmitter &Outer, BlockRef Nodes, CodeBuilder &B)
+    : K(Outer.K), B(B), Expand(*B.GetInsertBlock()), FirstInput(Outer.FirstInput),
+      Bases(Outer.Bases), AliasScopes(Outer.AliasScopes) {
+  for (auto [Variable, Index] : Outer.Bindings)
+    bind(*Variable, *Index);
+  for (const Statement &S : statementsOf(Nodes))
+    for (const Access *A : S.Reads)
+      if (!Scalars.contains(A->Of) && Outer.Scalars.contains(A->Of) &&
+          !writes(Nodes, *A->Of))
+        B.set(scalar(*A->Of), Outer.B.get(Outer.scalar(*A->Of)));
 }
 
 /// The guard has shown that a written array overlaps no other, in this call.
@@ -174,8 +187,7 @@ Value *ValueEmitter::computeOne(const Expr &E, ArrayRef<Value *> Operands) {
   case Expr::Constant:
     return E.Literal;
   case Expr::Input:
-    return B.function().getArg(K.Parameters.size() + K.Arguments.size() +
-                               E.Number);
+    return FirstInput + E.Number;
   case Expr::Index:
     return Expand.integer(B, E.Value, E.Ty);
   case Expr::Load:

@@ -12,9 +12,13 @@ class ValueEmitter {
 public:
   /// Takes the kernel's signature from the arguments of the builder's function.
   ValueEmitter(const Kernel &K, BlockRef Root, CodeBuilder &B);
+  /// Continues \p Outer in another function, which is to run \p Nodes and to
+  /// capture the values that it uses.
+  ValueEmitter(ValueEmitter &Outer, BlockRef Nodes, CodeBuilder &B);
 
   void bind(const Symbol &Variable, llvm::Value &Index) {
     Expand.bind(Variable, Index);
+    Bindings[&Variable] = &Index;
   }
   llvm::Value *index(const Polynomial &P) {
     return Expand.integer(B, P, B.getInt64Ty());
@@ -50,6 +54,8 @@ private:
   const Kernel &K;
   CodeBuilder &B;
   Expander Expand;
+  llvm::Argument *FirstInput;
+  llvm::DenseMap<const Symbol *, llvm::Value *> Bindings;
   llvm::DenseMap<const Array *, llvm::Value *> Bases;
   llvm::DenseMap<const Array *, llvm::AllocaInst *> Scalars;
   /// Null stands for any array that is only read.

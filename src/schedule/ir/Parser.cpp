@@ -334,8 +334,14 @@ const Node *Parser::loop() {
   for (auto [Kind, Name] : enumerate(LoopKindNames))
     if (In.take(Name))
       L.Order = LoopKind(Kind);
-  if (L.isInStep())
+  if (L.isInStep() || L.Order == LoopKind::Threads)
     L.Width = In.integer({1, INT16_MAX});
+  if (L.Order == LoopKind::Threads) {
+    In.expect("where");
+    L.Surplus = In.polynomial();
+    In.expect(">=");
+    In.expect("0");
+  }
   if (L.Order == LoopKind::Lanes) {
     In.expect("by");
     L.Lanes = In.integer({1, INT16_MAX});

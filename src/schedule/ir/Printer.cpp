@@ -156,6 +156,8 @@ static void printFor(raw_ostream &OS, const For &L, unsigned Indent) {
     OS << ' ' << L.Width;
   if (L.Order == LoopKind::Lanes)
     OS << " by " << L.Lanes;
+  if (L.Order == LoopKind::Threads)
+    OS << ' ' << L.Width << " where " << L.Surplus << " >= 0";
   OS << '\n';
 }
 

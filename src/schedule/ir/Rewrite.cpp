@@ -75,6 +75,7 @@ const Node *rewriteOwnIndices(Kernel &K, const Node &N, IndexChange Change) {
     For L = *Old;
     InPlace(L.First);
     InPlace(L.Last);
+    InPlace(L.Surplus);
     return K.add(std::move(L));
   }
   if (const auto *Old = dyn_cast<If>(&N)) {

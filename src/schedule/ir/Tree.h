@@ -41,11 +41,13 @@ enum class LoopKind {
   Jammed,
   /// Up to `Width` independent iterations in step, in vectors of `Lanes`.
   Lanes,
+  /// Independent iterations, of which each thread takes `Width` runs.
+  Threads,
 };
 
 /// In the order of `LoopKind`.
 inline constexpr llvm::StringLiteral LoopKindNames[] = {
-    "serial", "independent", "minor", "final", "jammed", "lanes"};
+    "serial", "independent", "minor", "final", "jammed", "lanes", "threads"};
 
 /// Runs its body for each value of `Variable` from `First` up to `Last`.
 struct For : Node {
@@ -77,6 +79,8 @@ struct For : Node {
   LoopKind Order = LoopKind::Serial;
   unsigned Width = 1;
   unsigned Lanes = 1;
+  /// A loop on threads stays on one where this is negative.
+  Polynomial Surplus;
   llvm::DebugLoc Location;
 };
 

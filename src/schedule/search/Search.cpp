@@ -53,7 +53,7 @@ public:
          ArrayRef<Scenario> Scenarios, const Limits &Allowed, raw_ostream *Dump)
       : K(Original.Steps.kernel()), Order(Original.Steps.dependences()),
         Target(Target), Scenarios(Scenarios), Allowed(Allowed), Dump(Dump),
-        Found{std::move(Original), {}, {}} {}
+        Found{std::move(Original), {}, {}}, WorkBefore(workOf(K, Order)) {}
 
   Findings run();
 
@@ -61,11 +61,11 @@ private:
   static constexpr unsigned MaxRounds = 8, MaxBeam = 6, MaxOpenings = 2;
 
   bool mayProve() const {
-    return workOf(K, Order) < Allowed.Work && !Order.exhausted();
+    return workOf(K, Order) - WorkBefore < Allowed.Work && !Order.exhausted();
   }
   /// The last quarter is kept for proving what has been found.
   bool hasWorkLeft() const {
-    return workOf(K, Order) < Allowed.Work / 4 * 3 && mayProve();
+    return workOf(K, Order) - WorkBefore < Allowed.Work / 4 * 3 && mayProve();
   }
   bool evaluate(Candidate &C);
   double scoreOf(const Candidate &C, unsigned In) const;
@@ -83,6 +83,7 @@ private:
   const Limits &Allowed;
   raw_ostream *Dump;
   Findings Found;
+  const size_t WorkBefore;
   unsigned OpeningsMade = 0;
 };
 

@@ -10,7 +10,7 @@ namespace nestfold::schedule {
 struct Limits {
   /// Take a legal rewrite even if it is not expected to gain.
   bool Force = false;
-  /// The work of the search, in `workOf`'s units.
+  /// The further work that the search may do, in `workOf`'s units.
   size_t Work = 0;
   /// The bytes of code for all its versions.
   double Code = 0;
@@ -18,6 +18,7 @@ struct Limits {
   int64_t StackBytes = 0, PoolBytes = 0;
   /// Code must earn its size: this many bytes are worth twice the time.
   double BytesForTwice = 0;
+  bool Threads = false;
 };
 
 /// The work spent on \p K so far. A unit is roughly a microsecond, and is

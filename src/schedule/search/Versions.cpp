@@ -3,6 +3,7 @@
 #include "schedule/cost/Crossing.h"
 #include "schedule/ir/Printer.h"
 #include "schedule/lower/Lower.h"
+#include "schedule/search/Threads.h"
 #include "schedule/steps/Steps.h"
 
 #include "llvm/Support/TimeProfiler.h"
@@ -27,7 +28,8 @@ bool Version::hasTile() const {
 }
 
 /// Large enough to overflow the second cache, or the last if there are steps in
-/// time. Then the same with rows that share their sets, and then small.
+/// time; a flat loop has only arithmetic to gain, and so stays in the cache.
+/// Then the same with rows that share their sets, and then small.
 static SmallVector<Scenario, 0> scenariosFor(const Estimate &Original,
                                              const Machine &Target,
                                              const SizeSpace &Space,
@@ -36,7 +38,7 @@ static SmallVector<Scenario, 0> scenariosFor(const Estimate &Original,
   SmallVector<Scenario, 0> All;
   auto Overflows = [&](int64_t Trips) {
     return Original.evaluate(Space.at(Space.uniform(Trips))).Footprint >=
-           double(Space.hasTime() ? 3 * Target.Caches[2].Bytes : 5 * Target.Caches[1].Bytes);
+           double(Given.IsFlat ? Target.Caches[0].Bytes : Space.hasTime() ? 3 * Target.Caches[2].Bytes : 5 * Target.Caches[1].Bytes);
   };
   // Fewer trips would leave only the edges of tiles, even if a deep nest then
   // has more data than any program gives it.
@@ -144,6 +146,8 @@ public:
   void add(const Candidate &C, const Scenario &For);
 
   void addTiny(const Candidate &Smallest);
+  void addThreads(const Scenario &Large);
+  SmallVector<unsigned> findWorthy(const Findings &Found, ArrayRef<Scenario> Scenarios) const;
 
   SmallVector<Version, 0> Versions;
 
@@ -212,7 +216,8 @@ void Chooser::add(const Candidate &C, const Scenario &For) {
   };
   Territory Where = findTerritory(Space, For.Trips, Wins);
   Version New{C, constraintsOf(K, Space, Where, rowStridesOf(K)),
-              gainOf(C, For.In, Unchanged), overheadOf(C)};
+              gainOf(C, For.In, Unchanged), overheadOf(C), &Target};
+  New.IsAsWritten = C.Steps.steps().empty();
   Versions.insert(Versions.begin(), std::move(New));
   Territories.insert(Territories.begin(), std::move(Where));
 }
@@ -249,48 +254,56 @@ void Chooser::addTiny(const Candidate &Smallest) {
       Shrank |= Wins;
     }
   Versions.insert(Versions.begin(), {Tiny, constraintsOf(K, Space, Where, {}),
-                                     Gain, overheadOf(Tiny), /*IsTiny=*/true});
+                                     Gain, overheadOf(Tiny), &Target, /*IsTiny=*/true});
 }
 
-Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
-                                             const Machine &Target,
-                                             const Circumstances &Given,
-                                             const Limits &Most,
-                                             raw_ostream *Dump) {
-  SizeSpace Space(K);
-  auto Original = std::make_shared<const Estimate>(K, Target, K.Original);
-  SmallVector<Scenario, 0> Scenarios =
-      scenariosFor(*Original, Target, Space, Given);
-  Estimate::Outcome Large = Original->evaluate(Scenarios.front().In);
-  // A version is at least this many bytes, and fetching each takes a cycle.
-  constexpr double LeastCycles = 2000;
-  if (Large.Cycles < LeastCycles && !Most.Force)
-    return refuse(Reason::NoGain, "it is too short to repay more code");
-  bool Repeats = !Given.Trips.empty() || Large.Iterations > 3 * Large.Footprint;
-  Limits Allowed = limitsFor(Repeats, Most);
-  if (Allowed.Force)
-    Scenarios.truncate(1);
-  else if (!Repeats && !Scenarios.back().In.Aliased)
-    Scenarios.truncate(std::max<size_t>(Scenarios.size() - 1, 1));
-  if (Dump) {
-    print(*Dump, K.Original);
-    for (const Scenario &Each : Scenarios) {
-      interleaveComma(Each.Trips, *Dump << "scenario: ");
-      *Dump << (Each.In.Aliased ? " with aliased rows\n" : "\n");
-    }
-  }
-  Findings Found = search({.Steps = Plan(K, Order), .Cost = Original}, Target,
-                          Scenarios, Allowed, Dump);
-  Chooser Choice(K, Target, Space, Given, Allowed, Found.Original);
+/// The program's own tree, as it is lowered for \p Target.
+static Candidate asWritten(Plan Steps, const Machine &Target, ArrayRef<Scenario> Scenarios) {
+  Kernel &K = Steps.kernel();
+  Candidate Same{std::move(Steps)};
+  Same.Cost = std::make_shared<Estimate>(K, Target, *lower(K, Target, Same.Steps.root()));
+  for (const Scenario &Each : Scenarios)
+    Same.Outcomes.push_back(Same.Cost->evaluate(Each.In));
+  return Same;
+}
 
-  // A further version must beat all those before it, in its own scenario.
+/// Puts a copy of the version for large inputs first, which uses threads.
+void Chooser::addThreads(const Scenario &Large) {
+  auto *Serial = find_if(Versions, [](auto &V) { return !V.IsTiny; });
+  Version New = Serial != Versions.end()
+                    ? *Serial
+                    : Version{.Chosen = asWritten(Original.Steps, Target, Large),
+                              .Profitable = {},
+                              .Gain = 1,
+                              .Overhead = overheadOf(Original),
+                              .Target = &Target,
+                              .IsAsWritten = true};
+  std::optional<Candidate> Shared = runOnThreads(New.Chosen, Target, Large.In, Allowed.Force);
+  if (!Shared || !lower(K, Target, Shared->Steps.root()))
+    return;
+  if (!Allowed.Force) {
+    // Loops over time do not count, since their threads meet in every step.
+    double PerIteration = New.Chosen.Cost->cycles(Large.In) / Large.In(Space.volume());
+    if (Space.hasTime())
+      PerIteration = std::min(PerIteration, New.Chosen.Cost->cycles(Large.In) / Original.Cost->evaluate(Large.In).Iterations);
+    addConstraint(Space.volume() - int64_t(std::min(leastToShare(Target) / PerIteration, 1e12)), New.Profitable);
+  }
+  New.Chosen = std::move(*Shared);
+  New.IsOnThreads = true;
+  Versions.insert(Serial, std::move(New));
+}
+
+/// The scenarios whose best plan is worth its code. Each must beat all those
+/// before it, and the versions for narrower vectors.
+SmallVector<unsigned> Chooser::findWorthy(const Findings &Found, ArrayRef<Scenario> Scenarios) const {
+  constexpr double GainToWiden = 1.12;
   SmallVector<unsigned> Worthy;
   double Code = 0;
   for (auto [Number, Best] : enumerate(Found.Best)) {
     auto Rival = [&](const Sizes &In) {
-      double Least = Choice.cyclesOf(Found.Original, In);
+      double Least = cyclesOf(Original, In);
       for (unsigned Earlier : Worthy)
-        Least = std::min(Least, Choice.cyclesOf(*Found.Best[Earlier], In));
+        Least = std::min(Least, cyclesOf(*Found.Best[Earlier], In));
       return Least;
     };
     // Only a nest that gains on large inputs is worth code for others.
@@ -300,27 +313,82 @@ Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
     // Where sizes are fixed, one run must repay fetching the code, a cycle for
     // each byte.
     const Sizes &In = Scenarios[Number].In;
-    double Bytes = Best->Cost->codeBytes();
+    double Bytes = Best->Cost->codeBytes(), Cycles = cyclesOf(*Best, In);
     if (!Allowed.Force &&
-        (Choice.gainOf(*Best, In, Rival) < gainToEmit(Bytes, Allowed) ||
-         (!Number && Rival(In) - Choice.cyclesOf(*Best, In) < Bytes)))
+        (gainOf(*Best, In, Rival) < gainToEmit(Bytes, Allowed) ||
+         (!Number && Rival(In) - Cycles < Bytes) ||
+         (!Number && any_of(Given.Narrower, [&](const Version &Other) {
+           return !Other.IsTiny && cyclesOf(Other.Chosen, In) < GainToWiden * Cycles;
+         }))))
       continue;
     Worthy.push_back(Number);
     Code += Bytes;
   }
-  if (Worthy.empty())
-    return Found.Obstacle.value_or(
-        refuse(Reason::NoGain, "its loops are in a good order"));
+  return Worthy;
+}
 
+static Findings searchFor(Kernel &K, Dependences &Order, const Machine &Target,
+                          const Candidate &Stock, ArrayRef<Scenario> Scenarios,
+                          const Limits &Allowed, raw_ostream *Dump) {
+  if (Dump) {
+    print(*Dump, K.Original);
+    for (const Scenario &Each : Scenarios) {
+      interleaveComma(Each.Trips, *Dump << "scenario for " << Target.Name << ": ");
+      *Dump << (Each.In.Aliased ? " with aliased rows\n" : "\n");
+    }
+  }
+  if (!Target.DispatchLevel)
+    return search(Stock, Target, Scenarios, Allowed, Dump);
+  Candidate Wide = asWritten(Plan(K, Order), Target, Scenarios);
+  Findings Found = search(Wide, Target, Scenarios, Allowed, Dump);
+  constexpr double Close = 1.1;
+  if (std::optional<Candidate> &Best = Found.Best.front();
+      !Best || (!Allowed.Force && Close * Best->Outcomes.front().Cycles > Wide.Outcomes.front().Cycles))
+    Best = std::move(Wide);
+  return Found;
+}
+
+Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
+                                             const Machine &Target,
+                                             const Circumstances &Given,
+                                             const Limits &Most,
+                                             raw_ostream *Dump) {
+  SizeSpace Space(K);
+  Candidate Stock{.Steps = Plan(K, Order),
+                  .Cost = std::make_shared<const Estimate>(K, Given.Stock, K.Original)};
+  SmallVector<Scenario, 0> Scenarios = scenariosFor(*Stock.Cost, Target, Space, Given);
+  Estimate::Outcome Large = Stock.Cost->evaluate(Scenarios.front().In);
+  // A version is at least this many bytes, and fetching each takes a cycle.
+  constexpr double LeastCycles = 2000;
+  if (Large.Cycles < LeastCycles && !Most.Force)
+    return refuse(Reason::NoGain, "it is too short to repay more code");
+  bool Repeats = !Given.Trips.empty() || Large.Iterations > 3 * Large.Footprint;
+  bool IsWider = Target.DispatchLevel;
+  Refusal NoGain = refuse(Reason::NoGain, "its loops are in a good order");
+  if (IsWider && !Repeats && !Given.IsFlat && Given.Narrower.empty())
+    return NoGain;
+  Limits Allowed = limitsFor(Repeats, Most);
   if (Allowed.Force)
-    Choice.Versions.push_back({*Found.Best.front(), {}, 1, 0});
-  else
-    for (unsigned Number : reverse(Worthy))
+    Scenarios.truncate(1);
+  else if ((!Repeats || IsWider) && !Scenarios.back().In.Aliased)
+    Scenarios.truncate(std::max<size_t>(Scenarios.size() - 1, 1));
+
+  Findings Found = searchFor(K, Order, Target, Stock, Scenarios, Allowed, Dump);
+  Chooser Choice(K, Target, Space, Given, Allowed, Stock);
+  for (SmallVector<unsigned> Worthy = Choice.findWorthy(Found, Scenarios); unsigned Number : reverse(Worthy))
+    if (Allowed.Force)
+      Choice.Versions.push_back({.Chosen = *Found.Best[Number], .Profitable = {}, .Gain = 1, .Overhead = 0, .Target = &Target,
+                                 .IsAsWritten = Found.Best[Number]->Steps.steps().empty()});
+    else
       Choice.add(*Found.Best[Number], Scenarios[Number]);
   if (const std::optional<Candidate> &Small = Found.Best.back();
-      Small && !Allowed.Force && Given.Trips.empty() && Repeats &&
-      Small->BufferBytes.isZero())
+      Small && !Choice.Versions.empty() && !Allowed.Force && Given.Trips.empty() && Repeats &&
+      !IsWider && Small->BufferBytes.isZero())
     Choice.addTiny(*Small);
+  if (Allowed.Threads && !(IsWider && Choice.Versions.empty()))
+    Choice.addThreads(Scenarios.front());
+  if (Choice.Versions.empty())
+    return Found.Obstacle.value_or(NoGain);
   for (Version &Each : Choice.Versions)
     markIndependentLoops(Each.Chosen);
   return std::move(Choice.Versions);

@@ -14,10 +14,16 @@ struct Version {
   double Gain;
   /// The cycles of its guard and of calling it.
   Polynomial Overhead;
+  const Machine *Target;
   /// Whether it is for the sizes that fit in one tile.
   bool IsTiny = false;
+  bool IsOnThreads = false;
+  /// Whether it owes all its gain to wider vectors or to threads.
+  bool IsAsWritten = false;
 
   bool hasTile() const;
+  /// Whether it needs neither a wider processor nor more threads.
+  bool runsAnywhere() const { return !Target->DispatchLevel && !IsOnThreads; }
 };
 
 /// What is known about a kernel's inputs and its guard.
@@ -26,6 +32,12 @@ struct Circumstances {
   Polynomial GuardCycles;
   /// The trips that a profile has counted, by the name of a loop.
   llvm::StringMap<double> Trips;
+  /// The processor that the original is compiled for.
+  const Machine &Stock;
+  /// The versions for the processors with narrower vectors.
+  llvm::ArrayRef<Version> Narrower = {};
+  /// Whether the kernel is a nest that has been flattened.
+  bool IsFlat = false;
 };
 
 /// The versions to emit, of which the first whose conditions hold is run.

@@ -109,6 +109,8 @@ static bool takeStep(Plan &P, StringRef Name, Operands Read) {
   if (Name == "setKind")
     return Take(setKind,
                 tuple{Read.loop(), Read.kind(), Read.number(), Read.number()});
+  if (Name == "parallelize")
+    return Take(parallelize, tuple{Read.loop(), Read.number(), Read.polynomial()});
   if (Name == "expand" || Name == "privatize")
     return Take(
         [&](Plan &P, Variable Loop, const Array *Of) {

@@ -21,6 +21,8 @@ void setKind(Plan &P, Variable Loop, LoopKind Kind, unsigned Width,
   Path To = P.begin(Loop);
   if (!P)
     return;
+  if (Kind == LoopKind::Threads)
+    return void(P.refuse("that kind has a step of its own"));
   For L = cast<For>(*To.back());
   L.Order = Kind;
   L.Width = Width;

@@ -63,6 +63,11 @@ void fuse(Plan &P, llvm::ArrayRef<Variable> Loops);
 void setKind(Plan &P, Variable Loop, LoopKind Kind, unsigned Width = 1,
              unsigned Lanes = 1);
 
+/// Shares the iterations of \p Loop among threads, where `Surplus >= 0`. Each
+/// takes \p Runs runs of them, from both ends by turns. Each has its own copy
+/// of the buffers that the loop declares.
+void parallelize(Plan &P, Variable Loop, unsigned Runs, const Polynomial &Surplus);
+
 /// @}
 /// \name Steps that change where values are kept
 /// @{
