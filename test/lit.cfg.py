@@ -1,7 +1,9 @@
 """How lit finds and runs the tests. docs/testing.md lists the substitutions."""
 
 import os
+import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -24,6 +26,26 @@ config.environment["PATH"] = os.pathsep.join([str(llvm), os.environ["PATH"]])
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 if globals()["lit_config"].params.get("slow"):
     config.available_features.add("slow")
+
+
+def output_of(*words: object) -> str:
+    """What a tool prints, or nothing if it is missing or fails."""
+    try:
+        return subprocess.check_output(
+            list(map(str, words)), text=True, stderr=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+
+
+# The tests run the toolchain itself, since rustup needs the user's home.
+version = re.search(r"version (\d+\.\d+\.)", output_of(llvm / "opt", "--version"))
+if version and f"LLVM version: {version[1]}" in output_of("rustc", "-vV"):
+    rust = Path(output_of("rustc", "--print", "sysroot").strip(), "bin")
+    config.environment["PATH"] = os.pathsep.join(
+        [str(llvm), str(rust), os.environ["PATH"]])
+    config.available_features.add("rust")
+if output_of("perf", "record", "-N", "-e", "cpu-clock:u", "-o", os.devnull, "echo"):
+    config.available_features.add("perf")
 
 
 def command(*words: object) -> str:

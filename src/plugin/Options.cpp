@@ -1,5 +1,9 @@
 #include "plugin/Options.h"
 
+#include "llvm/Support/StringSaver.h"
+
+#include <mutex>
+
 using namespace llvm;
 
 namespace nestfold::options {
@@ -51,11 +55,41 @@ cl::opt<bool> EnableLoadPre("nestfold-enable-load-pre", cl::cat(Category),
 cl::opt<bool> BeforeThinLTO(
     "nestfold-before-thinlto", cl::cat(Category), cl::init(true),
     cl::desc("Also restructure loops in the compile step of ThinLTO"));
-cl::opt<bool> ListNests("nestfold-list-nests", cl::cat(Category), cl::Hidden,
-                        cl::desc("Give each nest's source lines in a remark"));
+cl::opt<std::string>
+    Record("nestfold-record", cl::cat(Category), cl::Hidden,
+           cl::value_desc("file"),
+           cl::desc("Append each nest and each remark to this file"));
 // Nothing reads it. ThinLTO's cache hashes the options, but not the plugin.
 static cl::opt<std::string>
     Stamp("nestfold-stamp", cl::cat(Category), cl::Hidden,
           cl::desc("Tell caches which build of the plugin this is"));
+
+/// A fatal error of LLVM would look like a crash of the compiler.
+[[noreturn]] static void reject(const Twine &Problem) {
+  errs() << "nestfold: error: " << Problem << '\n';
+  std::_Exit(EXIT_FAILURE);
+}
+
+static void setOptions(StringRef Text) {
+  BumpPtrAllocator Memory;
+  StringSaver Saver(Memory);
+  SmallVector<const char *> Words;
+  cl::TokenizeGNUCommandLine(Text, Saver, Words);
+  for (StringRef Word : Words) {
+    auto [Name, Value] = Word.ltrim('-').split('=');
+    cl::Option *Found = cl::getRegisteredOptions().lookup(Name);
+    if (!Found || !Name.starts_with("nestfold-"))
+      reject("unknown option '" + Word + "'");
+    if ((Value.empty() && Found->getValueExpectedFlag() == cl::ValueRequired) ||
+        Found->addOccurrence(0, Name, Value))
+      reject("wrong value in the option '" + Word + "'");
+  }
+}
+
+void readEnvironment() {
+  static std::once_flag Done;
+  if (const char *Text = std::getenv("NESTFOLD_OPTIONS"))
+    std::call_once(Done, setOptions, Text);
+}
 
 } // namespace nestfold::options

@@ -21,7 +21,11 @@ extern llvm::cl::opt<bool> EnableSchedule;
 extern llvm::cl::opt<bool> EnableFlatten;
 extern llvm::cl::opt<bool> EnableLoadPre;
 extern llvm::cl::opt<bool> BeforeThinLTO;
-extern llvm::cl::opt<bool> ListNests;
+extern llvm::cl::opt<std::string> Record;
+
+/// Sets the options in NESTFOLD_OPTIONS, once. rustc reads LLVM's options
+/// before it loads a plugin, so its command line cannot carry them.
+void readEnvironment();
 
 } // namespace nestfold::options
 

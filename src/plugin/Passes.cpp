@@ -11,9 +11,9 @@
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/MemorySSA.h"
-#include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -61,9 +61,7 @@ PreservedAnalyses TransformPass::run(Function &F,
   auto *Memory = Analyses.getCachedResult<MemorySSAAnalysis>(F);
   FormUpdater Form(Known, Memory ? &Memory->getMSSA() : nullptr,
                    options::Verify);
-  // No block frequencies: they would be stale after the first rewrite.
-  OptimizationRemarkEmitter Emitter(&F, nullptr);
-  Remarks Report(Emitter, Entry.Name.data(), Entry.RefusalPrefix);
+  Remarks Report(F, Entry.Name.data(), Entry.RefusalPrefix, options::Record);
   auto MayRewrite = [&](const Loop &L) {
     OptPassGate &Gate = F.getContext().getOptPassGate();
     return !Gate.isEnabled() ||
@@ -76,6 +74,7 @@ PreservedAnalyses TransformPass::run(Function &F,
   std::unique_ptr<Module> Before =
       options::Snapshots.empty() ? nullptr : copyForSnapshot(F);
   canonicalizeLoops(W, Action.KeepsBackedges);
+  Report.measureHotness(Known.LI);
   std::optional<Refusal> Why =
       Entry.When == Stage::OnRequest ? std::nullopt : whyIneligible(F);
   if (Why)
@@ -128,9 +127,11 @@ PreservedAnalyses NarrowRerolledPass::run(Function &F,
 
 PreservedAnalyses ListNestsPass::run(Function &F,
                                      FunctionAnalysisManager &Analyses) {
-  OptimizationRemarkEmitter Emitter(&F, nullptr);
-  if (!isGenerated(F))
-    listNests(Analyses.getResult<LoopAnalysis>(F), Emitter);
+  const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(F);
+  if (!isGenerated(F) && !Loops.empty())
+    listNests(options::Record, Loops,
+              Analyses.getResult<BlockFrequencyAnalysis>(F),
+              Analyses.getResult<ScalarEvolutionAnalysis>(F));
   return PreservedAnalyses::all();
 }
 

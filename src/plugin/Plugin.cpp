@@ -13,7 +13,7 @@ using namespace llvm;
 using namespace nestfold;
 
 static void addStage(FunctionPassManager &Passes, Stage When) {
-  if (When == Stage::BeforeVectorizer && options::ListNests)
+  if (When == Stage::BeforeVectorizer && !options::Record.empty())
     Passes.addPass(ListNestsPass());
   for (const PassEntry &Entry : passTable()) {
     if (Entry.When != When || !*Entry.Enabled)
@@ -96,6 +96,7 @@ static void addBeforeThinLTO(ModulePassManager &Passes, OptimizationLevel Level,
 }
 
 void nestfold::registerPasses(PassBuilder &Builder) {
+  options::readEnvironment();
   auto At = [](Stage When) {
     return [When](FunctionPassManager &Passes, OptimizationLevel Level) {
       if (Level != OptimizationLevel::O0)

@@ -1,6 +1,8 @@
 #ifndef NESTFOLD_REPORT_DESCRIBE_H
 #define NESTFOLD_REPORT_DESCRIBE_H
 
+#include "llvm/ADT/StringRef.h"
+
 #include <string>
 
 namespace llvm {
@@ -13,7 +15,10 @@ class Value;
 /// where there is some, and must never steer a decision.
 namespace nestfold {
 
-/// "a", "argument 2" or "a value".
+/// \p Symbol demangled, without the hash that Rust adds.
+std::string readableName(llvm::StringRef Symbol);
+
+/// "a", "the result of f", or without debug information "argument 2".
 std::string nameOf(const llvm::Value &V);
 
 /// The variable that \p Pointer points into.
@@ -27,6 +32,11 @@ std::string placeOf(const llvm::Loop &L);
 
 /// The name of the loop's counter, such as "j", or else "at line 12".
 std::string labelOf(const llvm::Loop &L);
+
+/// The functions above write "line 12 of util.h" for a line that is not in the
+/// file of its function. This rewrites \p Text for a reader who looks at \p L,
+/// which may have been inlined from another file.
+std::string seenFrom(const llvm::Loop &L, llvm::StringRef Text);
 
 } // namespace nestfold
 

@@ -1,20 +1,25 @@
 #ifndef NESTFOLD_REPORT_NESTLIST_H
 #define NESTFOLD_REPORT_NESTLIST_H
 
+#include "llvm/ADT/StringRef.h"
+
 namespace llvm {
+class BlockFrequencyInfo;
 class LoopInfo;
-class OptimizationRemarkEmitter;
+class ScalarEvolution;
 } // namespace llvm
 
 namespace nestfold {
 
-/// Emits an analysis remark for each nest as the user wrote it: a loop that was
-/// inlined into another one is a nest of its own.
+/// Writes a line to the record \p File for each nest as the user wrote it: a
+/// loop that was inlined into another one is a nest of its own.
 ///
-/// The arguments are `Path`, `LastLine` and `SourceFunction`; `nestfold
-/// explain` reads them by these names.
-void listNests(const llvm::LoopInfo &Loops,
-               llvm::OptimizationRemarkEmitter &Emitter);
+/// Its fields are `function`, `last_line` and `work`: the instructions that it
+/// runs, without those of such other nests. If `counted`, that is the total of
+/// a profile, and otherwise an estimate for one call.
+void listNests(llvm::StringRef File, const llvm::LoopInfo &Loops,
+               const llvm::BlockFrequencyInfo &Frequencies,
+               llvm::ScalarEvolution &SE);
 
 } // namespace nestfold
 

@@ -278,7 +278,8 @@ void Scheduler::run() {
       emit(Shared);
     W.Report.applied(
         *C.First, Shared.principal().hasTile() ? "Tiled" : Shared.reorders() ? "Reordered" : "Widened",
-        C.Plan->describe(), C.Plan->Guard.Description);
+        C.Plan->describe(), C.Plan->Guard.Description,
+        Payoff{Shared.principal().Gain, Shared.codeBytes()});
     if (Options.PrintSearch)
       C.Plan->print(errs());
     C.Plan->printEstimates(errs(), Plans.Machines.front(), Options.PrintEstimates);

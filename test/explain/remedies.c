@@ -1,8 +1,8 @@
 // Each kind of remedy is offered for a nest, and the nest is rewritten once
 // the remedy is applied.
 //
-// RUN: %nestfold explain %s -- -O2 -DBEFORE | FileCheck %s --check-prefixes=CHECK,BEFORE
-// RUN: %nestfold explain %s -- -O2 | FileCheck %s --check-prefixes=CHECK,AFTER
+// RUN: %nestfold explain --sort file %s -- -O2 -DBEFORE | FileCheck %s --check-prefixes=CHECK,BEFORE
+// RUN: %nestfold explain --sort file %s -- -O2 | FileCheck %s --check-prefixes=CHECK,AFTER
 //
 // No kind is missing here.
 // RUN: diff <(%nestfold reasons | awk -F" *[|] *" '/^[|] `/ && $4 { print $4 }' | tr -d '\\' | sort -u) \

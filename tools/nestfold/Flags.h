@@ -15,6 +15,8 @@ public:
   /// Adds an option of the plugin, such as "-nestfold-force".
   void addOption(llvm::StringRef Option) { Options.emplace_back(Option); }
 
+  const std::string &path() const { return Path; }
+  const std::string &hash() const { return Hash; }
   std::string load() const { return "-fpass-plugin=" + Path; }
   /// A flag without effect that differs from one build of the plugin to the
   /// next, so that ccache does not serve what an older one compiled.

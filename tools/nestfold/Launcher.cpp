@@ -2,10 +2,13 @@
 
 #include "Command.h"
 #include "Flags.h"
+#include "Jobs.h"
+#include "Rust.h"
 
-#include "llvm/Support/CommandLine.h"
-#include "llvm/Support/StringSaver.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/Support/WithColor.h"
+#include "llvm/TargetParser/Triple.h"
 
 #include <unistd.h>
 
@@ -62,27 +65,31 @@ static Request readRequest(ArrayRef<std::string> Words) {
   return Wanted;
 }
 
-/// The linker that the driver would run, or nothing if it would not link.
+/// The linker that the driver would run, or nothing if it would not link for
+/// ELF. No linker of another format loads plugins, and none needs to.
 static std::string linkerOf(const std::string &Compiler, StringRef Choice,
                             ArrayRef<std::string> Args) {
-  CommandLine Question{Compiler, "-###"};
+  CommandLine Question{Compiler};
   if (!Choice.empty())
     Question.emplace_back(Choice);
   append_range(Question, Args);
-  std::optional<Finished> Answer = expectedToOptional(runCapturing(Question));
+  std::optional<DriverPlan> Plan = expectedToOptional(askDriver(Question));
   // If the arguments are wrong, the real run will say how.
-  if (!Answer || Answer->Status != 0)
+  if (!Plan || !Triple(Plan->Target).isOSBinFormatELF())
     return "";
+  // objcopy may follow, for -gsplit-dwarf.
+  for (const CommandLine &Job : reverse(Plan->Jobs))
+    if (!isFrontend(Job) && is_contained(Job, "-o"))
+      return Job.front();
+  return "";
+}
 
-  StringRef LastJob = StringRef(Answer->Output).rtrim().rsplit('\n').second;
-  BumpPtrAllocator Memory;
-  StringSaver Saver(Memory);
-  SmallVector<const char *> Job;
-  cl::TokenizeGNUCommandLine(LastJob, Saver, Job);
-  if (!LastJob.starts_with(" \"") || Job.size() < 2 ||
-      StringRef(Job[1]).starts_with("-cc1") || StringRef(Job[1]) == "-fc1")
-    return "";
-  return Job.front();
+/// clang-cl takes the flags of clang behind `/clang:`.
+static bool speaksLikeMSVC(StringRef Compiler, ArrayRef<std::string> Args) {
+  for (StringRef Word : reverse(Args))
+    if (Word.consume_front("--driver-mode="))
+      return Word == "cl";
+  return Regex("(^|-)cl(-[0-9.]+)?$").match(sys::path::filename(Compiler));
 }
 
 static CommandLine linkFlags(const std::string &Compiler, const Request &Wanted,
@@ -135,9 +142,10 @@ static Expected<CommandLine> withPlugin(const std::string &Compiler,
   CommandLine Flags = Plugin->optionsFor(*Kind);
   if (*Kind == Driver::Flang && !Flags.empty() && !Wanted.StopsBeforeLinking)
     Flags.push_back("-Qunused-arguments");
-  Flags.push_back(Plugin->stamp());
+  std::string Escape = speaksLikeMSVC(Compiler, *Expanded) ? "/clang:" : "";
+  Flags.push_back(Escape + Plugin->stamp());
   if (!Wanted.CompilerHasPlugin)
-    Flags.push_back(Plugin->load());
+    Flags.push_back(Escape + Plugin->load());
   append_range(Flags, linkFlags(Compiler, Wanted, *Plugin));
   append_range(Flags, Wanted.Args);
   return Flags;
@@ -154,8 +162,23 @@ static int execute(const CommandLine &Command) {
               errnoAsErrorCode().message());
 }
 
+static int launchRust(const CommandLine &Given) {
+  if (!runsCargo(Given) && Given.back() == "-vV") {
+    Expected<std::string> Version = stampedRustcVersion(Given);
+    if (!Version)
+      return fail(Version.takeError());
+    outs() << *Version;
+    return 0;
+  }
+  Expected<CommandLine> Command =
+      runsCargo(Given) ? cargoWithPlugin(Given) : rustcWithPlugin(Given);
+  return Command ? execute(*Command) : fail(Command.takeError());
+}
+
 int runLauncher(ArrayRef<const char *> Args) {
   CommandLine Given(Args.begin(), Args.end());
+  if (runsCargo(Given) || runsRustc(Given))
+    return launchRust(Given);
   auto Compiler = find_if_not(Given, isCompilerWrapper);
   if (Compiler == Given.end() || Compiler->starts_with("-"))
     return fail("name the compiler after '" + Given.front() + "', as in: " +

@@ -20,6 +20,9 @@ static constexpr StringLiteral Usage =
 usage:
   nestfold [ccache|distcc] COMPILER ARGS...
       Run clang, clang++ or flang with the plugin, link-time steps included.
+  nestfold cargo ARGS...
+  nestfold rustc ARGS...
+      Run Cargo or rustc with the plugin.
   nestfold explain [OPTIONS] FILE... [-- FLAGS...]
   nestfold explain [OPTIONS] -p BUILD_DIR [FILE...] [-- FLAGS...]
       Say what happens to each loop nest, and why.

@@ -21,13 +21,18 @@ std::optional<Language> languageOf(StringRef Source) {
       .CasesLower(
           {".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08", ".f18"},
           Language::Fortran)
+      .Case(".rs", Language::Rust)
       .Cases({".ll", ".bc"}, Language::IR)
       .Default(std::nullopt);
 }
 
-Expected<std::string> findPlugin() {
+std::string ownPath() {
   static char Anchor;
-  std::string Self = sys::fs::getMainExecutable("nestfold", &Anchor);
+  return sys::fs::getMainExecutable("nestfold", &Anchor);
+}
+
+Expected<std::string> findPlugin() {
+  std::string Self = ownPath();
   SmallString<256> Plugin(sys::path::parent_path(sys::path::parent_path(Self)));
   sys::path::append(Plugin, "lib", "libnestfold.so");
   if (!sys::fs::exists(Plugin))
@@ -52,7 +57,7 @@ Expected<std::string> compilerFor(StringRef Source) {
   if (!Written)
     return createStringError(
         "cannot tell the language of '" + Source +
-        "' from its extension; expected C, C++, Fortran or LLVM IR");
+        "' from its extension; expected C, C++, Fortran, Rust or LLVM IR");
   return findLLVMTool(Written == Language::Fortran ? "flang"
                       : Written == Language::Cxx   ? "clang++"
                                                    : "clang");

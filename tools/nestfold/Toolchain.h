@@ -9,10 +9,13 @@
 /// Finds the plugin and the compilers that can load it.
 namespace nestfold {
 
-enum class Language { C, Cxx, Fortran, IR };
+enum class Language { C, Cxx, Fortran, Rust, IR };
 
 /// The language of \p Source, by its extension.
 std::optional<Language> languageOf(llvm::StringRef Source);
+
+/// The absolute path of this program.
+std::string ownPath();
 
 /// The absolute path of `../lib/libnestfold.so`, seen from this program.
 llvm::Expected<std::string> findPlugin();
@@ -32,6 +35,7 @@ enum class Driver { Clang, Flang };
 /// If \p Program cannot load the plugin, the error says what to use instead.
 llvm::Expected<Driver> identifyCompiler(llvm::StringRef Program);
 
+/// Only lld's port for ELF can, so the caller must also look at the target.
 bool canLoadPlugin(llvm::StringRef Linker);
 
 /// Whether \p Program stands in front of a compiler, as ccache does.

@@ -1,5 +1,6 @@
 #include "check/Changes.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/CFG.h"
@@ -150,6 +151,29 @@ std::vector<BasicBlock *> rewrittenBlocks(Function &Before, Function &After) {
       Finds(Anything, IsLoopWork))
     return Found;
   return {&After.getEntryBlock()};
+}
+
+std::vector<std::vector<BasicBlock *>>
+nestsAmong(const std::vector<BasicBlock *> &Rewritten) {
+  DominatorTree Dominators(*Rewritten.front()->getParent());
+  LoopInfo Loops(Dominators);
+  DenseSet<const BasicBlock *> IsNew(Rewritten.begin(), Rewritten.end());
+  DenseSet<const Loop *> HasOldWork;
+  for (const BasicBlock &Block : *Rewritten.front()->getParent())
+    if (writes(&Block) && !IsNew.contains(&Block))
+      for (const Loop *L = Loops.getLoopFor(&Block); L; L = L->getParentLoop())
+        HasOldWork.insert(L);
+
+  MapVector<const BasicBlock *, std::vector<BasicBlock *>> Nests;
+  for (BasicBlock *Block : Rewritten) {
+    const BasicBlock *Head = Block;
+    for (const Loop *L = Loops.getLoopFor(Block); L && !HasOldWork.contains(L);
+         L = L->getParentLoop())
+      Head = L->getHeader();
+    Nests[Head].push_back(Block);
+  }
+  auto Groups = make_second_range(Nests);
+  return {Groups.begin(), Groups.end()};
 }
 
 } // namespace nestfold::check

@@ -17,6 +17,11 @@ namespace nestfold::check {
 std::vector<llvm::BasicBlock *> rewrittenBlocks(llvm::Function &Before,
                                                 llvm::Function &After);
 
+/// Groups \p Rewritten by the largest loop around each block that holds only
+/// rewritten work. Two versions of one nest are two groups.
+std::vector<std::vector<llvm::BasicBlock *>>
+nestsAmong(const std::vector<llvm::BasicBlock *> &Rewritten);
+
 } // namespace nestfold::check
 
 #endif

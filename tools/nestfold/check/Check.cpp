@@ -3,9 +3,9 @@
 #include "Command.h"
 #include "check/Sandbox.h"
 #include "check/Versions.h"
+#include "report/Describe.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -19,17 +19,20 @@ static constexpr StringLiteral Usage =
 
 Runs each function that nestfold rewrites in FILE, or that is not the same in
 the two modules, before and after and on the same inputs. This is testing, not
-proof. FILE is C, C++, Fortran, .ll or .bc; FLAGS go to its compiler.
+proof. FILE is C, C++, Fortran, Rust, .ll or .bc; FLAGS go to its compiler.
 
   --function NAME  check only this function
   --seed N         choose other inputs (default 1)
   --effort N       work N times as long on each function (default 1)
   --force          apply every legal rewrite, whatever it gains
+  --strict         pass only if there is rewritten code, and all of it has run
 
-The exit status is 0, 1 for a difference, and 2 for a wrong command or file.
+The exit status is 0, 1 for a difference, 2 for a wrong command or file, and 3
+if functions were rewritten and none of them could be checked.
 )";
 
 constexpr double MostEffort = 10000;
+constexpr int Different = 1, NotChecked = 3;
 
 namespace {
 struct Request {
@@ -37,7 +40,7 @@ struct Request {
   std::string Function;
   uint64_t Seed = 1;
   double Effort = 1;
-  bool Force = false, WantsHelp = false;
+  bool Force = false, Strict = false, WantsHelp = false;
 };
 } // namespace
 
@@ -69,6 +72,8 @@ static Expected<Request> parse(ArrayRef<const char *> Args) {
       return Asked;
     } else if (Word == "--force") {
       Asked.Force = true;
+    } else if (Word == "--strict") {
+      Asked.Strict = true;
     } else if (is_contained({"--seed", "--effort", "--function"}, Name)) {
       if (Name == Word && !Args.empty())
         Value = Args.consume_front();
@@ -111,11 +116,13 @@ static std::string commandToRepeat(const Request &Asked, StringRef Function) {
   return join(map_range(Words, quotedForShell), " ");
 }
 
-/// A C++ function also answers to its name without parameters.
+/// A C++ function also answers to its name without parameters, and a Rust
+/// function to its name without the crate.
 static bool answersTo(StringRef Symbol, StringRef Name) {
-  std::string Readable = demangle(Symbol);
+  std::string Readable = readableName(Symbol);
   return Symbol == Name || Readable == Name ||
-         StringRef(Readable).split('(').first == Name;
+         StringRef(Readable).split('(').first == Name ||
+         StringRef(Readable).split("::").second == Name;
 }
 
 /// The worst verdict on any of a function's steps.
@@ -126,10 +133,11 @@ static Verdict verdictOn(const History &Subject, const Request &Asked) {
     Verdict Given = searchInSandbox(Subject.Name, Change, Asked.Seed, Effort);
     if (!Change.Pass.empty())
       Given.Detail = Change.Pass + ": " + Given.Detail;
-    if (!Worst || Given.Kind > Worst->Kind)
+    if (Worst && std::max(Worst->Kind, Given.Kind) < Verdict::Unchecked)
+      Worst = {std::max(Worst->Kind, Given.Kind),
+               Worst->Detail + "; " + Given.Detail};
+    else if (!Worst || Given.Kind > Worst->Kind)
       Worst = Given;
-    else if (Worst->Kind == Verdict::Agrees)
-      Worst->Detail += "; " + Given.Detail;
     if (Worst->Kind == Verdict::Differs)
       break;
   }
@@ -137,19 +145,30 @@ static Verdict verdictOn(const History &Subject, const Request &Asked) {
 }
 
 static int report(ArrayRef<History> Subjects, const Request &Asked) {
-  static constexpr StringLiteral Names[] = {"agrees", "unchecked", "differs"};
-  bool AnyDiffers = false;
+  static constexpr StringLiteral Names[] = {"agrees", "agrees", "unchecked",
+                                            "differs"};
+  size_t Counts[std::size(Names)] = {};
   for (const History &Subject : Subjects) {
     Verdict Given = verdictOn(Subject, Asked);
-    outs() << demangle(Subject.Name) << ": " << Names[Given.Kind] << ": "
+    outs() << readableName(Subject.Name) << ": " << Names[Given.Kind] << ": "
            << join(split(Given.Detail, '\n'), "\n  ") << '\n';
-    if (Given.Kind == Verdict::Differs) {
+    if (Given.Kind == Verdict::Differs)
       outs() << "  repeat: " << commandToRepeat(Asked, Subject.Name) << '\n';
-      AnyDiffers = true;
-    }
     outs().flush();
+    ++Counts[Given.Kind];
   }
-  return AnyDiffers;
+  if (Counts[Verdict::Differs])
+    return Different;
+  bool NoneAgrees = Counts[Verdict::Unchecked] == Subjects.size();
+  bool Passes = Asked.Strict
+                    ? !NoneAgrees && Counts[Verdict::Agrees] == Subjects.size()
+                    : !NoneAgrees || Subjects.empty();
+  if (Passes)
+    return 0;
+  errs() << "nestfold: "
+         << (NoneAgrees ? "no function was" : "some rewritten code was not")
+         << " checked\n";
+  return NotChecked;
 }
 
 } // namespace nestfold::check

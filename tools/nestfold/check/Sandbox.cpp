@@ -14,7 +14,7 @@ namespace nestfold::check {
 
 // The search keeps to far smaller budgets of its own. These catch the rest,
 // such as a function on which the code generator founders.
-constexpr double SecondsPerEffort = 5, LeastSeconds = 5;
+constexpr double SecondsPerEffort = 55, LeastSeconds = 5;
 constexpr rlim_t MemoryLimit = rlim_t(4) << 30;
 
 /// The child's last words: the finding as one byte, and then the detail.

@@ -22,11 +22,16 @@ namespace nestfold::check {
 /// When the search gives up, and when it may stop if all rewritten code has
 /// run.
 constexpr uint64_t FullBudget = 200'000'000, EnoughWork = 30'000'000;
+/// A search that has been through some rewritten code goes on for this long.
+constexpr uint64_t EdgeBudget = 1'000'000'000;
 constexpr unsigned EnoughInputs = 1500;
 /// What the original may take on an ordinary input, and on one that is needed.
 constexpr uint64_t ShortRun = 400'000, LongRun = 50'000'000;
 /// What each of the large inputs at the end may take.
 constexpr uint64_t LargeRun = 8'000'000;
+/// What an input may take if a guard admits nothing smaller.
+constexpr uint64_t LongestRun = 800'000'000;
+constexpr unsigned LongestRuns = 2;
 constexpr unsigned SteeringAttempts = 12, Stretches = 6, CorpusSize = 64;
 
 /// Whether the result of \p M may depend on the optimizer's mood.
@@ -67,10 +72,12 @@ struct Sample {
 class Search {
 public:
   Search(Program &Old, Program &New, ArrayRef<Global> Globals,
-         ArrayRef<BasicBlock *> Rewritten, uint64_t Seed, double Effort)
-      : Old(Old), New(New), Rewritten(Rewritten), Words(Old.Root, Globals),
-        Random(Seed), Effort(Effort), Covered(New.BlockNumbers.size()),
-        Attempts(Rewritten.size()),
+         ArrayRef<BasicBlock *> Rewritten,
+         ArrayRef<std::vector<BasicBlock *>> Nests, uint64_t Seed,
+         double Effort)
+      : Old(Old), New(New), Rewritten(Rewritten), Nests(Nests),
+        Words(Old.Root, Globals), Random(Seed), Effort(Effort),
+        Covered(New.BlockNumbers.size()), Attempts(Rewritten.size()),
         MayRound(mayRoundDifferently(*Old.Root.getParent())),
         OnlyNewAllocates(allocates(New) && !allocates(Old)),
         NewMakesPromises(promisesNoOverlap(New)) {
@@ -89,8 +96,19 @@ private:
   size_t uncovered() const {
     return count_if(Rewritten, [&](BasicBlock *B) { return !isCovered(B); });
   }
+  /// Rewritten nests have dead code, such as an edge that their guard rules
+  /// out, or the path that sets `errno` for the root of a sum of squares.
+  bool ranEveryNest() const {
+    return 2 * uncovered() < Rewritten.size() &&
+           all_of(
+               Nests,
+               [&](auto &Nest) {
+                 return any_of(Nest,
+                               [&](BasicBlock *B) { return isCovered(B); });
+               });
+  }
   bool isOver() const {
-    return Found || Spent > scaled(FullBudget) ||
+    return Found || Spent > scaled(AgreedInNewCode ? EdgeBudget : FullBudget) ||
            (!uncovered() &&
             (Spent > scaled(EnoughWork) || Agreed > scaled(EnoughInputs)));
   }
@@ -106,13 +124,16 @@ private:
   void changeInteger(Input &In, const Sample &From);
   void changePointer(Input &In, const Sample &From);
   Input variantOf(const Sample &Parent);
+  Input resized(const Sample &Parent);
   void trySizes();
+  void tryPostponed();
   void tryLargeInputs();
   void steerTo(size_t Target, const Input &From, uint64_t StepLimit);
   Verdict conclude() const;
 
   Program &Old, &New;
   ArrayRef<BasicBlock *> Rewritten;
+  ArrayRef<std::vector<BasicBlock *>> Nests;
   Narrator Words;
   std::mt19937_64 Random;
   double Effort;
@@ -121,6 +142,8 @@ private:
   std::vector<unsigned> Attempts;
   std::map<size_t, Course> Courses;
   std::vector<Sample> Corpus;
+  /// For a target, the smallest input that led there and ran for too long.
+  std::map<size_t, Input> Postponed;
   bool MayRound, OnlyNewAllocates, NewMakesPromises;
   /// Larger counts have made the original run for too long.
   int64_t LargestSize = 300;
@@ -176,7 +199,7 @@ Ending Search::attempt(const Input &In, uint64_t StepLimit) {
 
   std::optional<Difference> Differs = compare(Before, After, MayRound, Words);
   // The audit is slow, so only inputs that would change the verdict get one.
-  if (Differs || After.Visited.test(Covered)) {
+  if (Differs || (After.Visited.test(Covered) && Before.Steps < LongRun)) {
     AliasAudit Audit(Old.Rules);
     Run Audited = runOn(Old, In, Image, {4 * StepLimit, nullptr, &Audit});
     if (!Audited.isComplete()) {
@@ -324,6 +347,28 @@ Input Search::variantOf(const Sample &Parent) {
   return In;
 }
 
+/// Edge tiles run only for some remainders of the sizes, and the pieces of a
+/// triangle only for some sizes. Equal counts stay equal, as guards demand of
+/// widths and strides.
+Input Search::resized(const Sample &Parent) {
+  Input In = Parent.In;
+  In.Pointers.clear();
+  reseed(In);
+  DenseMap<int64_t, int64_t> Becomes;
+  for (size_t Index : indicesOf(Parent, isCount)) {
+    auto Value = int64_t(Parent.Choices[Index].Bits);
+    if (Value < 2 || Value > 4096)
+      continue;
+    const int64_t Sizes[] = {Value, Value - 8 + int64_t(below(17)),
+                             Value + int64_t(below(40)),
+                             Value / 2 + int64_t(below(2 * Value))};
+    In.Integers[Parent.Choices[Index].Where] =
+        Becomes.try_emplace(Value, Sizes[below(std::size(Sizes))])
+            .first->second;
+  }
+  return In;
+}
+
 /// Small sizes come first, so that a difference is shown on a small input.
 void Search::trySizes() {
   for (int64_t Size : {1, 2, 3, 0, -1, -3, 4, 5, 8, 9, 16, 17, 32, 33, 65}) {
@@ -345,6 +390,13 @@ void Search::trySizes() {
   }
 }
 
+static double volumeOf(const Input &In) {
+  double Volume = 1;
+  for (int64_t Count : make_second_range(In.Integers))
+    Volume *= std::max(1.0, std::abs(double(Count)));
+  return Volume;
+}
+
 void Search::steerTo(size_t Target, const Input &From, uint64_t StepLimit) {
   if (!Courses.contains(Target))
     Courses.emplace(Target, courseTo(*Rewritten[Target], New));
@@ -355,7 +407,30 @@ void Search::steerTo(size_t Target, const Input &From, uint64_t StepLimit) {
   // Small data keeps the arithmetic from overflowing.
   if (!isCovered(Rewritten[Target]) && Attempts[Target] % 3)
     In->Data = Input::DataStyle::Small;
-  attempt(*In, StepLimit);
+  if (attempt(*In, StepLimit) != Ending::OutOfSteps ||
+      isCovered(Rewritten[Target]))
+    return;
+  Input &Smallest = Postponed.try_emplace(Target, *In).first->second;
+  if (volumeOf(*In) < volumeOf(Smallest))
+    Smallest = *In;
+}
+
+/// A version that tiles for the cache may be guarded on a size of hundreds.
+void Search::tryPostponed() {
+  for (unsigned Round = 0; Round < LongestRuns && !Found; ++Round) {
+    std::erase_if(Postponed, [&](const auto &Entry) {
+      return isCovered(Rewritten[Entry.first]);
+    });
+    if (Postponed.empty())
+      return;
+    auto Next = min_element(Postponed, [](const auto &A, const auto &B) {
+      return volumeOf(A.second) < volumeOf(B.second);
+    });
+    Input In = std::move(Postponed.extract(Next).mapped());
+    In.Data = Input::DataStyle::Small;
+    if (attempt(In, scaled(LongestRun)) == Ending::OutOfSteps)
+      return;
+  }
 }
 
 /// Takes a 16-bit count past its end, and single loops past a cache tile.
@@ -392,6 +467,8 @@ Verdict Search::run() {
                   ? Parent->In
                   : fresh(below(2) ? 8 : 2, Input::CountStyle::Equal),
               scaled(LongRun) / 3);
+    } else if (Parent && Round % 2 && !isCovered(Rewritten[Target])) {
+      attempt(resized(*Parent), ShortRun + 8 * Parent->Steps);
     } else if (!Parent || Round % 4 == 0) {
       attempt(randomInput(), ShortRun);
     } else if (Round % 8 == 1 && isCovered(Rewritten[Target])) {
@@ -400,8 +477,9 @@ Verdict Search::run() {
       attempt(variantOf(*Parent), ShortRun + 2 * Parent->Steps);
     }
   }
-  if (!Found && !uncovered())
+  if (!Found && ranEveryNest())
     tryLargeInputs();
+  tryPostponed();
   return conclude();
 }
 
@@ -411,10 +489,15 @@ Verdict Search::conclude() const {
   if (Doubt)
     return {Verdict::Unchecked,
             "its fast-math flags may or may not explain that " + *Doubt};
+  std::string Tried =
+      formatv("{0} inputs, {1} of them through the rewritten code", Agreed,
+              AgreedInNewCode);
   if (!uncovered())
-    return {Verdict::Agrees,
-            formatv("{0} inputs, {1} of them through the rewritten code",
-                    Agreed, AgreedInNewCode)};
+    return {Verdict::Agrees, Tried};
+  if (ranEveryNest())
+    return {Verdict::AgreesInPart,
+            formatv("{0}, but none through {1} of its {2} blocks", Tried,
+                    uncovered(), Rewritten.size())};
   if (!Agreed && !Discarded.empty())
     return {Verdict::Unchecked,
             "no input is usable: " +
@@ -440,6 +523,7 @@ Verdict search(Function &Before, Function &After, uint64_t Seed,
   if (Error Unsupported = isolate(Before, After))
     return Unchecked(std::move(Unsupported));
   std::vector<BasicBlock *> Rewritten = rewrittenBlocks(Before, After);
+  std::vector<std::vector<BasicBlock *>> Nests = nestsAmong(Rewritten);
   for (Module *M : {Before.getParent(), After.getParent()})
     for (Function &F : *M)
       if (!F.isDeclaration())
@@ -453,7 +537,7 @@ Verdict search(Function &Before, Function &After, uint64_t Seed,
   auto New = Program::compile(After, Globals, Reading::Lenient);
   if (!New)
     return Unchecked(New.takeError());
-  return Search(**Old, **New, Globals, Rewritten, Seed, Effort).run();
+  return Search(**Old, **New, Globals, Rewritten, Nests, Seed, Effort).run();
 }
 
 } // namespace nestfold::check

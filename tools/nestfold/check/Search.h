@@ -12,7 +12,7 @@ namespace nestfold::check {
 
 struct Verdict {
   /// From the best news to the worst.
-  enum Finding : uint8_t { Agrees, Unchecked, Differs } Kind;
+  enum Finding : uint8_t { Agrees, AgreesInPart, Unchecked, Differs } Kind;
   std::string Detail;
 };
 

@@ -1,5 +1,7 @@
 #include "check/Versions.h"
 
+#include "Jobs.h"
+#include "Rust.h"
 #include "Toolchain.h"
 #include "check/Listing.h"
 #include "plugin/Snapshot.h"
@@ -70,49 +72,48 @@ static Expected<std::string> asBitcode(StringRef Source,
   return Path;
 }
 
+static Error notCompiled(StringRef Source, StringRef Messages) {
+  return createStringError("'" + Source + "' does not compile:\n" +
+                           Messages.rtrim());
+}
+
 static Expected<CommandLine> commandFor(StringRef Source,
                                         const CommandLine &Flags, bool Force,
                                         const ScratchDirectory &Scratch) {
-  auto HasFlag = [&](StringRef Start) {
-    return any_of(Flags,
-                  [&](StringRef Flag) { return Flag.starts_with(Start); });
-  };
-  std::optional<Language> Written = languageOf(Source);
-  bool UsesOpt =
-      Written == Language::IR && (HasFlag("-passes") || HasFlag("--passes"));
-  std::string Compiler, Plugin;
-  if (Error Missing = (UsesOpt ? findLLVMTool("opt") : compilerFor(Source))
-                          .moveInto(Compiler))
-    return Missing;
+  std::string Compiler, Plugin, Input = Source.str();
   if (Error Missing = findPlugin().moveInto(Plugin))
     return Missing;
-  std::string Input = Source.str();
-  if (Written == Language::IR)
-    if (Error Unread = asBitcode(Source, Scratch).moveInto(Input))
-      return Unread;
-
   CommandLine Options{"-nestfold-snapshots=" + Scratch.path().str()};
   if (Force)
     Options.push_back("-nestfold-force");
+  std::optional<Language> Written = languageOf(Source);
+  if (Written == Language::Rust)
+    return crateJob(Source, Flags, Options, Scratch);
+
+  bool UsesOpt = Written == Language::IR && any_of(Flags, [](StringRef Flag) {
+                   return Flag.ltrim('-').starts_with("passes");
+                 });
+  if (Error Missing = (UsesOpt ? findLLVMTool("opt") : compilerFor(Source))
+                          .moveInto(Compiler))
+    return Missing;
+  if (Written == Language::IR)
+    if (Error Unread = asBitcode(Source, Scratch).moveInto(Input))
+      return Unread;
   CommandLine Command{Compiler,
                       UsesOpt ? "-load-pass-plugin=" + Plugin : "-O2"};
   append_range(Command, Flags);
-  for (const std::string &Option : Options) {
-    if (!UsesOpt)
-      Command.push_back("-mllvm");
-    Command.push_back(Option);
+  Command.push_back(Input);
+  if (UsesOpt) {
+    append_range(Command, Options);
+    append_values(Command, "-o", Scratch.file("output"));
+    return Command;
   }
-  // Lines and names are for the messages.
-  if (!UsesOpt)
-    append_values(Command, "-fpass-plugin=" + Plugin, "-fno-lto",
-                  "-gline-tables-only", "-w", "-S", "-emit-llvm");
-  if (Written == Language::C || Written == Language::Cxx ||
-      (Written == Language::IR && !UsesOpt))
-    Command.push_back("-fno-discard-value-names");
-  if (Written == Language::Fortran && !HasFlag("-J") && !HasFlag("-module-dir"))
-    append_values(Command, "-module-dir", Scratch.path().str());
-  append_values(Command, Input, "-o", Scratch.file("output"));
-  return Command;
+  // Lines are for the messages.
+  Expected<CommandLine> Job =
+      optimizerJob(Command, {"-gline-tables-only"}, Options, Scratch);
+  if (!Job)
+    return notCompiled(Source, toString(Job.takeError()));
+  return Job;
 }
 
 static Expected<std::vector<History>> readSnapshots(StringRef Directory) {
@@ -150,8 +151,7 @@ rewrittenFunctions(StringRef Source, const CommandLine &Flags, bool Force) {
   if (!Compiled)
     return Compiled.takeError();
   if (Compiled->Status)
-    return createStringError("'" + Source + "' does not compile:\n" +
-                             StringRef(Compiled->Output).rtrim());
+    return notCompiled(Source, Compiled->Output);
   return readSnapshots(Scratch->path());
 }
 

@@ -7,8 +7,9 @@
 namespace nestfold::explain {
 
 /// Compiles \p U with the plugin and reads its remarks. Writes nothing outside
-/// a temporary directory. Several threads may call it.
-Compiled compile(const Unit &U, llvm::StringRef Plugin);
+/// a temporary directory, apart from the lock file that Cargo keeps. \p Counts
+/// is a profile from instrumentation, or empty. Several threads may call it.
+Compiled compile(const Unit &U, llvm::StringRef Counts);
 
 } // namespace nestfold::explain
 

@@ -3,6 +3,7 @@
 #include "Command.h"
 #include "Toolchain.h"
 #include "explain/Compile.h"
+#include "explain/Ranking.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FileSystem.h"
@@ -21,13 +22,16 @@ static constexpr StringLiteral Usage =
        nestfold explain [OPTIONS] -p BUILD_DIR [FILE...] [-- FLAGS...]
 
 Says what nestfold does to each loop nest, or what blocks it. Files are compiled
-with -O2 and FLAGS, or with their command in the build and FLAGS.
+with -O2 and FLAGS, or with their command in the build and FLAGS. A FILE is C,
+C++, Fortran, Rust or LLVM IR, or a Cargo.toml. The hottest nests come first.
 
   -p BUILD_DIR      read BUILD_DIR/compile_commands.json
+  --profile FILE    rank by perf.data, or by a .profraw or .profdata file
+  --sort ORDER      rank (the default) or file
   --format FORMAT   text (the default), json or html
   -o FILE           write the report to FILE
   -j N              compile N files at a time (default: one per processor)
-  --all             show every refusal, and the nests of system headers
+  --all             show every refusal, and the nests of libraries
   -q, --quiet       show no progress
 
 Exit status: 0; 1 if a file did not compile; 2 for a wrong option or file.
@@ -39,10 +43,10 @@ using Writer = void (*)(const Report &, raw_ostream &);
 struct Options {
   std::vector<std::string> Files;
   CommandLine Flags;
-  std::string Database, Output = "-";
+  std::string Database, Profile, Output = "-";
   Writer Write = writeText;
   unsigned Jobs = 0;
-  bool Everything = false, Quiet = false, Help = false;
+  bool ByFile = false, Everything = false, Quiet = false, Help = false;
 };
 } // namespace
 
@@ -53,6 +57,13 @@ static Error setOption(Options &O, StringRef Name, StringRef Value) {
     O.Database = databaseAt(Value);
   } else if (Name == "-o") {
     O.Output = Value;
+  } else if (Name == "--profile") {
+    O.Profile = Value;
+  } else if (Name == "--sort") {
+    if (Value != "rank" && Value != "file")
+      return createStringError("unknown order '" + Value +
+                               "'; expected rank or file");
+    O.ByFile = Value == "file";
   } else if (Name == "-j") {
     if (Value.getAsInteger(10, O.Jobs) || O.Jobs == 0)
       return createStringError("-j needs a positive number, not '" + Value +
@@ -82,7 +93,8 @@ static Expected<Options> parseOptions(ArrayRef<const char *> Args) {
       O.Flags.assign(Args.begin(), Args.end());
       break;
     }
-    if (is_contained({"-p", "-o", "-j", "--format"}, Name)) {
+    if (is_contained({"-p", "-o", "-j", "--format", "--profile", "--sort"},
+                     Name)) {
       if (Name == Word && !Args.empty())
         Value = Args.consume_front();
       if (Error Wrong = setOption(O, Name, Value))
@@ -125,7 +137,9 @@ static Error selectUnits(std::vector<Unit> &Units, const Options &O) {
       return createStringError("'" + File + "' is not in " + O.Database);
   }
   erase_if(Units, [&](const Unit &U) {
-    return Named.empty() ? !languageOf(U.Source) : !Named.contains(U.Source);
+    return Named.empty()
+               ? languageOf(U.Source).value_or(Language::Rust) == Language::Rust
+               : !Named.contains(U.Source);
   });
   if (Units.empty())
     return createStringError(O.Database + " has no C, C++ or Fortran file");
@@ -140,6 +154,9 @@ static Error checkOutput(const Options &O, ArrayRef<Unit> Units) {
   auto Owns = [&](const Unit &U) {
     return U.Source == Path || is_contained(U.Outputs, Path);
   };
+  if (!O.Profile.empty() && sys::fs::equivalent(Path, O.Profile))
+    return createStringError("will not overwrite the profile '" + O.Output +
+                             "'");
   if (any_of(Units, Owns) || sys::fs::equivalent(Path, O.Database))
     return createStringError("will not overwrite '" + O.Output +
                              "', which belongs to the build");
@@ -154,7 +171,7 @@ static Error checkOutput(const Options &O, ArrayRef<Unit> Units) {
 }
 
 static std::vector<Compiled> compileAll(ArrayRef<Unit> Units, const Options &O,
-                                        StringRef Plugin) {
+                                        StringRef Counts) {
   bool Shows = !O.Quiet && Units.size() > 1;
   bool InPlace = errs().is_displayed();
   std::vector<Compiled> Results(Units.size());
@@ -163,7 +180,7 @@ static std::vector<Compiled> compileAll(ArrayRef<Unit> Units, const Options &O,
   DefaultThreadPool Pool(hardware_concurrency(O.Jobs));
   for (size_t I = 0; I < Units.size(); ++I)
     Pool.async([&, I] {
-      Results[I] = compile(Units[I], Plugin);
+      Results[I] = compile(Units[I], Counts);
       std::scoped_lock Hold(Lock);
       if (Shows)
         errs() << formatv("[{0}/{1}] {2}{3}{4}", ++Done, Units.size(),
@@ -207,9 +224,8 @@ static Error writeReport(const Report &R, const Options &O) {
 }
 
 static Expected<int> explain(const Options &O) {
-  Expected<std::string> Plugin = findPlugin();
-  if (!Plugin)
-    return Plugin.takeError();
+  if (Error Missing = findPlugin().takeError())
+    return Missing;
   Expected<std::vector<Unit>> Units = findUnits(O);
   if (!Units)
     return Units.takeError();
@@ -220,7 +236,20 @@ static Expected<int> explain(const Options &O) {
   for (Unit &U : *Units)
     append_range(U.Args, O.Flags);
 
-  Report R = assemble(compileAll(*Units, O, *Plugin), O.Everything);
+  Expected<ScratchDirectory> Scratch = ScratchDirectory::create();
+  if (!Scratch)
+    return Scratch.takeError();
+  Profile Measured;
+  if (!O.Profile.empty())
+    if (Error Unread = readProfile(O.Profile, *Scratch).moveInto(Measured))
+      return Unread;
+
+  Report R = assemble(compileAll(*Units, O, Measured.Counts));
+  if (Error Foreign = weigh(R, Measured))
+    return Foreign;
+  if (!O.Everything)
+    keepWhatMatters(R);
+  rank(R, O.ByFile);
   if (Error Unwritten = writeReport(R, O))
     return Unwritten;
   bool AnyFailed = any_of(R.Units, [](const Compiled &U) { return U.Failed; });

@@ -100,16 +100,20 @@ static void writeFinding(const Finding &F, const Nest &N, raw_ostream &OS) {
     OS << " <span class=\"where\">in " << escaped(Where) << "</span>";
   if (!F.Guard.empty())
     OS << "\n<div><b>Guard:</b> " << escaped(F.Guard) << "</div>";
+  if (std::string Payoff = payoffOf(F); !Payoff.empty())
+    OS << "\n<div><b>Estimate:</b> " << Payoff << "</div>";
   if (!F.Remedy.empty())
     OS << "\n<div class=\"remedy\"><b>Remedy:</b> " << escaped(F.Remedy)
        << "</div>";
   OS << "</div>\n";
 }
 
-static void writeNest(const Nest &N, const SourceFile &File, raw_ostream &OS) {
+static void writeNest(const Nest &N, const SourceFile &File, StringRef Weight,
+                      raw_ostream &OS) {
   OS << "<article class=\"nest\" data-outcome=\"" << nameOf(N.outcome())
      << "\">\n<h3>" << escaped(N.Function) << ": <span class=\"outcome\">"
-     << labelOf(N.outcome()) << "</span></h3>\n";
+     << labelOf(N.outcome()) << "</span> <span class=\"where\">" << Weight
+     << "</span></h3>\n";
   ArrayRef<Finding> Pending = N.Findings;
   for (unsigned Line = N.FirstLine; Line <= N.LastLine; ++Line) {
     if (File.has(Line))
@@ -121,6 +125,22 @@ static void writeNest(const Nest &N, const SourceFile &File, raw_ostream &OS) {
   OS << "</article>\n";
 }
 
+static void writeHottest(const Report &R, raw_ostream &OS) {
+  std::vector<const Nest *> Hottest = R.hottest();
+  if (Hottest.empty())
+    return;
+  OS << "<p>" << escaped(R.titleOfHottest()) << ":</p>\n<ol>\n";
+  for (const Nest *N : Hottest) {
+    OS << "<li><b>" << escaped(N->Function) << "</b> at "
+       << escaped(shownPath(N->Path)) << ':' << N->FirstLine
+       << " <span class=\"where\">" << R.weightOf(*N) << "</span>";
+    if (const Finding *F = N->headline())
+      OS << "<div>" << escaped(F->Message) << "</div>";
+    OS << "</li>\n";
+  }
+  OS << "</ol>\n";
+}
+
 void writeHTML(const Report &R, raw_ostream &OS) {
   OS << Head << "<p>" << R.summary() << "</p>\n";
   for (const Compiled &Unit : R.Units)
@@ -130,12 +150,17 @@ void writeHTML(const Report &R, raw_ostream &OS) {
          << "</pre></details>\n";
   for (const auto &[Subject, Note] : R.notes())
     OS << "<p>" << escaped(Subject) << ": " << escaped(Note) << "</p>\n";
+  writeHottest(R, OS);
   OS << Filters;
-  for (const SourceFile &File : R.Files) {
+  // Neighbours from one file share its heading.
+  for (ArrayRef Rest = R.Order; !Rest.empty();) {
+    const SourceFile &File = *Rest.front().second;
     OS << "<section class=\"file\"><h2>" << escaped(shownPath(File.Path))
        << "</h2>\n";
-    for (const Nest &N : File.Nests)
-      writeNest(N, File, OS);
+    while (!Rest.empty() && Rest.front().second == &File) {
+      const Nest &N = *Rest.consume_front().first;
+      writeNest(N, File, R.weightOf(N), OS);
+    }
     OS << "</section>\n";
   }
   OS << Script;

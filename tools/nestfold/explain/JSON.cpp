@@ -25,9 +25,11 @@ static void writeFinding(const Finding &F, json::OStream &Out) {
   Out.attribute("guard", textOrNull(F.Guard));
   Out.attribute("remedy", textOrNull(F.Remedy));
   Out.attribute("compiled_in", json::Array(F.Functions));
+  Out.attribute("gain", F.Gain > 0 ? json::Value(F.Gain) : nullptr);
+  Out.attribute("code_bytes", F.Gain > 0 ? json::Value(F.CodeBytes) : nullptr);
 }
 
-static void writeNest(const Nest &N, json::OStream &Out) {
+static void writeNest(const Nest &N, Measure Basis, json::OStream &Out) {
   Out.attribute("file", printable(N.Path));
   Out.attribute("function", N.Function);
   Out.attribute("first_line", N.FirstLine);
@@ -37,6 +39,9 @@ static void writeNest(const Nest &N, json::OStream &Out) {
     for (const Finding &F : N.Findings)
       Out.object([&] { writeFinding(F, Out); });
   });
+  Out.attribute("rank", N.Rank);
+  Out.attribute("share",
+                Basis == Measure::Estimate ? nullptr : json::Value(N.Share));
 }
 
 static void writeUnit(const Compiled &Unit, json::OStream &Out) {
@@ -50,10 +55,13 @@ void writeJSON(const Report &R, raw_ostream &OS) {
   Out.object([&] {
     Out.attribute("version", SchemaVersion);
     Out.attribute("nestfold", NESTFOLD_VERSION);
+    Out.attribute("ranked_by", R.Basis == Measure::Time     ? "time"
+                               : R.Basis == Measure::Counts ? "counts"
+                                                            : "estimate");
     Out.attributeArray("nests", [&] {
       for (const SourceFile &File : R.Files)
         for (const Nest &N : File.Nests)
-          Out.object([&] { writeNest(N, Out); });
+          Out.object([&] { writeNest(N, R.Basis, Out); });
     });
     Out.attributeArray("units", [&] {
       for (const Compiled &Unit : R.Units)

@@ -6,8 +6,8 @@
 
 namespace nestfold::explain {
 
-/// Reads the optimisation record, in bitstream format, that \p U gave. Each
-/// remark becomes one piece of a nest.
+/// Reads the record that the plugin wrote for \p U. Each line becomes one piece
+/// of a nest.
 llvm::Expected<std::vector<Nest>> readRecord(llvm::StringRef Path,
                                              const Unit &U);
 

@@ -2,13 +2,12 @@
 
 #include "explain/Units.h"
 #include "report/Refusal.h"
+#include "report/Source.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
-
-#include <map>
 
 using namespace llvm;
 
@@ -20,6 +19,71 @@ Outcome Nest::outcome() const {
   if (any_of(Findings, [](const Finding &F) { return !F.Remedy.empty(); }))
     return Outcome::Liftable;
   return Outcome::Unchanged;
+}
+
+double Nest::work() const { return sum_of(make_second_range(WorkIn)); }
+
+/// Whether \p F only says that the loop is not of the kind that a pass is for.
+static bool isBesideThePoint(const Finding &F) {
+  return any_of(std::array{Reason::NotUnrolled, Reason::NothingReloaded},
+                [&](Reason Why) { return F.Name == refuse(Why).entry().Name; });
+}
+
+/// Whether the rewrite \p F spares one inner loop some loads, which says little
+/// about the time of all of \p N.
+static bool isIncidental(const Finding &F, const Nest &N) {
+  return F.Pass == "load-pre" && F.Line != N.FirstLine;
+}
+
+const Finding *Nest::headline() const {
+  auto Worth = [&](const Finding &F) {
+    return std::tuple(F.Applied && !isIncidental(F, *this), !F.Remedy.empty(),
+                      !isBesideThePoint(F), F.Pass == "schedule", F.Applied);
+  };
+  auto Best = max_element(
+      Findings, [&](auto &A, auto &B) { return Worth(A) < Worth(B); });
+  return Findings.empty() ? nullptr : &*Best;
+}
+
+std::vector<const Nest *> Report::hottest() const {
+  constexpr unsigned Shown = 5;
+  bool Estimates = Basis == Measure::Estimate;
+  std::vector<const Nest *> Nests;
+  if (!Estimates || Order.size() > Shown)
+    for (const Nest *N : make_first_range(Order))
+      if (N->Rank <= Shown && (Estimates || N->Share > 0))
+        Nests.push_back(N);
+  sort(Nests, [](const Nest *A, const Nest *B) { return A->Rank < B->Rank; });
+  return Nests;
+}
+
+std::string Report::titleOfHottest() const {
+  if (Basis == Measure::Estimate)
+    return "The largest nests, by estimated work; --profile ranks them by a "
+           "run";
+  return formatv("The hottest nests, by {0} in {1}",
+                 Basis == Measure::Time ? "time" : "the counts",
+                 ProfileName.empty() ? "the build's profile"
+                                     : printable(ProfileName));
+}
+
+std::string Report::weightOf(const Nest &N) const {
+  if (Basis == Measure::Estimate)
+    return "";
+  std::string Text = formatv("{0:P1} of the {1}", N.Share,
+                             Basis == Measure::Time ? "time" : "work in loops");
+  if (Basis == Measure::Time && N.Share > 0 &&
+      any_of(N.Findings, [](const Finding &F) { return F.Gain > 0; }))
+    Text +=
+        formatv(", {0:P0} of that in the fast version", N.FastShare / N.Share);
+  return Text;
+}
+
+std::string payoffOf(const Finding &F) {
+  if (F.Gain <= 0)
+    return "";
+  return formatv("{0:F1} times as fast, for {1:F1} KB more code", F.Gain,
+                 double(F.CodeBytes) / 1000);
 }
 
 StringRef nameOf(Outcome Result) {
@@ -69,6 +133,8 @@ std::vector<std::pair<std::string, std::string>> Report::notes() const {
   std::vector<std::pair<std::string, std::string>> Notes;
   for (const auto &[Note, Paths] : Subjects)
     Notes.emplace_back(firstOf(Paths), Note);
+  for (const std::string &Note : ProfileNotes)
+    Notes.emplace_back(printable(ProfileName), printable(Note));
   return Notes;
 }
 
@@ -138,25 +204,29 @@ static std::vector<Nest> mergeNests(std::vector<Nest> Pieces) {
     Nest &Whole = Nests.back();
     Whole.LastLine = std::max(Whole.LastLine, Piece.LastLine);
     append_range(Whole.Findings, Piece.Findings);
+    // A count is not comparable with an estimate.
+    if (Piece.Counted && !std::exchange(Whole.Counted, true))
+      Whole.WorkIn.clear();
+    // Several units may compile the same inline function.
+    if (Piece.Counted == Whole.Counted)
+      for (const auto &[Symbol, Work] : Piece.WorkIn)
+        Whole.WorkIn[Symbol] = std::max(Whole.WorkIn[Symbol], Work);
   }
   for (Nest &N : Nests)
     mergeFindings(N.Findings);
   return Nests;
 }
 
-/// Whether \p F only says that the loop is not of the kind that a pass is for.
-static bool isBesideThePoint(const Finding &F) {
-  return any_of(std::array{Reason::NotUnrolled, Reason::NothingReloaded},
-                [&](Reason Why) { return F.Name == refuse(Why).entry().Name; });
-}
-
-static void keepWhatMatters(std::vector<Nest> &Nests, bool InSystemHeader) {
-  if (InSystemHeader)
-    erase_if(Nests, [](auto &N) { return N.outcome() != Outcome::Rewritten; });
+static void keepWhatMatters(std::vector<Nest> &Nests, bool InLibrary) {
+  constexpr double HotShare = 0.01;
+  if (InLibrary)
+    erase_if(Nests, [](const Nest &N) {
+      return N.outcome() != Outcome::Rewritten && N.Share < HotShare;
+    });
   for (Nest &N : Nests) {
     std::set<std::string> RewrittenIn;
     for (const Finding &F : N.Findings)
-      if (F.Applied)
+      if (F.Applied && (N.Share < HotShare || !isIncidental(F, N)))
         RewrittenIn.insert(F.Functions.begin(), F.Functions.end());
     erase_if(N.Findings, [&](const Finding &F) {
       return !F.Applied && F.Remedy.empty() &&
@@ -167,25 +237,21 @@ static void keepWhatMatters(std::vector<Nest> &Nests, bool InSystemHeader) {
   }
 }
 
-static bool isSystemHeader(StringRef Path) {
-  return Path.starts_with("/usr/include/") || Path.starts_with("/usr/lib/") ||
-         Path.starts_with("/usr/local/include/");
+void keepWhatMatters(Report &R) {
+  for (SourceFile &File : R.Files)
+    keepWhatMatters(File.Nests, isLibraryFile(File.Path));
 }
 
-Report assemble(std::vector<Compiled> Units, bool Everything) {
+Report assemble(std::vector<Compiled> Units) {
   std::map<std::string, std::vector<Nest>> ByFile;
   for (Compiled &Unit : Units)
     for (Nest &Piece : std::exchange(Unit.Nests, {}))
       ByFile[Piece.Path].push_back(std::move(Piece));
 
-  Report R{{}, std::move(Units)};
-  for (auto &[Path, Pieces] : ByFile) {
-    std::vector<Nest> Nests = mergeNests(std::move(Pieces));
-    if (!Everything)
-      keepWhatMatters(Nests, isSystemHeader(Path));
-    if (!Nests.empty())
-      R.Files.push_back({Path, readLines(Path), std::move(Nests)});
-  }
+  Report R;
+  R.Units = std::move(Units);
+  for (auto &[Path, Pieces] : ByFile)
+    R.Files.push_back({Path, readLines(Path), mergeNests(std::move(Pieces))});
   return R;
 }
 

@@ -3,6 +3,7 @@
 
 #include "llvm/Support/raw_ostream.h"
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ struct Finding {
   std::string Pass;
   bool Applied = false;
   std::string Name, Message, Guard, Remedy;
+  /// What the cost model expects of a rewrite, or 0 if it does not say.
+  double Gain = 0;
+  uint64_t CodeBytes = 0;
   /// The functions in which the loop was compiled, after inlining.
   std::set<std::string> Functions;
 };
@@ -28,8 +32,19 @@ struct Nest {
   unsigned FirstLine = 0, LastLine = 0;
   std::string Function;
   std::vector<Finding> Findings;
+  /// The instructions that it runs in each symbol: for one call by estimate, or
+  /// in all if they are `Counted` by a profile.
+  std::map<std::string, double> WorkIn;
+  bool Counted = false;
+  /// Its part of the profile, and the part that was spent in fast versions.
+  double Share = 0, FastShare = 0;
+  /// 1 for the hottest.
+  unsigned Rank = 0;
 
   Outcome outcome() const;
+  double work() const;
+  /// The one finding that says most, or null.
+  const Finding *headline() const;
 };
 
 /// What compiling one unit gave.
@@ -53,11 +68,25 @@ struct SourceFile {
   llvm::StringRef line(unsigned Line) const { return Lines[Line - 1]; }
 };
 
+/// What the nests are ranked by.
+enum class Measure { Estimate, Counts, Time };
+
 struct Report {
   std::vector<SourceFile> Files;
   /// Their nests have moved to `Files`.
   std::vector<Compiled> Units;
+  /// The nests of `Files`, as people are shown them.
+  std::vector<std::pair<const Nest *, const SourceFile *>> Order;
+  Measure Basis = Measure::Estimate;
+  std::string ProfileName;
+  std::vector<std::string> ProfileNotes;
 
+  /// The few that open the report, or none if it is short and has no profile.
+  std::vector<const Nest *> hottest() const;
+  /// "The hottest nests, by time in perf.data".
+  std::string titleOfHottest() const;
+  /// "31.0% of the time", or nothing without a profile.
+  std::string weightOf(const Nest &N) const;
   unsigned count(Outcome Wanted) const;
   /// "3 nests: 1 rewritten, 1 with a remedy, 1 unchanged".
   std::string summary() const;
@@ -65,10 +94,16 @@ struct Report {
   std::vector<std::pair<std::string, std::string>> notes() const;
 };
 
-/// Merges the units' nests. Unless \p Everything, leaves out what a user cannot
-/// act on: nests of system headers that were not rewritten, and refusals with
-/// no remedy in a nest that was.
-Report assemble(std::vector<Compiled> Units, bool Everything);
+/// Merges the units' nests.
+Report assemble(std::vector<Compiled> Units);
+
+/// Leaves out what a user cannot act on: nests of libraries that are neither
+/// rewritten nor hot, and refusals with no remedy in a nest that a rewrite has
+/// dealt with.
+void keepWhatMatters(Report &R);
+
+/// "4.2 times as fast, for 3.1 KB more code", or nothing.
+std::string payoffOf(const Finding &F);
 
 /// "rewritten", "remedy" or "unchanged".
 llvm::StringRef nameOf(Outcome Result);

@@ -28,16 +28,21 @@ static void printFinding(const Finding &F, const Nest &N, raw_ostream &OS) {
   OS << '\n';
   if (!F.Guard.empty())
     OS.indent(10) << "guard: " << F.Guard << '\n';
+  if (std::string Payoff = payoffOf(F); !Payoff.empty())
+    OS.indent(10) << "estimate: " << Payoff << '\n';
   if (!F.Remedy.empty())
     WithColor(OS.indent(10), raw_ostream::YELLOW)
         << "remedy: " << F.Remedy << '\n';
 }
 
-static void printNest(const Nest &N, const SourceFile &File, raw_ostream &OS) {
+static void printNest(const Nest &N, const SourceFile &File, StringRef Weight,
+                      raw_ostream &OS) {
   WithColor(OS, raw_ostream::SAVEDCOLOR, /*Bold=*/true)
       << printable(shownPath(File.Path)) << ':' << N.FirstLine << ": ";
   OS << "in " << N.Function << ": ";
   WithColor(OS, colorOf(N.outcome()), /*Bold=*/true) << labelOf(N.outcome());
+  if (!Weight.empty())
+    OS << " (" << Weight << ')';
   OS << '\n';
 
   ArrayRef<Finding> Pending = N.Findings;
@@ -59,10 +64,29 @@ static void printNest(const Nest &N, const SourceFile &File, raw_ostream &OS) {
   OS << '\n';
 }
 
+static void printHottest(const Report &R, raw_ostream &OS) {
+  std::vector<const Nest *> Hottest = R.hottest();
+  if (Hottest.empty())
+    return;
+  WithColor(OS, raw_ostream::SAVEDCOLOR, /*Bold=*/true)
+      << R.titleOfHottest() << ":\n";
+  for (const Nest *N : Hottest) {
+    OS << formatv("{0,3}. ", N->Rank);
+    if (R.Basis != Measure::Estimate)
+      OS << formatv("{0,5:P1}  ", N->Share);
+    OS << N->Function << " at " << printable(shownPath(N->Path)) << ':'
+       << N->FirstLine << '\n';
+    if (const Finding *F = N->headline())
+      WithColor(OS.indent(8), colorOf(N->outcome()))
+          << (F->Applied ? "+ " : "- ") << F->Message << '\n';
+  }
+  OS << '\n';
+}
+
 void writeText(const Report &R, raw_ostream &OS) {
-  for (const SourceFile &File : R.Files)
-    for (const Nest &N : File.Nests)
-      printNest(N, File, OS);
+  printHottest(R, OS);
+  for (auto [N, File] : R.Order)
+    printNest(*N, *File, R.weightOf(*N), OS);
   for (const Compiled &Unit : R.Units)
     if (Unit.Failed)
       WithColor::error(OS, printable(shownPath(Unit.Source)))

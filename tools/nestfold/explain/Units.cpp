@@ -32,16 +32,25 @@ std::string shownPath(StringRef Path) {
   return Path.str();
 }
 
+bool isCargoManifest(StringRef Path) {
+  return sys::path::filename(Path) == "Cargo.toml";
+}
+
 Expected<Unit> unitForFile(StringRef Source) {
   if (sys::fs::is_directory(Source))
     return createStringError("'" + Source + "' is a directory; for a build " +
                              "directory, put -p before it");
   if (auto Text = MemoryBuffer::getFile(Source); !Text)
     return createFileError(Source, Text.getError());
+  std::string Path = absolutePath(Source);
+  // Cargo looks for its configuration from the working directory.
+  if (isCargoManifest(Path))
+    return Unit{sys::path::parent_path(Path).str(), Path, "", {}, {}};
+  if (languageOf(Source) == Language::Rust)
+    return Unit{absolutePath("."), Path, "", {}, {}};
   if (Error Unusable = compilerFor(Source).takeError())
     return Unusable;
-  return Unit{
-      absolutePath("."), absolutePath(Source), "", {"-O2", Source.str()}, {}};
+  return Unit{absolutePath("."), Path, "", {"-O2", Source.str()}, {}};
 }
 
 std::string databaseAt(StringRef Place) {

@@ -12,7 +12,7 @@ struct Unit {
   std::string Source;
   /// The compiler, without wrappers. Empty if the user named none.
   std::string Compiler;
-  /// The source is among them.
+  /// For clang and flang, the source is among them.
   CommandLine Args;
   /// What the build writes for it.
   std::vector<std::string> Outputs;
@@ -25,6 +25,8 @@ std::string absolutePath(llvm::StringRef Path, llvm::StringRef Directory = "");
 /// \p Path as the report shows it: relative if it is under the working
 /// directory.
 std::string shownPath(llvm::StringRef Path);
+
+bool isCargoManifest(llvm::StringRef Path);
 
 llvm::Expected<Unit> unitForFile(llvm::StringRef Source);
 
