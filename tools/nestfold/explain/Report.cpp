@@ -190,8 +190,11 @@ static void mergeFindings(std::vector<Finding> &Findings) {
 /// Joins the nests of one file that share a line.
 static std::vector<Nest> mergeNests(std::vector<Nest> Pieces) {
   sort(Pieces, [](const Nest &A, const Nest &B) {
-    return std::tie(A.FirstLine, B.LastLine, B.Function) <
-           std::tie(B.FirstLine, A.LastLine, A.Function);
+    // A piece with work knows the function that the nest was written in.
+    bool AIsListed = A.FirstLine != 0 && !A.WorkIn.empty();
+    bool BIsListed = B.FirstLine != 0 && !B.WorkIn.empty();
+    return std::tie(A.FirstLine, B.LastLine, BIsListed, B.Function) <
+           std::tie(B.FirstLine, A.LastLine, AIsListed, A.Function);
   });
   std::vector<Nest> Nests;
   for (Nest &Piece : Pieces) {
