@@ -10,6 +10,7 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
 
 using namespace llvm;
 
@@ -28,6 +29,35 @@ bool isComplexArithmetic(const Value &I) {
              Callee->getName()) &&
          all_of(Call->args(),
                 [](Value *V) { return V->getType()->isFloatingPointTy(); });
+}
+
+template <typename CallOrFunction> static bool promisesToCompute(const CallOrFunction &Promiser) {
+  return Promiser.doesNotThrow() && !Promiser.isConvergent() &&
+         Promiser.getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem).onlyReadsMemory();
+}
+
+bool onlyComputes(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  return Call && Call->getCalledFunction() && !isa<IntrinsicInst>(I) && !Call->isStrictFP() &&
+         Call->willReturn() && promisesToCompute(*Call);
+}
+
+SmallVector<Function *, 2> likelyCallees(const Instruction &I) {
+  constexpr size_t MaxCallees = 8, MaxFunctions = 20000;
+  const auto *Call = dyn_cast<CallInst>(&I);
+  SmallVector<Function *, 2> Found;
+  if (!Call || !Call->isIndirectCall() || Call->isStrictFP() || Call->isConvergent() || Call->getType()->isVoidTy())
+    return Found;
+  size_t Seen = 0;
+  for (Function &F : const_cast<Module &>(*I.getModule())) {
+    if (++Seen > MaxFunctions || Found.size() == MaxCallees)
+      break;
+    if (F.getFunctionType() == Call->getFunctionType() && !F.isIntrinsic() &&
+        F.willReturn() && promisesToCompute(F) && !F.hasAvailableExternallyLinkage() &&
+        !(F.hasLocalLinkage() && F.hasComdat()) && F.hasAddressTaken())
+      Found.push_back(&F);
+  }
+  return Found;
 }
 
 Refusal refuseEffect(const Instruction &Effect) {
@@ -118,6 +148,8 @@ void Accesses::visit(Instruction &I) {
   if (I.mayReadOrWriteMemory() || I.mayHaveSideEffects() ||
       (Call && Call->isConvergent()) || isa<AllocaInst>(I))
     Effects.push_back(&I);
+  if (auto Likely = Values.checksPass() ? likelyCallees(I) : SmallVector<Function *, 2>(); !Likely.empty())
+    Callees[&I] = std::move(Likely);
 }
 
 MemoryLocation Accesses::locationOf(const Access &A) const {
@@ -150,18 +182,21 @@ bool Accesses::mayWrite(const Instruction &Effect, const Access &A) const {
   MemoryLocation Place = locationOf(A);
   BatchAAResults AA(Known.AA);
   AA.enableCrossIterationMode();
+  // errno is an int for good, so here a size or a type does tell.
+  auto MayBeErrno = [&] {
+    Place.AATags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
+    return rangeOf(A.Size).Low * 8 <= Known.TLI.getIntSize() &&
+           Known.AA.aliasErrno(Place, Known.F.getParent()) != AliasResult::NoAlias;
+  };
+  if (ArrayRef<Function *> Likely = calleesOf(Effect); !Likely.empty())
+    return any_of(Likely, [](Function *F) { return !F->onlyReadsMemory(); }) && MayBeErrno();
   if (isBarrier(Effect, Known.TLI) && !isPrivate(*Place.Ptr))
     return isModSet(AA.getModRefInfoMask(Place));
   if (!Effect.mayWriteToMemory())
     return false;
-
   const auto *Call = dyn_cast<CallBase>(&Effect);
-  if (Call && Call->getMemoryEffects().onlyAccessesErrnoMem()) {
-    // errno is an int for good, so here a size or a type does tell.
-    if (rangeOf(A.Size).Low * 8 > Known.TLI.getIntSize())
-      return false;
-    Place.AATags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
-  }
+  if (Call && Call->getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem).onlyReadsMemory())
+    return MayBeErrno();
   return isModSet(AA.getModRefInfo(&Effect, Place));
 }
 

@@ -55,6 +55,13 @@ bool isHint(const llvm::Instruction &I);
 /// quotient. They have no effects, though clang does not say so.
 bool isComplexArithmetic(const llvm::Value &I);
 
+/// Whether \p I is a call that returns, and that writes nothing but errno.
+bool onlyComputes(const llvm::Instruction &I);
+
+/// If \p I calls through a pointer: a few functions of its module that only
+/// compute, that have its type, and whose address is taken.
+llvm::SmallVector<llvm::Function *, 2> likelyCallees(const llvm::Instruction &I);
+
 /// What a scope does to memory.
 class Accesses {
 public:
@@ -71,6 +78,15 @@ public:
   /// Everything else that touches memory, may throw or may not return: calls,
   /// and volatile, atomic and convergent operations.
   llvm::ArrayRef<llvm::Instruction *> effects() const { return Effects; }
+
+  /// For one of the effects that calls through a pointer: the functions of the
+  /// module that it may call, and that only compute. What else is said about
+  /// that call holds only if the pointer is one of them, and so there are none
+  /// unless checks are taken to pass.
+  llvm::ArrayRef<llvm::Function *> calleesOf(const llvm::Instruction &Effect) const {
+    auto Found = Callees.find(&Effect);
+    return Found == Callees.end() ? llvm::ArrayRef<llvm::Function *>() : Found->second;
+  }
 
   /// Whether they may meet, in any two iterations. Their types do not count.
   bool mayAlias(const Access &A, const Access &B) const;
@@ -93,6 +109,7 @@ private:
   std::deque<Access> All;
   llvm::DenseMap<const llvm::Instruction *, const Access *> Index;
   llvm::SmallVector<llvm::Instruction *> Effects;
+  llvm::DenseMap<const llvm::Instruction *, llvm::SmallVector<llvm::Function *, 2>> Callees;
   bool DeclaresAliasScopes = false;
 };
 

@@ -25,7 +25,8 @@ enum class Purpose {
   Distance,
   Gain,
   ChecksPass,
-  Executes
+  Executes,
+  Callee
 };
 
 /// `Value >= 0` whenever `Where` runs; on entry to the scope if that is null.

@@ -95,6 +95,8 @@ static StringRef phraseFor(Purpose Why) {
     return "stores missing the reused elements";
   case Purpose::ChecksPass:
     return "its own checks passing";
+  case Purpose::Callee:
+    return "the function that it calls";
   case Purpose::Gain:
     return "trip counts that gain";
   }

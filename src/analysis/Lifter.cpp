@@ -195,6 +195,21 @@ static bool isLimitOfCheck(const LoadInst &Load, const LoopInfo &LI) {
   });
 }
 
+/// Whether \p V goes into an address, by a few linear steps. Bytes and other
+/// narrow values are more likely data that is looked up in a table.
+static bool isIndex(const Value &V, unsigned Steps = 0) {
+  constexpr unsigned MaxSteps = 5, MaxUsers = 8;
+  if (Steps > MaxSteps || V.hasNUsesOrMore(MaxUsers) || V.getType()->getScalarSizeInBits() < 16)
+    return false;
+  return any_of(V.users(), [&](const User *U) {
+    return isa<GetElementPtrInst>(U) ||
+           (is_contained<unsigned>({Instruction::Add, Instruction::Sub, Instruction::Mul, Instruction::Shl,
+                                    Instruction::SExt, Instruction::ZExt},
+                                   cast<Instruction>(U)->getOpcode()) &&
+            isIndex(*U, Steps + 1));
+  });
+}
+
 MaybeLifted Lifter::load(LoadInst &Load, bool Unsigned) {
   if (!Load.isSimple() || StoredTo.contains(Load.getPointerOperand()))
     return std::nullopt;
@@ -204,7 +219,7 @@ MaybeLifted Lifter::load(LoadInst &Load, bool Unsigned) {
     return std::nullopt;
   auto IsRow = [](const Symbol &S) { return S.Kind == Symbol::Row; };
   if (!From->Value.isInvariant() &&
-      (!(Load.getType()->isPointerTy() || (Values.checksPass() && isLimitOfCheck(Load, Known.LI))) || From->Value.mentions(IsRow)))
+      (!(Load.getType()->isPointerTy() || (Values.checksPass() && (isLimitOfCheck(Load, Known.LI) || isIndex(Load)))) || From->Value.mentions(IsRow)))
     return std::nullopt;
   const Symbol &S =
       Symbols.loaded(Load, From->Value, Unsigned,

@@ -1,1 +1,1 @@
-nestfold_component(plugin USES flatten reroll unroll loadpre schedule)
+nestfold_component(plugin USES flatten reroll unroll loadpre unswitch schedule)

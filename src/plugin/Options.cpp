@@ -47,6 +47,7 @@ cl::opt<bool> EnableReroll("nestfold-enable-reroll", cl::cat(Category),
                            cl::init(true), cl::desc("Reroll unrolled loops"));
 cl::opt<bool> EnableSchedule("nestfold-enable-schedule", cl::cat(Category),
                              cl::init(true), cl::desc("Restructure nests"));
+cl::opt<bool> EnableUnswitch("nestfold-enable-unswitch", cl::cat(Category), cl::init(true), cl::desc("Unswitch loops for the vectoriser"));
 cl::opt<bool> EnableFlatten("nestfold-enable-flatten", cl::cat(Category),
                             cl::init(true), cl::desc("Flatten nests"));
 cl::opt<bool> EnableLoadPre("nestfold-enable-load-pre", cl::cat(Category),

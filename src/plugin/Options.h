@@ -18,6 +18,7 @@ extern llvm::cl::opt<std::string> Snapshots;
 extern llvm::cl::opt<bool> SplitBackedge;
 extern llvm::cl::opt<bool> EnableReroll;
 extern llvm::cl::opt<bool> EnableSchedule;
+extern llvm::cl::opt<bool> EnableUnswitch;
 extern llvm::cl::opt<bool> EnableFlatten;
 extern llvm::cl::opt<bool> EnableLoadPre;
 extern llvm::cl::opt<bool> BeforeThinLTO;

@@ -7,6 +7,7 @@
 #include "reroll/Reroll.h"
 #include "schedule/Schedule.h"
 #include "unroll/Unroll.h"
+#include "unswitch/Unswitch.h"
 
 using namespace llvm;
 
@@ -80,6 +81,8 @@ static constexpr PassEntry Table[] = {
      &options::EnableReroll, withoutParameters<rerollLoops>},
     {"nestfold-schedule", "not reordered", Stage::BeforeVectorizer,
      &options::EnableSchedule, configureSchedule<false>},
+    {"nestfold-unswitch", "not unswitched", Stage::BeforeVectorizer,
+     &options::EnableUnswitch, withoutParameters<unswitchLoops>},
     {"nestfold-flatten", "not flattened", Stage::BeforeVectorizer,
      &options::EnableFlatten, withoutParameters<flattenNests>},
     {"nestfold-widen", "not widened", Stage::BeforeVectorizer,

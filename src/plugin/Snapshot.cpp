@@ -1,5 +1,7 @@
 #include "plugin/Snapshot.h"
 
+#include "form/LoopMarks.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/InstIterator.h"
@@ -23,9 +25,11 @@ copyWithCallees(const Function &F, function_ref<bool(const Function &)> Keeps) {
   for (unsigned Next = 0; Next < Kept.size(); ++Next)
     for (const Instruction &I : instructions(*Kept[Next]))
       if (const auto *Call = dyn_cast<CallBase>(&I))
-        if (const Function *Callee = Call->getCalledFunction();
-            Callee && !Kept.contains(Callee) && Keeps(*Callee))
-          Kept.insert(Callee);
+        for (const Use &Operand : Call->operands())
+          // What runs on threads is passed to the function that forks.
+          if (const auto *Callee = dyn_cast<Function>(Operand);
+              Callee && (Call->isCallee(&Operand) || isGenerated(*Callee)) && !Kept.contains(Callee) && Keeps(*Callee))
+            Kept.insert(Callee);
   ValueToValueMapTy Copies;
   return CloneModule(*F.getParent(), Copies, [&](const GlobalValue *Global) {
     return isa<GlobalVariable, GlobalIFunc>(Global) ||

@@ -45,7 +45,7 @@ std::string NestPlan::describe() const {
   SmallSetVector<StringRef, 2> Wider;
   for (const Version &Each : reverse(*Shared->Versions))
     if (Each.Target->DispatchLevel)
-      Wider.insert(Each.Target->DispatchLevel == AVX2 ? "AVX2" : "AVX-512");
+      Wider.insert(nameOf(DispatchLevel(Each.Target->DispatchLevel)));
   return describe(Principal) +
          (Wider.empty() ? "" : ", with code for " + join(Wider, " and "));
 }
@@ -117,7 +117,14 @@ Planner::Planner(const Facts &Known, bool Force, const ScheduleOptions &Options,
 /// Adds what the text of a tree leaves out.
 static void addDetails(const Expr &E, FoldingSetNodeID &Key) {
   Key.AddInteger(E.From.Alignment.value());
-  Key.AddBoolean(E.Op.MayWrap);
+  for (bool Flag : {E.Op.MayWrap, E.Op.KeepsOrder, E.Op.ReadsMemory})
+    Key.AddBoolean(Flag);
+  for (const Polynomial &Subscript : E.From.Subscripts)
+    Subscript.mentions([&](const Symbol &S) {
+      Key.AddPointer(S.isLoaded() ? S.V->getType() : nullptr);
+      Key.AddBoolean(S.Unsigned);
+      return false;
+    });
   const Instruction *Origin = E.Op.Origin;
   if (!Origin)
     return;
@@ -181,7 +188,7 @@ static bool passesVectors(const Kernel &K) {
              auto IsWide = [](const Expr *Part) {
                return Part->Ty->isVectorTy() && Part->Ty->getPrimitiveSizeInBits() > 128;
              };
-             return E->Op.Callee && (IsWide(E) || any_of(E->Operands, IsWide));
+             return E->Op.callsFunction() && (IsWide(E) || any_of(E->Operands, IsWide));
            });
          });
 }
@@ -290,9 +297,11 @@ Result<NestPlan> Planner::plan(Scope Where) {
   Result<GuardPlan> Guard = planGuard(*Memory, std::move(Needs));
   if (!Guard)
     return Guard.refusal();
-  if (!Nest->Source->DisjointRows.empty())
-    Guard->Description += (Guard->Description.empty() ? "" : ", ") +
-                          std::string("no two rows overlapping");
+  for (auto [IsChecked, What] :
+       {std::pair(!Nest->Source->DisjointRows.empty(), "no two rows overlapping"),
+        std::pair(!Nest->Source->IndexTables.empty(), "the entries of its index tables")})
+    if (IsChecked)
+      Guard->Description += (Guard->Description.empty() ? "" : ", ") + std::string(What);
 
   NestPlan Made{std::move(Values), std::move(Memory), std::move(*Nest),
                 &Shared,           std::move(*Guard), {}};

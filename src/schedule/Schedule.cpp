@@ -74,6 +74,12 @@ private:
 
 static bool isFlattened(const Loop &L) { return isDone(L, "nestfold-flattened"); }
 
+static bool isWorthPlanning(const Loop &L, const ScheduleOptions &Options) {
+  if (Options.OnlyFlatLoops)
+    return isFlattened(L);
+  return !L.isInnermost() || (L.getLoopLatch() && L.getLoopPreheader() && (Options.Threads || extract::mayGainAlone(L)));
+}
+
 void Scheduler::findColdLoops() {
   const Facts &Known = W.Known;
   if (W.Force || !Known.F.hasProfileData())
@@ -141,9 +147,16 @@ void Scheduler::planTogether(std::vector<Choice> &Idle) {
 
 void Scheduler::visit(ArrayRef<Loop *> Siblings) {
   std::vector<Choice> Idle;
+  SmallVector<Loop *> Singles;
   for (Loop *Nest : Siblings) {
-    if (Nest->isInnermost() || isDone(*Nest, "nestfold-schedule"))
+    if (isDone(*Nest, "nestfold-schedule"))
       continue;
+    // Most single loops are LLVM's to vectorise, and get no remark.
+    if (Nest->isInnermost()) {
+      if (isWorthPlanning(*Nest, Options))
+        Singles.push_back(Nest);
+      continue;
+    }
     Choice Alone{Nest, Nest, plan(*Nest, *Nest)};
     std::optional<Reason> Why =
         Alone.Plan ? std::nullopt : std::optional(Alone.Plan.refusal().Why);
@@ -160,6 +173,10 @@ void Scheduler::visit(ArrayRef<Loop *> Siblings) {
       visit(Nest->getSubLoops());
   }
   planTogether(Idle);
+  for (Loop *L : Singles)
+    if (none_of(Choices, [&](const Choice &C) { return C.Plan && C.Plan->Values->scope().contains(L); }))
+      if (Result<NestPlan> Plan = plan(*L, *L))
+        Choices.push_back({L, L, std::move(Plan)});
 }
 
 void Scheduler::visitFlatLoops() {
@@ -234,12 +251,12 @@ void Scheduler::emit(Schedule &Shared) {
            {BlockRef(K.Original), Each.Chosen.Steps.root(), BlockRef(Lowered)})
         if (Error Broken = verify(K, Tree))
           reportFatalInternalError(std::move(Broken));
-      if (Verdict Flow = checkValueFlow(K, Each.Chosen.Steps.root());
+      if (Verdict Flow = Each.Chosen.Steps.keepsStatements() ? checkValueFlow(K, Each.Chosen.Steps.root()) : Verdict();
           Flow.Kind == Verdict::Wrong)
         reportFatalInternalError("nestfold-schedule made a wrong plan for " +
                                  W.Known.F.getName() + ": " + Flow.Why);
     }
-    EmitOptions How{stackCapacity(W.Known.F), Each.Profitable};
+    EmitOptions How{stackCapacity(W.Known.F), Each.Profitable, Each.host()};
     for (auto [What, Holds] : {std::pair("schedule", !Each.IsAsWritten),
                                std::pair("tile", Each.hasTile()),
                                std::pair("dispatch", Each.Target->DispatchLevel != 0),
@@ -299,7 +316,7 @@ std::function<void(Workspace &)> makeScheduler(ScheduleOptions Options) {
     // For size nothing is rewritten; only the remarks are worth the work.
     if ((!W.Known.F.hasOptSize() || W.Report.areWanted()) &&
         any_of(W.Known.LI.getLoopsInPreorder(), [&](const Loop *L) {
-          return Options.OnlyFlatLoops ? schedule::isFlattened(*L) : !L->isInnermost();
+          return schedule::isWorthPlanning(*L, Options);
         }))
       schedule::Scheduler(W, Options, *Made).run();
   };

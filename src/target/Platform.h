@@ -17,6 +17,10 @@ bool isHosted(const llvm::Function &F);
 /// The values of `Machine::DispatchLevel`, as the processor is asked for them.
 enum DispatchLevel : unsigned { Baseline = 1, AVX2 = 2, AVX512 = 3 };
 
+inline llvm::StringRef nameOf(DispatchLevel Level) {
+  return Level == AVX512 ? "AVX-512" : Level == AVX2 ? "AVX2" : "";
+}
+
 /// The processors with wider vectors than \p Own that a portable build of \p F
 /// may find itself on, from the narrowest. There are none if the user has said
 /// anything about the processor.

@@ -50,6 +50,9 @@ static Request readRequest(ArrayRef<std::string> Words) {
       Wanted.PluginOptions.push_back(Word == "-freroll-loops"
                                          ? "-nestfold-enable-reroll=true"
                                          : "-nestfold-enable-reroll=false");
+    } else if (Word == "-fnestfold-threads") {
+      Wanted.PluginOptions.push_back("-nestfold-threads");
+      Wanted.Args.push_back("-fopenmp");
     } else if (Word == "-mllvm" && Next.ltrim('-').starts_with("nestfold-")) {
       Wanted.PluginOptions.push_back(Words[++I]);
     } else {

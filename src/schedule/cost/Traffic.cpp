@@ -29,6 +29,9 @@ Traffic::Line Traffic::lineOf(const Polynomial &P, size_t Depth) const {
         continue;
       if (S->Kind == Symbol::Variable) {
         Add(Variables.lookup(S), Times);
+      } else if (S->isLoaded()) {
+        // An index is taken to go up with its place in its table.
+        Add(lineOf(S->Operands[0], Depth), Times / double(K.sizeOf(S->V->getType())));
       } else if (!S->selects()) {
         Add(lineOf(S->Operands[0], Depth),
             Times / (S->Kind == Symbol::Ratio ? Jump : double(S->Operands[1].constantTerm())));

@@ -67,7 +67,7 @@ Timing Prices::timingOf(const Expr &E, bool InVectors) const {
                       : Target.IntegerDivide;
   if (isDivision(E))
     return Target.FloatDivide;
-  if (E.Op.Callee || E.is(Instruction::FRem) ||
+  if (E.Op.callsFunction() || E.is(Instruction::FRem) ||
       (E.Op.Intrinsic && isFloat(E) && !isLaneWise(E.Op.Intrinsic)))
     return Target.LibraryCall;
   if (E.Op.Intrinsic == Intrinsic::fmuladd && !Target.HasFusedMultiplyAdd)
@@ -86,7 +86,7 @@ Timing Prices::timingOf(const Expr &E, bool InVectors) const {
 
 double Prices::latencyOf(const Expr &E) const {
   if (E.Kind == Expr::FillIdle)
-    return Target.ForwardingLatency + 2;
+    return E.Operands.size() > 2 ? 1 : Target.ForwardingLatency + 2;
   if (E.Kind != Expr::Apply || E.is(Instruction::Freeze))
     return 0;
   return timingOf(E, E.Ty->isVectorTy()).Latency;
@@ -172,6 +172,8 @@ Work Prices::of(const Expr &E, unsigned Lanes) const {
   case Expr::Any:
     return vector(1) += Work::scalar(1);
   case Expr::FillIdle:
+    if (E.Operands.size() > 2)
+      return vector(Registers * (Target.HasBlend ? 1 : 3));
     return Work{
                .Scalar = 3, .Vector = 2, .Loads = 1, .Stores = 2, .Issues = 8} *
            Registers;

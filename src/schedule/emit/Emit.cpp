@@ -101,7 +101,7 @@ void Emitter::emitShare(const For &L, Value *Number, Value *Count) {
 }
 
 void Emitter::emitOnThreads(const For &L) {
-  // These stand for the number of a thread and the count, and are those of one.
+  // These stand for the number of a thread, and the count.
   SmallVector<Value *> Arguments = {B.CreateFreeze(B.getInt64(0)),
                                     B.CreateFreeze(B.getInt64(1))};
   Function &Open = Out.create(FunctionType::get(B.getVoidTy(), false), ".nestfold.part");
@@ -113,13 +113,9 @@ void Emitter::emitOnThreads(const For &L) {
   Inner.emitShare(L, Arguments[0], Arguments[1]);
   Function &Part = Out.finish(Out.capture(Open, Arguments), L.Location);
 
-  Value *IsShared = B.CreateIsNotNeg(Values.index(L.Surplus));
-  B.when(B.CreateIsNotNeg(Values.index(L.Last - L.First)), [&] {
-    B.when(IsShared, [&] {
-      emitFork(B, Out, Part, Arguments, Claimed && HasBuffers ? *Copies : *B.getInt64(INT64_MAX));
-    });
-    B.when(B.CreateNot(IsShared), [&] { B.CreateCall(&Part, Arguments); });
-  });
+  Value *Most = Claimed && HasBuffers ? Copies : B.getInt64(INT64_MAX);
+  Value *Limit = B.CreateSelect(B.CreateIsNeg(Values.index(L.Surplus)), B.getInt64(1), Most);
+  B.when(B.CreateIsNotNeg(Values.index(L.Last - L.First)), [&] { emitFork(B, Out, Part, Arguments, *Limit); });
 }
 
 void Emitter::emitIf(const If &Branch) {
@@ -292,6 +288,7 @@ Function &emitVersion(Kernel &K, BlockRef Root, const Outliner &Out,
     if (!Nest && isa<For>(N))
       Nest = cast<For>(N).Location;
   });
+  F.addFnAttr(HostAttribute, Options.Host);
   Block Ranked = withDepths(K, Root);
   Emitter(K, Ranked, F, Out).run(Options);
   return Out.finish(F, Nest);

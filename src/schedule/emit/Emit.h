@@ -14,6 +14,8 @@ struct EmitOptions {
   int64_t StackBytes;
   /// What the guard has checked about the parameters.
   Constraints Known = {};
+  /// The value of its `HostAttribute`.
+  std::string Host = {};
   /// What to tell `__nestfold_trace`, if anything.
   llvm::SmallVector<llvm::StringRef, 2> Traces = {};
 };

@@ -149,6 +149,12 @@ static Function &emitForkFunction(const Outliner &Out) {
       ".nestfold.fork");
   F.addFnAttr(RoleAttribute, "fork");
   CodeBuilder B(F);
+  B.when(B.CreateICmpSLE(F.getArg(Limit), B.getInt64(1)), [&] {
+    B.CreateCall(unpackType(Unit.getContext()), F.getArg(Unpack), {F.getArg(Packed), B.getInt64(0), B.getInt64(1)});
+    B.CreateRetVoid();
+    B.SetInsertPoint(&B.label("never"));
+  });
+
   AllocaInst *Team = B.declare(teamType(B));
   auto At = [&](unsigned Field) {
     return B.CreateStructGEP(teamType(B), Team, Field);

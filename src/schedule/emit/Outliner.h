@@ -1,6 +1,7 @@
 #ifndef NESTFOLD_SCHEDULE_EMIT_OUTLINER_H
 #define NESTFOLD_SCHEDULE_EMIT_OUTLINER_H
 
+#include "report/Roles.h"
 #include "target/Machine.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -12,10 +13,6 @@ namespace nestfold::schedule {
 
 /// Whether \p A says how one function is entered, or what it is to others.
 bool describesEntry(llvm::Attribute A);
-
-/// On a function that speaks to the machine: "processor", "threads" or "fork".
-/// `nestfold check` stands in for these.
-constexpr llvm::StringLiteral RoleAttribute = "nestfold-role";
 
 /// The functions that have been made for a module, by their hash.
 using MadeFunctions =

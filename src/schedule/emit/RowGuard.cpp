@@ -34,6 +34,8 @@ public:
 
   void missFields(const extract::Draft &M);
   void check(const RowCheck &Each);
+  void survey(const extract::IndexTable &Table);
+  void require(ArrayRef<Polynomial> NonNegative);
   void separate(const RowRanges &First, const RowRanges &Second,
                 const Polynomial &Volume);
 
@@ -106,11 +108,47 @@ void RowGuard::check(const RowCheck &Each) {
     for (const auto &[Variable, Load, Within] : Each.Fields)
       Expand.bind(*Variable, *load(Load->V->getType(), Start,
                                    B.CreateAdd(Offset, B.getInt64(Within)), Load->Unsigned));
-    Value *Fails = B.getFalse(), *Wrapped = nullptr;
-    for (const Polynomial &P : Each.Holds)
-      Fails = B.CreateOr(B.CreateIsNeg(Expand.checked(B, P, Wrapped)), Fails);
-    leaveIf(Wrapped ? B.CreateOr(Fails, Wrapped) : Fails);
+    require(Each.Holds);
   });
+}
+
+void RowGuard::require(ArrayRef<Polynomial> NonNegative) {
+  Value *Fails = B.getFalse(), *Wrapped = nullptr;
+  for (const Polynomial &P : NonNegative)
+    Fails = B.CreateOr(B.CreateIsNeg(Expand.checked(B, P, Wrapped)), Fails);
+  leaveIf(Wrapped ? B.CreateOr(Fails, Wrapped) : Fails);
+}
+
+void RowGuard::survey(const extract::IndexTable &Table) {
+  using extract::IndexTable;
+  Value *Start = Expand.pointer(B, Table.Entries.Begin);
+  Value *Last = index(Table.Entries.End - Table.Entries.Begin);
+  auto EntryAt = [&](Value *Offset) {
+    return load(Table.Load->V->getType(), Start, Offset, Table.Load->Unsigned);
+  };
+  AllocaInst *Lowest = B.variable(B.getInt64(INT64_MAX)), *Highest = B.variable(B.getInt64(INT64_MIN));
+  loop(Last, Table.EntryStep, [&](Value *Offset) {
+    Value *Entry = EntryAt(Offset);
+    B.set(Lowest, B.CreateBinaryIntrinsic(Intrinsic::smin, B.get(Lowest), Entry));
+    B.set(Highest, B.CreateBinaryIntrinsic(Intrinsic::smax, B.get(Highest), Entry));
+  });
+  leaveIf(B.CreateIsNeg(Last));
+  Expand.bind(*Table.Lowest, *B.get(Lowest));
+  Expand.bind(*Table.Highest, *B.get(Highest));
+  if (!Table.Shift)
+    return;
+
+  Value *Margin = B.getInt64(IndexTable::Margin * Table.EntryStep), *Inner = B.CreateSub(Last, Margin);
+  leaveIf(B.CreateICmpSLT(Inner, Margin));
+  Value *First = EntryAt(Margin), *Shift = B.CreateSub(First, B.getInt64(IndexTable::Margin));
+  leaveIf(B.CreateICmpUGT(B.CreateAdd(Shift, B.getInt64(IndexTable::MaxShift)), B.getInt64(2 * IndexTable::MaxShift)));
+  AllocaInst *Expected = B.variable(First);
+  B.loop(Margin, Inner, Table.EntryStep, "indices", B.finalProperties(), [&](Value *Offset) {
+    Value *Entry = EntryAt(Offset);
+    leaveIf(B.CreateICmpNE(Entry, B.get(Expected)));
+    B.set(Expected, B.CreateAdd(Entry, B.getInt64(1)));
+  });
+  Expand.bind(*Table.Shift, *Shift);
 }
 
 const Survey &RowGuard::survey(const RowRanges &Rows) {
@@ -200,6 +238,10 @@ void emitRowGuard(CodeBuilder &B, Expander &Expand, const extract::Draft &M,
   RowGuard Guard(B, Expand, Away);
   for (const RowCheck &Each : M.RowChecks)
     Guard.check(Each);
+  for (const extract::IndexTable &Table : M.IndexTables)
+    Guard.survey(Table);
+  if (!M.IndexChecks.empty())
+    Guard.require(M.IndexChecks);
   if (!M.RowsAndFields.empty())
     Guard.missFields(M);
   for (const auto &[First, Second] : M.DisjointRows)

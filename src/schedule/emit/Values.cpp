@@ -82,6 +82,14 @@ AllocaInst *ValueEmitter::scalar(const Array &Of) {
 }
 
 Value *ValueEmitter::addressOf(const Access &A) {
+  for (const Polynomial &Subscript : A.Subscripts)
+    Subscript.mentions([&](const Symbol &S) {
+      if (S.isLoaded()) {
+        Value *Entry = B.CreateIntToPtr(index(S.Operands[0]), B.getPtrTy());
+        Expand.bind(S, *annotate(B.CreateAlignedLoad(S.V->getType(), Entry, cast<LoadInst>(S.V)->getAlign(), "index"), nullptr, A.Origin));
+      }
+      return false;
+    });
   Value *Address = Bases.lookup(A.Of);
   auto Add = [&](size_t First, size_t End) {
     Polynomial Offset;
@@ -131,7 +139,7 @@ void ValueEmitter::store(const Access &To, Value *V, Value *Mask) {
 Value *ValueEmitter::apply(const Expr &E, ArrayRef<Value *> Operands) {
   const Operation &Op = E.Op;
   Instruction *Made = nullptr;
-  if (Op.Opcode == Instruction::Call && !Op.Callee) {
+  if (Op.Opcode == Instruction::Call && !Op.callsFunction()) {
     Made = B.CreateIntrinsic(E.Ty, Op.Intrinsic, Operands);
     if (Op.Origin)
       Made->copyIRFlags(Op.Origin);
@@ -219,7 +227,9 @@ Value *ValueEmitter::computeOne(const Expr &E, ArrayRef<Value *> Operands) {
   case Expr::Any:
     return B.CreateOrReduce(Operands[0]);
   case Expr::FillIdle:
-    return fillIdle(Operands[0], Operands[1]);
+    return Operands.size() == 2
+               ? fillIdle(Operands[0], Operands[1])
+               : B.CreateArithmeticFence(B.CreateSelect(Operands[1], Operands[0], Operands[2]), E.Ty);
   }
   llvm_unreachable("every expression can be written");
 }

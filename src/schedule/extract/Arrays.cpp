@@ -2,6 +2,7 @@
 
 #include "analysis/Bounds.h"
 #include "report/Describe.h"
+#include "schedule/extract/Indices.h"
 #include "schedule/extract/Rows.h"
 
 #include "llvm/IR/Instructions.h"
@@ -27,9 +28,7 @@ Result<ArrayMap> groupIntoArrays(Draft &M, const Accesses &Memory,
     if (!A.Address || A.Size.isZero())
       return refuse(Reason::IrregularAddress, describe(*A.I));
     auto [Base, HasRows] = identityOf(A);
-    auto IsRow = [](const Symbol &S) { return S.Kind == Symbol::Row; };
-    if (!Base || (*A.Address - Polynomial(*A.base())).mentions(IsRow) ||
-        IsRow(*Base) ||
+    if (!Base || Base->Kind == Symbol::Row || (isIndexed(A) && (A.Writes || HasRows)) ||
         A.Pointer->getType()->getPointerAddressSpace() ||
         Base->V->getType()->getPointerAddressSpace())
       return refuse(Reason::IrregularAddress, describe(*A.I));
@@ -44,8 +43,12 @@ Result<ArrayMap> groupIntoArrays(Draft &M, const Accesses &Memory,
 
   for (auto [Write, Written] : Arrays)
     for (auto [Other, Of] : Arrays)
-      if (Write->Writes && Written != Of && !Written->HasRows && !Of->HasRows)
+      if (Write->Writes && isIndexed(*Other)) {
+        if (Written == Of || Written->HasRows || !separateIndexed(M, Memory, Flow, *Write, *Other))
+          return refuse(Reason::MayOverlap, describe(*Write->I), describe(*Other->I));
+      } else if (Write->Writes && Written != Of && !Written->HasRows && !Of->HasRows) {
         M.Needs.disjoint(*Write, *Other);
+      }
   if (std::optional<Refusal> Why = separateRows(M, Memory, Flow, Arrays))
     return *Why;
   return Arrays;

@@ -61,8 +61,8 @@ Polynomial Builder::translate(const Polynomial &P) {
   return P.map([&](const Symbol &S) {
     auto Operand = [&](unsigned Index) { return translate(S.Operands[Index]); };
     switch (S.Kind) {
-    case Symbol::Variable:
-      return Polynomial(*Variables[S.Depth - 1]);
+    case Symbol::Row:
+      return Polynomial(K.Symbols.loaded(*S.V, Operand(0), S.Unsigned, S.Range));
     case Symbol::Min:
     case Symbol::Max:
     case Symbol::Choice:
@@ -74,6 +74,10 @@ Polynomial Builder::translate(const Polynomial &P) {
              : S.Kind == Symbol::Choice ? K.Symbols.choice(A, B, Operand(2))
                                         : K.Symbols.ratio(A, B);
     }
+    case Symbol::Variable:
+      if (S.Depth)
+        return Polynomial(*Variables[S.Depth - 1]);
+      [[fallthrough]];
     case Symbol::Parameter:
     case Symbol::Reload: {
       size_t Number = find(Into.Parameters, &S) - Into.Parameters.begin();
@@ -167,6 +171,8 @@ schedule::Operation Builder::operationOf(const Node &N) {
     return Op;
   Op.Callee = Call->getCalledFunction();
   Op.SetsErrno = I.mayWriteToMemory() && !isComplexArithmetic(I);
+  Op.KeepsOrder = M.OrdersCalls && I.mayReadOrWriteMemory() && !isComplexArithmetic(I);
+  Op.ReadsMemory = M.Readers.contains(&I);
   if (isSquareRoot(I, M.Values.facts())) {
     Op.Intrinsic = Intrinsic::sqrt;
     Op.Callee = Op.SetsErrno ? Op.Callee : nullptr;

@@ -9,6 +9,8 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/PatternMatch.h"
 
+#include <map>
+
 using namespace llvm;
 
 namespace nestfold::extract {
@@ -259,7 +261,40 @@ Control::MaybeRefusal Control::passCheck(BranchInst &Check, const Loop &L) {
   return std::nullopt;
 }
 
+Control::MaybeRefusal Control::leave(SwitchInst &Switch) {
+  BasicBlock &Block = *Switch.getParent();
+  const Loop *L = Known.LI.getLoopFor(&Block);
+  std::optional<Polynomial> Chosen =
+      M.Values.valueOf(*Switch.getCondition(), Block, Reading::Signed, M.Needs);
+  if (!Chosen || !isAffine(*Chosen) || !Loops.contains(L) || L->isLoopLatch(&Block) ||
+      L->isLoopExiting(&Block) || Switch.getNumCases() > 4 * MaxAlternatives)
+    return refuse(Reason::IrregularControl, describe(Switch));
+  std::map<int64_t, BasicBlock *> Cases;
+  for (const auto &Case : Switch.cases())
+    if (Case.getCaseValue()->getValue().isSignedIntN(32))
+      Cases[Case.getCaseValue()->getSExtValue()] = Case.getCaseSuccessor();
+    else
+      return refuse(Reason::IrregularControl, describe(Switch));
+
+  MapVector<BasicBlock *, Condition> Ways;
+  Constraints Above;
+  for (auto [Value, To] : Cases) {
+    Ways[To].push_back({*Chosen - Value, Value - *Chosen});
+    Above.push_back(Value - 1 - *Chosen);
+    if (!Cases.contains(Value - 1))
+      Ways[Switch.getDefaultDest()].push_back(Above);
+    Above = {*Chosen - (Value + 1)};
+  }
+  Ways[Switch.getDefaultDest()].push_back(Above);
+  const Reach Here = reachOf(Block);
+  for (const auto &[To, Where] : Ways)
+    Edges[{&Block, To}] = {both(Here.Where, Where), Here.Tests};
+  return std::nullopt;
+}
+
 Control::MaybeRefusal Control::leave(BasicBlock &Block) {
+  if (auto *Switch = dyn_cast<SwitchInst>(Block.getTerminator()))
+    return leave(*Switch);
   auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
   if (!Branch)
     return refuse(Reason::IrregularControl, describe(*Block.getTerminator()));

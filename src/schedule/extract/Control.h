@@ -57,6 +57,7 @@ private:
   std::optional<Reach> join(llvm::BasicBlock &Block);
   bool alwaysFollows(llvm::BasicBlock &Block, llvm::BasicBlock &Fork) const;
   MaybeRefusal leave(llvm::BasicBlock &Block);
+  MaybeRefusal leave(llvm::SwitchInst &Switch);
   std::optional<Condition> conditionOf(llvm::Value &Test, bool Holds,
                                        llvm::BasicBlock &Block,
                                        Assumptions &Into, unsigned Depth = 0);

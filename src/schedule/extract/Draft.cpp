@@ -52,6 +52,8 @@ Polynomial Draft::entriesToCheck() const {
         Add(Seen.emplace_back(Rows).Entries, Rows.EntryStep);
   for (const RowCheck &Check : RowChecks)
     Add(Check.Entries, Check.EntryStep);
+  for (const IndexTable &Table : IndexTables)
+    Add(Table.Entries, Table.EntryStep);
   return Count;
 }
 

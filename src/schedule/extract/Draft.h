@@ -156,6 +156,20 @@ struct RowCheck {
   Constraints Holds = {};
 };
 
+/// A table of indices, which the guard goes through to bind three variables.
+struct IndexTable {
+  /// An entry, as the nest reads it.
+  const Symbol *Load;
+  Footprint Entries;
+  int64_t EntryStep;
+  const Symbol *Lowest, *Highest;
+  /// If set, each entry but `Margin` at either end must be its own number plus
+  /// this.
+  const Symbol *Shift = nullptr;
+
+  static constexpr int64_t Margin = 2, MaxShift = 1 << 20;
+};
+
 /// What a nest computes, with no trace of how it was spelled.
 struct Draft {
   static constexpr unsigned MaxDepth = 8;
@@ -173,7 +187,7 @@ struct Draft {
   /// How many entries of tables the guard reads, if their rows are in order.
   Polynomial entriesToCheck() const;
   bool checksRows() const {
-    return !DisjointRows.empty() || !RowsAndFields.empty() || !RowChecks.empty();
+    return !DisjointRows.empty() || !RowsAndFields.empty() || !RowChecks.empty() || !IndexTables.empty();
   }
 
   Counters &Values;
@@ -190,6 +204,13 @@ struct Draft {
   llvm::SmallVector<std::pair<RowRanges, RowRanges>, 0> RowsAndFields;
   bool RowsDescend = false;
   llvm::SmallVector<RowCheck, 0> RowChecks;
+  llvm::SmallVector<IndexTable, 0> IndexTables;
+  /// What must hold of the values that the guard finds in those.
+  Constraints IndexChecks;
+  /// Whether the calls that touch memory keep their order, and those of them
+  /// that may read more than errno.
+  bool OrdersCalls = false;
+  llvm::SmallPtrSet<const llvm::Instruction *, 2> Readers;
   /// The variables whose lifetime a version starts, and those whose it ends.
   llvm::SmallVector<llvm::Value *, 2> Born, Dying;
 

@@ -3,6 +3,7 @@
 #include "analysis/Target.h"
 #include "report/Describe.h"
 #include "schedule/extract/Errno.h"
+#include "schedule/extract/Indices.h"
 #include "schedule/extract/Locals.h"
 #include "schedule/extract/Phases.h"
 #include "schedule/extract/Rows.h"
@@ -17,8 +18,24 @@ using namespace llvm;
 
 namespace nestfold::extract {
 
-/// The only effect that may move is that of a mathematical function on errno,
-/// and only if the nest cannot see errno.
+/// Assumes that \p Call goes to one of \p Callees.
+static bool assumeCallee(Draft &M, CallBase &Call, ArrayRef<Function *> Callees) {
+  auto AddressOf = [&](Value &V) {
+    return M.Values.valueOf(V, *Call.getParent(), Reading::Bits, M.Needs).value_or(Polynomial::invalid());
+  };
+  Polynomial Pointer = AddressOf(*Call.getCalledOperand());
+  std::optional<Polynomial> Nearest;
+  for (Function *Callee : Callees) {
+    Polynomial Gap = Pointer - AddressOf(*Callee);
+    Gap = M.symbols().min(Gap, -Gap);
+    Nearest = Nearest ? M.symbols().max(*Nearest, Gap) : Gap;
+  }
+  M.Needs.nonNegative(*Nearest, Purpose::Callee);
+  return Nearest->isValid() && Nearest->isInvariant();
+}
+
+/// A call may set errno, as long as the nest cannot see that, and may read
+/// memory. Calls that all report the same error may run in any order.
 static std::optional<Refusal> checkEffects(Draft &M, const Accesses &Memory) {
   const Facts &Known = M.Values.facts();
   std::optional<MathError> Shared;
@@ -26,11 +43,19 @@ static std::optional<Refusal> checkEffects(Draft &M, const Accesses &Memory) {
     if (isa<LifetimeIntrinsic>(Effect) || isIdleStackMark(*Effect, M.Values.scope()))
       continue;
     std::optional<MathError> Error = onlyErrorOf(*Effect, Known);
-    if (!Error || Error != Shared.value_or(*Error) ||
-        any_of(Memory.all(),
-               [&](const Access &A) { return Memory.mayWrite(*Effect, A); }))
+    ArrayRef<Function *> Callees = Memory.calleesOf(*Effect);
+    if (!(Error || onlyComputes(*Effect) ||
+          (!Callees.empty() && assumeCallee(M, cast<CallBase>(*Effect), Callees))) ||
+        any_of(Memory.all(), [&](const Access &A) { return Memory.mayWrite(*Effect, A); }))
       return refuseEffect(*Effect);
+    M.OrdersCalls |= !Error || Error != Shared.value_or(*Error);
     Shared = Error;
+
+    MemoryEffects Touched = Callees.empty() ? cast<CallBase>(Effect)->getMemoryEffects() : MemoryEffects::none();
+    for (const Function *Callee : Callees)
+      Touched |= Callee->getMemoryEffects();
+    if (!Error && !Touched.getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory())
+      M.Readers.insert(Effect);
   }
   return std::nullopt;
 }
@@ -224,6 +249,7 @@ Result<Extraction> extractKernel(const Accesses &Memory) {
     return Arrays.refusal();
   if (auto Failure = findStatements(*M, Memory, *Flow, *Arrays))
     return *Failure;
+  assumeNeighbours(*M, Memory, *Flow);
   if (std::optional<Refusal> Why = planRowChecks(*M, Memory, *Flow))
     return *Why;
   if (std::optional<Refusal> Lossy = checkRegisters(*M))

@@ -6,6 +6,7 @@
 #include "schedule/extract/Draft.h"
 #include "schedule/extract/Errno.h"
 #include "schedule/extract/Locals.h"
+#include "schedule/ir/Operations.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -31,11 +32,37 @@ std::optional<Refusal> screen(ArrayRef<BasicBlock *> Blocks,
         return overBudget("the size of the nest", Draft::MaxInstructions);
       if (isa<CallBase>(I) && I.mayHaveSideEffects() &&
           !isa<MemIntrinsic, LifetimeIntrinsic>(I) && !marksStack(I) && !isHint(I) &&
-          !isComplexArithmetic(I) && !onlyErrorOf(I, Known))
+          !isComplexArithmetic(I) && !onlyErrorOf(I, Known) && !onlyComputes(I) && likelyCallees(I).empty())
         return refuseEffect(I);
     }
   }
   return std::nullopt;
+}
+
+bool mayGainAlone(const Loop &L) {
+  constexpr unsigned Much = 6;
+  unsigned Arithmetic = 0, Stores = 0;
+  bool Calls = false, Compares = false;
+  for (const BasicBlock *Block : L.blocks())
+    for (const Instruction &I : *Block) {
+      const auto *Call = dyn_cast<CallBase>(&I);
+      Intrinsic::ID Which = Call ? Call->getIntrinsicID() : 0;
+      if (I.getOpcode() == Instruction::FDiv || Which == Intrinsic::sqrt)
+        Arithmetic += Much;
+      else if (I.getType()->isFloatingPointTy())
+        Arithmetic += isa<BinaryOperator>(I) || Which == Intrinsic::fmuladd;
+      Calls |= Call && !Call->getType()->isVoidTy() && !schedule::isLaneWise(Which);
+      Compares |= isa<CmpInst>(I) && &I != L.getLatchCmpInst();
+      Stores += isa<StoreInst>(I);
+    }
+  bool Carries = any_of(L.getHeader()->phis(), [](const PHINode &Phi) {
+    const auto *Flags = dyn_cast<FPMathOperator>(Phi.getIncomingValue(0));
+    const auto *Other = dyn_cast<FPMathOperator>(Phi.getIncomingValue(1));
+    return Phi.getType()->isFloatingPointTy() && !(Flags && Flags->isFast()) && !(Other && Other->isFast());
+  });
+  bool IsSearch = !Stores && Compares && !Calls && (Carries || range_size(L.getHeader()->phis()) > 2);
+  return IsSearch || ((Calls || Carries) && Arithmetic >= Much) ||
+         (Stores > 1 && Arithmetic && L.getNumBlocks() > 1);
 }
 
 bool isRemainder(const Loop &Nest, const Facts &Known) {

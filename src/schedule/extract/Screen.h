@@ -17,6 +17,10 @@ namespace nestfold::extract {
 std::optional<Refusal> screen(llvm::ArrayRef<llvm::BasicBlock *> Blocks,
                               const Facts &Known);
 
+/// Whether the innermost loop \p L has work that a call, a recurrence or a
+/// dependence keeps out of vectors, or is a search.
+bool mayGainAlone(const llvm::Loop &L);
+
 /// Whether a counter of \p Nest starts where that of an earlier loop, which
 /// took longer steps, left off.
 bool isRemainder(const llvm::Loop &Nest, const Facts &Known);

@@ -241,9 +241,10 @@ Node StatementFinder::expand(Pending &D, Instruction &I) {
       return {Node::Counter, I.getType(), nullptr, 0, *Index};
   Node N{Node::Operation, I.getType(), &I};
   auto *Call = dyn_cast<CallBase>(&I);
-  if (Call && (!Call->getCalledFunction() || Call->hasOperandBundles()))
+  bool IsIndirect = !Memory.calleesOf(I).empty();
+  if (Call && (!(Call->getCalledFunction() || IsIndirect) || Call->hasOperandBundles()))
     Failure = refuseEffect(I);
-  for (Value *Operand : Call ? Call->args() : I.operands())
+  for (Value *Operand : Call && !IsIndirect ? Call->args() : I.operands())
     N.Operands.push_back(nodeFor(D, *Operand));
   return N;
 }

@@ -6,6 +6,12 @@ using namespace llvm;
 
 namespace nestfold::schedule {
 
+bool Access::isIndirect() const {
+  return Of->TableRank || any_of(Subscripts, [](const Polynomial &P) {
+           return P.mentions([](const Symbol &S) { return S.isLoaded(); });
+         });
+}
+
 bool Access::mentions(const Symbol &Variable) const {
   return any_of(Subscripts,
                 [&](const Polynomial &P) { return P.mentions(Variable); });

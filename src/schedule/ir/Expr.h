@@ -47,6 +47,8 @@ struct Access {
 
   bool isScalar() const { return Of->isScalar(); }
   bool mentions(const Symbol &Variable) const;
+  /// Whether its address is itself read from a table, in whole or in part.
+  bool isIndirect() const;
   /// By how many bytes it moves when \p Variable rises by 1. Missing if that
   /// varies, or if it moves to another row of a table.
   std::optional<Polynomial> strideAlong(const Symbol &Variable) const;
@@ -60,15 +62,22 @@ struct Access {
 struct Operation {
   unsigned Opcode = 0;
   llvm::CmpInst::Predicate Predicate = llvm::CmpInst::BAD_ICMP_PREDICATE;
-  /// What a call computes. A library's `sqrt` has this and a `Callee`.
+  /// What a call computes. A library's `sqrt` has this and a `Callee`. With
+  /// neither, the last operand is called.
   llvm::Intrinsic::ID Intrinsic = 0;
   llvm::Function *Callee = nullptr;
   bool SetsErrno = false;
+  /// Whether it keeps its place among the calls that have this too, and
+  /// whether it may also read whatever the nest writes.
+  bool KeepsOrder = false, ReadsMemory = false;
   /// Set on a partial sum, which may overflow once its terms are reordered.
   bool MayWrap = false;
   /// The program's instruction, which has the flags and all other details.
   const llvm::Instruction *Origin = nullptr;
 
+  bool callsFunction() const {
+    return Opcode == llvm::Instruction::Call && (Callee || !Intrinsic);
+  }
   bool operator==(const Operation &) const = default;
 };
 
@@ -97,7 +106,7 @@ struct Expr {
     /// Whether any lane of the operand is set.
     Any,
     /// The first operand, in which each lane that the second leaves out has
-    /// been replaced by one that it includes.
+    /// been replaced by one that it includes, or else by a third operand.
     FillIdle,
   };
 

@@ -112,6 +112,18 @@ const Expr &rewriteLoads(Kernel &K, const Expr &Root, LoadChange Change) {
   });
 }
 
+const Expr &replacePart(Kernel &K, const Expr &Root, const Expr &Old,
+                               const Expr &New) {
+  DenseMap<const Expr *, const Expr *> Copies;
+  for (const Expr *E : postOrder(&Root)) {
+    Expr Copy = *E;
+    for (const Expr *&Operand : Copy.Operands)
+      Operand = Copies.lookup(Operand);
+    Copies[E] = E == &Old ? &New : &K.intern(std::move(Copy));
+  }
+  return *Copies.lookup(&Root);
+}
+
 Type *storedType(Type *Ty) {
   return Ty->isIntegerTy(1) ? Type::getInt8Ty(Ty->getContext()) : Ty;
 }

@@ -44,9 +44,12 @@ SmallVector<Statement, 0> statementsOf(BlockRef Nodes, PathRef Around) {
       if (const auto *Branch = dyn_cast<If>(Outer))
         Roots.push_back(Branch->Test);
     Statement &S = All.emplace_back(Statement{A, Path(Here), {}});
-    for (const Expr *E : postOrder(Roots))
+    for (const Expr *E : postOrder(Roots)) {
       if (E->Kind == Expr::Load)
         S.Reads.push_back(&E->From);
+      S.KeepsOrder |= E->Op.KeepsOrder;
+      S.ReadsMemory |= E->Op.ReadsMemory;
+    }
   });
   return All;
 }

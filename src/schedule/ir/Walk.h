@@ -21,6 +21,9 @@ struct Statement {
   /// What it reads, and what the conditions around it do, each once.
   llvm::SmallVector<const Access *, 4> Reads;
 
+  /// As for an `Operation`, of any in it.
+  bool KeepsOrder = false, ReadsMemory = false;
+
   const Access &target() const { return Assignment->target(); }
   /// The target, and then the reads.
   llvm::SmallVector<const Access *> accesses() const;

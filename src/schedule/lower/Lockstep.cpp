@@ -46,6 +46,7 @@ private:
   bool scattersWidely(const Access &Place) const;
   bool runsInLanes(const Assign &A) const;
   bool needsLane(const Assign &A) const;
+  bool passesNaN(const Assign &A) const;
 
   const Tile &T;
   Kernel &K;
@@ -117,10 +118,26 @@ bool Lockstep::needsLane(const Assign &A) const {
          any_of(A.expressions(), [&](const Expr *E) {
            if (E->Kind == Expr::Load)
              return !E->From.isScalar() &&
-                    (!T.spreadOf(*E).ByLane || E->From.Of->TableRank);
+                    (!T.spreadOf(*E).ByLane || E->From.isIndirect());
            return E->Kind == Expr::Apply &&
                   (mayRaise(*E) || !hasVectorForm(*E));
          });
+}
+
+/// Whether all that \p A computes lane by lane is arithmetic that turns a quiet
+/// NaN into another, and raises nothing.
+bool Lockstep::passesNaN(const Assign &A) const {
+  return all_of(A.expressions(), [&](const Expr *E) {
+    if (!T.spreadOf(*E).ByLane)
+      return true;
+    const auto *Flags = dyn_cast_or_null<FPMathOperator>(E->Op.Origin);
+    bool IsArithmetic =
+        Instruction::isBinaryOp(E->Op.Opcode) || E->is(Instruction::FNeg) ||
+        E->Op.Intrinsic == Intrinsic::fabs || E->Op.Intrinsic == Intrinsic::sqrt ||
+        E->Op.Intrinsic == Intrinsic::fmuladd;
+    return E->Ty->isFloatingPointTy() &&
+           (E->Kind == Expr::Load || (IsArithmetic && !(Flags && Flags->hasNoNaNs())));
+  });
 }
 
 Lockstep::Outcome Lockstep::outcomeIn(const Slot &In) {
@@ -160,7 +177,8 @@ const Assign *Lockstep::inSlots(const Assign &A, ArrayRef<const Slot *> Some,
   if (!Pending.empty() || !V.storeTransposed(A.target(), A.value(), Stores))
     for (const Slot *In : Some)
       V.store(A.target(), A.value(), *In,
-              {outcomeIn(*In).Mask, Fills, /*AllRows=*/Pending.empty()},
+              {outcomeIn(*In).Mask, Fills, /*AllRows=*/Pending.empty(),
+               /*FillsWithNaN=*/Fills && !In->Live && passesNaN(A)},
               Stores);
   Assign New(Stores);
   New.Origin = A.Origin;

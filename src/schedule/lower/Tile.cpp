@@ -31,19 +31,6 @@ private:
 
 } // namespace
 
-/// \p Root with \p New in the place of \p Old.
-static const Expr &replacePart(Kernel &K, const Expr &Root, const Expr &Old,
-                               const Expr &New) {
-  DenseMap<const Expr *, const Expr *> Copies;
-  for (const Expr *E : postOrder(&Root)) {
-    Expr Copy = *E;
-    for (const Expr *&Operand : Copy.Operands)
-      Operand = Copies.lookup(Operand);
-    Copies[E] = E == &Old ? &New : &K.intern(std::move(Copy));
-  }
-  return *Copies.lookup(&Root);
-}
-
 /// Compares the bits, since a comparison of floats would signal on a NaN.
 static const Expr &isNegative(Kernel &K, const Expr &Value) {
   const fltSemantics &Format = Value.Ty->getFltSemantics();

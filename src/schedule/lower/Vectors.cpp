@@ -295,9 +295,10 @@ const Expr &Vectors::compute(const Expr &E, const Slot &In, Wanted Some) {
   }
   if (!IsVector || !Some.Fills)
     return *Leaf;
-  return K.intern({.Kind = Expr::FillIdle,
-                   .Ty = Ty,
-                   .Operands = {Leaf, both(liveLanes(In), Some.Mask)}});
+  Expr Filled{.Kind = Expr::FillIdle, .Ty = Ty, .Operands = {Leaf, both(liveLanes(In), Some.Mask)}};
+  if (Some.FillsWithNaN)
+    Filled.Operands.push_back(&K.constant(*ConstantFP::getQNaN(Ty)));
+  return K.intern(std::move(Filled));
 }
 
 const Expr &Vectors::valueOf(const Expr &E, const Slot &In, Wanted Some) {

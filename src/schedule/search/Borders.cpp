@@ -20,8 +20,9 @@ static Polynomial unclamp(const Site &At, const Polynomial &P,
         const Polynomial &A = S.Operands[S.Operands.size() - 2],
                          &B = S.Operands.back();
         bool TakesA = A.mentions(Loop) == KeepsMoving;
+        auto IsLoaded = [&](const Symbol &Part) { return Part.isLoaded(); };
         if (S.Kind == Symbol::Choice && S.Operands[0].mentions(Loop) &&
-            rangeOf(A - B).within({-1, 1}))
+            (rangeOf(A - B).within({-1, 1}) || (A - B).mentions(IsLoaded)))
           TakesA = At.inTheMiddle(S.Operands[0]) >= 0;
         else if (A.mentions(Loop) == B.mentions(Loop))
           return std::nullopt;

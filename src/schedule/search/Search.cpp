@@ -34,6 +34,7 @@ constexpr StrategyEntry Strategies[] = {
     {mirrorColumns, false},   {splitAtOverwrite, false},
     {splitBorders, true},     {splitTriangle, true},
     {blockPivots, true},      {separateWorkArrays, true},
+    {skipStripsOfSearch, false}, {splitOffSerialWork, true},
 };
 
 struct State : Candidate {

@@ -78,6 +78,8 @@ void fuseSweeps(const Site &At);
 void mirrorColumns(const Site &At);
 /// The iteration that overwrites what the others read runs alone.
 void splitAtOverwrite(const Site &At);
+/// A search for a maximum looks ahead in vectors.
+void skipStripsOfSearch(const Site &At);
 
 /// @}
 /// \name Strategies that open the way for others
@@ -91,6 +93,8 @@ void splitTriangle(const Site &At);
 void blockPivots(const Site &At);
 /// Iterations get their own copies of the arrays that each fills anew.
 void separateWorkArrays(const Site &At);
+/// Calls and recurrences get loops of their own, a strip at a time.
+void splitOffSerialWork(const Site &At);
 
 /// @}
 

@@ -194,7 +194,7 @@ static bool needsOwnThread(BlockRef Root) {
   return any_of(statementsOf(Root), [](const Statement &S) {
     return any_of(S.Assignment->expressions(), [&](const Expr *E) {
       return E->Ty->isX86_FP80Ty() ||
-             (E->Op.Callee && !E->Op.SetsErrno && !S.isRare());
+             (E->Op.callsFunction() && !E->Op.SetsErrno && !S.isRare());
     });
   });
 }

@@ -5,6 +5,7 @@
 #include "schedule/lower/Lower.h"
 #include "schedule/search/Threads.h"
 #include "schedule/steps/Steps.h"
+#include "target/Platform.h"
 
 #include "llvm/Support/TimeProfiler.h"
 
@@ -19,6 +20,11 @@ namespace nestfold::schedule {
 /// nest alone cannot lose.
 static constexpr double GainToEmit = 1.35, GainToRun = 1.2;
 
+std::string Version::host() const {
+  std::string Needs = nameOf(DispatchLevel(Target->DispatchLevel)).str();
+  return !IsOnThreads ? Needs : Needs.empty() ? "threads" : Needs + " and threads";
+}
+
 bool Version::hasTile() const {
   bool Found = false;
   walk(Chosen.Steps.root(), [&](const Node &N, PathRef) {
@@ -28,17 +34,18 @@ bool Version::hasTile() const {
 }
 
 /// Large enough to overflow the second cache, or the last if there are steps in
-/// time; a flat loop has only arithmetic to gain, and so stays in the cache.
+/// time; a single loop has only arithmetic to gain, and so stays in the cache.
 /// Then the same with rows that share their sets, and then small.
-static SmallVector<Scenario, 0> scenariosFor(const Estimate &Original,
+static SmallVector<Scenario, 0> scenariosFor(const Kernel &K, const Estimate &Original,
                                              const Machine &Target,
                                              const SizeSpace &Space,
                                              const Circumstances &Given) {
   constexpr int64_t Small = 9, Largest = 1 << 19;
   SmallVector<Scenario, 0> All;
+  bool IsSingle = all_of(statementsOf(K.Original), [](const Statement &S) { return loopsOf(S.Around).size() < 2; });
   auto Overflows = [&](int64_t Trips) {
     return Original.evaluate(Space.at(Space.uniform(Trips))).Footprint >=
-           double(Given.IsFlat ? Target.Caches[0].Bytes : Space.hasTime() ? 3 * Target.Caches[2].Bytes : 5 * Target.Caches[1].Bytes);
+           double(IsSingle ? Target.Caches[0].Bytes : Space.hasTime() ? 3 * Target.Caches[2].Bytes : 5 * Target.Caches[1].Bytes);
   };
   // Fewer trips would leave only the edges of tiles, even if a deep nest then
   // has more data than any program gives it.
@@ -356,7 +363,7 @@ Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
   SizeSpace Space(K);
   Candidate Stock{.Steps = Plan(K, Order),
                   .Cost = std::make_shared<const Estimate>(K, Given.Stock, K.Original)};
-  SmallVector<Scenario, 0> Scenarios = scenariosFor(*Stock.Cost, Target, Space, Given);
+  SmallVector<Scenario, 0> Scenarios = scenariosFor(K, *Stock.Cost, Target, Space, Given);
   Estimate::Outcome Large = Stock.Cost->evaluate(Scenarios.front().In);
   // A version is at least this many bytes, and fetching each takes a cycle.
   constexpr double LeastCycles = 2000;

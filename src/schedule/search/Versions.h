@@ -22,6 +22,8 @@ struct Version {
   bool IsAsWritten = false;
 
   bool hasTile() const;
+  /// The value of its `HostAttribute`.
+  std::string host() const;
   /// Whether it needs neither a wider processor nor more threads.
   bool runsAnywhere() const { return !Target->DispatchLevel && !IsOnThreads; }
 };

@@ -49,7 +49,10 @@ Block Plan::renamed(BlockRef Nodes) {
 }
 
 void Plan::commit(const Twine &Text, Change What, PathRef To, BlockRef With) {
-  if (isWithinBudget(With))
+  if (What == Change::Storage &&
+      any_of(statementsOf(With), [](const Statement &S) { return S.ReadsMemory; }))
+    refuse("a call may read the array");
+  else if (isWithinBudget(With))
     commit(Text, What, replace(*K, Root, To, With));
   else
     refuse("its bounds or subscripts have grown too large");
@@ -57,10 +60,12 @@ void Plan::commit(const Twine &Text, Change What, PathRef To, BlockRef With) {
 
 void Plan::commit(const Twine &Text, Change What, BlockRef NewRoot) {
   ++NumSteps;
-  if (What == Change::Storage && std::exchange(Reordered, false))
+  bool Adds = What == Change::Storage || What == Change::Computation;
+  KeepsStatements &= What != Change::Computation;
+  if (Adds && std::exchange(Reordered, false))
     Unproved.push_back(Root);
   Reordered |= What == Change::Order;
-  Root = What == Change::Storage ? stampTimes(*K, NewRoot) : Block(NewRoot);
+  Root = Adds ? stampTimes(*K, NewRoot) : Block(NewRoot);
   Steps.push_back(Text.str());
   if (Dump)
     print(*Dump << "after " << Steps.back() << ":\n", Root, 2);

@@ -34,6 +34,9 @@ public:
   /// One line for each, which `replay` takes.
   llvm::ArrayRef<std::string> steps() const { return Steps; }
 
+  /// Whether its statements are still the program's own, and copies.
+  bool keepsStatements() const { return KeepsStatements; }
+
   /// Tests the legality of all steps since the last call.
   std::optional<Refusal> prove();
 
@@ -55,6 +58,8 @@ public:
     Order,
     /// There are new statements, or accesses that go elsewhere.
     Storage,
+    /// Statements are cut up or added, and compute more than copies.
+    Computation,
   };
   /// Ends the step \p Text, which puts \p With in the place of the last of \p
   /// To.
@@ -76,6 +81,7 @@ private:
 
   /// Whether `Root` runs its statements at other than their original times.
   bool Reordered = false;
+  bool KeepsStatements = true;
   /// Earlier trees that did.
   llvm::SmallVector<Block, 0> Unproved;
   llvm::SmallVector<Path, 0> Parallel;

@@ -109,6 +109,10 @@ static bool takeStep(Plan &P, StringRef Name, Operands Read) {
   if (Name == "setKind")
     return Take(setKind,
                 tuple{Read.loop(), Read.kind(), Read.number(), Read.number()});
+  if (Name == "bind")
+    return Take(bind, tuple{Read.loop(), Read.number(), Read.number()});
+  if (Name == "skipIdle")
+    return Take(skipIdle, tuple{Read.loop()});
   if (Name == "parallelize")
     return Take(parallelize, tuple{Read.loop(), Read.number(), Read.polynomial()});
   if (Name == "expand" || Name == "privatize")

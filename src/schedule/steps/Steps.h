@@ -69,6 +69,24 @@ void setKind(Plan &P, Variable Loop, LoopKind Kind, unsigned Width = 1,
 void parallelize(Plan &P, Variable Loop, unsigned Runs, const Polynomial &Surplus);
 
 /// @}
+/// \name Steps that change what is computed where
+/// @{
+
+/// Computes part of a statement of \p Loop just before it, into a scalar. \p Part
+/// is the number of the statement, and that of one of its `expressions`.
+///
+///   s = s + x/y    =>    alloc t; t = x/y; s = s + t
+void bind(Plan &P, Variable Loop, unsigned Statement, unsigned Part);
+
+/// Runs \p Loop, which only selects new values for scalars, just if one of its
+/// iterations would change them as they stand at its start. That test has no
+/// recurrence, and so runs in vectors.
+///
+///   for j: m = x[j] > m ? x[j] : m    =>    for j: f |= x[j] > m
+///                                           if f: for j: m = ...
+void skipIdle(Plan &P, Variable Loop);
+
+/// @}
 /// \name Steps that change where values are kept
 /// @{
 

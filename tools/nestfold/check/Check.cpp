@@ -131,6 +131,8 @@ static Verdict verdictOn(const History &Subject, const Request &Asked) {
   std::optional<Verdict> Worst;
   for (const Step &Change : Subject.Steps) {
     Verdict Given = searchInSandbox(Subject.Name, Change, Asked.Seed, Effort);
+    if (!Change.Host.empty())
+      Given.Detail = "for " + Change.Host + ": " + Given.Detail;
     if (!Change.Pass.empty())
       Given.Detail = Change.Pass + ": " + Given.Detail;
     if (Worst && std::max(Worst->Kind, Given.Kind) < Verdict::Unchecked)

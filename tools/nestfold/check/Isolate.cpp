@@ -28,7 +28,7 @@ namespace nestfold::check {
 constexpr unsigned CalleeBudget = 4000;
 /// A function past this many takes too long to compile.
 constexpr unsigned FunctionBudget = 20000;
-constexpr unsigned InliningDepth = 4;
+constexpr unsigned InliningDepth = 6;
 
 static Error tooLarge() {
   return createStringError("it has more than %u instructions", FunctionBudget);

@@ -3,6 +3,7 @@
 #include "Jobs.h"
 #include "Rust.h"
 #include "Toolchain.h"
+#include "check/Hosts.h"
 #include "check/Listing.h"
 #include "plugin/Snapshot.h"
 
@@ -52,7 +53,7 @@ Expected<std::vector<History>> changedFunctions(StringRef Before,
       continue;
     const Function *Now = Change.After->IR->getFunction(F.getName());
     if (Now ? Old.of(F) != New.of(*Now) : !F.isDiscardableIfUnused())
-      Changed.push_back({F.getName().str(), {Change}});
+      Changed.push_back({F.getName().str(), forEachHost(Change)});
   }
   return Changed;
 }
@@ -129,7 +130,7 @@ static Expected<std::vector<History>> readSnapshots(StringRef Directory) {
       return Unread;
     SnapshotLabel Label = SnapshotLabel::of(*Change.After->IR);
     Change.Pass = Label.Pass;
-    Steps[Label.Function.str()].push_back(std::move(Change));
+    append_range(Steps[Label.Function.str()], forEachHost(Change));
   }
   std::vector<History> Rewritten;
   for (auto &[Name, Changes] : Steps)

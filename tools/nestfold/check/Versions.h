@@ -20,6 +20,8 @@ struct Step {
   /// The pass that made it, if that is known.
   std::string Pass;
   std::shared_ptr<Version> Before, After;
+  /// The versions of nests that run; see check/Hosts.h.
+  std::string Host = {};
 };
 
 struct History {

@@ -1,0 +1,133 @@
+#include "unswitch/Unswitch.h"
+
+#include "analysis/Effects.h"
+#include "analysis/Vectorizer.h"
+#include "form/LoopMarks.h"
+#include "form/Trace.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+static constexpr StringLiteral UnswitchPass = "nestfold-unswitch";
+static constexpr unsigned MaxInstructions = 400, MaxCopies = 6;
+
+/// What \p Block branches on, or null.
+static Value *conditionOf(BasicBlock &Block) {
+  Instruction *End = Block.getTerminator();
+  return isa<SwitchInst, BranchInst>(End) && End->getNumSuccessors() > 1 ? End->getOperand(0) : nullptr;
+}
+
+static BasicBlock &successorFor(BasicBlock &Block, ConstantInt &Case) {
+  if (auto *Switch = dyn_cast<SwitchInst>(Block.getTerminator()))
+    return *Switch->findCaseValue(&Case)->getCaseSuccessor();
+  return *Block.getTerminator()->getSuccessor(Case.isZero());
+}
+
+/// Whether \p L would be vectorised if \p Chooser were \p Case, or as it is if
+/// that is null. No lane may compute what the scalar loop branches round.
+static bool isVectorizable(Loop &L, Value &Chooser, ConstantInt *Case, const Facts &Known) {
+  Machine Target = machineFor(Known.F, Known.TTI);
+  SmallSetVector<BasicBlock *, 8> Reached;
+  Reached.insert(L.getHeader());
+  bool HasBranched = false;
+  for (size_t Next = 0; Next < Reached.size(); ++Next) {
+    BasicBlock &Block = *Reached[Next];
+    bool IsOptional = HasBranched && !Known.DT.dominates(&Block, L.getLoopLatch());
+    for (Instruction &I : Block)
+      if (!isa<PHINode>(I) && !I.isTerminator() &&
+          (vectorFormOf(I, Target, Known) == VectorForm::None ||
+           (isa<CallBase>(I) && vectorFormOf(I, Target, Known) != VectorForm::Native) ||
+           (Case && IsOptional && mayRaiseFPException(I))))
+        return false;
+    if (&Block == L.getLoopLatch())
+      continue;
+    if (Case && conditionOf(Block) == &Chooser) {
+      Reached.insert(&successorFor(Block, *Case));
+      continue;
+    }
+    if (!isa<BranchInst>(Block.getTerminator()))
+      return false;
+    HasBranched |= conditionOf(Block) != nullptr;
+    Reached.insert_range(successors(&Block));
+  }
+  return Target.VectorBits && Reached.contains(L.getLoopLatch());
+}
+
+/// The values of the condition of \p Block that free \p L for vectors.
+static SmallVector<ConstantInt *> casesThatGain(Loop &L, BasicBlock &Block, const Facts &Known) {
+  Value *Chooser = conditionOf(Block);
+  if (!Chooser || !L.isLoopInvariant(Chooser) || isa<Constant>(Chooser) || isVectorizable(L, *Chooser, nullptr, Known))
+    return {};
+  SmallVector<ConstantInt *> Cases;
+  if (auto *Switch = dyn_cast<SwitchInst>(Block.getTerminator()))
+    for (auto &Case : Switch->cases())
+      Cases.push_back(Case.getCaseValue());
+  else
+    Cases = {ConstantInt::getTrue(Block.getContext()), ConstantInt::getFalse(Block.getContext())};
+  Cases.truncate(std::min<size_t>(Cases.size(), MaxInstructions));
+  erase_if(Cases, [&](ConstantInt *Case) { return !isVectorizable(L, *Chooser, Case, Known); });
+  Cases.truncate(std::min<size_t>(Cases.size(), MaxCopies));
+  return Cases;
+}
+
+static bool isCandidate(Loop &L, const Facts &Known) {
+  size_t Size = 0;
+  for (const BasicBlock *Block : L.blocks())
+    Size += Block->size();
+  return L.isInnermost() && L.getNumBlocks() > 1 && Size <= MaxInstructions && hasCanonicalForm(L) &&
+         L.getExitingBlock() == L.getLoopLatch() && !isDone(L, UnswitchPass) && !isOptedOut(L) &&
+         any_of(L.blocks(), [&](BasicBlock *Block) {
+           return conditionOf(*Block) && L.isLoopInvariant(conditionOf(*Block));
+         }) &&
+         !whyNotCopyable(L) && Known.SE.hasLoopInvariantBackedgeTakenCount(&L) &&
+         all_of(L.getHeader()->phis(), [&](PHINode &Phi) { return classifyPhi(Phi, L, Known) == PhiKind::Vectorizable; });
+}
+
+/// Leaves \p L for \p Case alone. Returns the loop for the other cases.
+static Loop &specialize(Loop &L, Value &Chooser, ConstantInt &Case, Workspace &W) {
+  Loop &Others = W.Form.cloneAsFallback(L);
+  IRBuilder<> B(L.getLoopPreheader()->getTerminator());
+  B.SetCurrentDebugLocation(L.getStartLoc());
+  // The loop may never come to its branch.
+  W.Form.leaveUnless(*B.CreateICmpEQ(B.CreateFreeze(&Chooser), &Case), L, Others, /*IsLikely=*/false);
+  traceRewrite(W, *L.getLoopPreheader(), "unswitch");
+  W.Form.forget(L);
+  auto Chooses = [&](BasicBlock *Block) { return conditionOf(*Block) == &Chooser && Block != L.getLoopLatch(); };
+  for (auto Block = find_if(L.blocks(), Chooses); Block != L.block_end(); Block = find_if(L.blocks(), Chooses))
+    W.Form.foldBranch(*(*Block)->getTerminator(), successorFor(**Block, Case));
+  return Others;
+}
+
+void unswitchLoops(Workspace &W) {
+  if (W.Known.F.hasOptSize())
+    return;
+  for (Loop *L : W.Known.LI.getLoopsInPreorder()) {
+    if (!isCandidate(*L, W.Known))
+      continue;
+    SmallVector<ConstantInt *> Cases;
+    auto Block = find_if(L->blocks(), [&](BasicBlock *Each) {
+      return Each != L->getLoopLatch() && !(Cases = casesThatGain(*L, *Each, W.Known)).empty();
+    });
+    if (Cases.empty() || !W.MayRewrite(*L))
+      continue;
+    Value &Chooser = *conditionOf(**Block);
+    W.Report.applied(*L, "Unswitched",
+                     formatv("gave {0} of its condition a loop that can be vectorised",
+                             Cases.size() == 1 ? "one case" : utostr(Cases.size()) + " cases").str(), "");
+    W.Form.abandonMemorySSA();
+    markDone(*L, UnswitchPass);
+    for (ConstantInt *Case : Cases)
+      L = &specialize(*L, Chooser, *Case, W);
+    W.Form.finishRewrite(UnswitchPass);
+  }
+}
+
+} // namespace nestfold
