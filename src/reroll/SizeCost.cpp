@@ -124,7 +124,26 @@ int sizeSaved(const MergePlan &Plan, const Facts &Known) {
   return Saved - Before.size();
 }
 
+/// Whether the copies only put a word together from its parts in memory. Back
+/// ends often make one load of that.
+static bool assemblesWord(const Pattern &Found) {
+  auto Has = [&](unsigned Opcode) {
+    return any_of(Found.Operations, [&](const PatternNode *N) {
+      return N->model().getOpcode() == Opcode;
+    });
+  };
+  return Found.Copies <= 8 && Has(Instruction::Load) && Has(Instruction::Shl) &&
+         all_of(Found.Operations, [](const PatternNode *N) {
+           const Instruction &I = N->model();
+           return isa<LoadInst, ZExtInst, GetElementPtrInst>(I) ||
+                  I.getOpcode() == Instruction::Shl ||
+                  I.getOpcode() == Instruction::Or;
+         });
+}
+
 int sizeSaved(const NestedPlan &Plan, Indices &Index, const Facts &Known) {
+  if (assemblesWord(*Plan.Found))
+    return 0;
   // The inner loop's counter also takes a register.
   int Added = 1 + 2 * LoopControl;
   for (const PatternNode &N : Plan.Found->ofKind(PatternNode::Progression))

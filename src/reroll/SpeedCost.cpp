@@ -80,8 +80,12 @@ static unsigned widestElement(const Pattern &Found) {
   for (const PatternNode *N : Found.Operations)
     if (isPlainAccess(N->model()))
       Bits = std::max(Bits, bitsOfAccess(N->model()));
-  for (const PatternNode &State : Found.states())
-    Bits = std::max(Bits, State.entering()->getType()->getScalarSizeInBits());
+  for (const PatternNode &State : Found.states()) {
+    // Nothing enters a total of which the copies make every term.
+    const Value &Typical = State.Kind == PatternNode::Total ? State.Rest.root()
+                                                            : *State.entering();
+    Bits = std::max(Bits, Typical.getType()->getScalarSizeInBits());
+  }
   return Bits;
 }
 

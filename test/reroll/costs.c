@@ -67,3 +67,13 @@ int rows(unsigned char *A, long Pitch, long Height) {
     Sum += A[0] + A[1] + A[2] + A[3];
   return Sum;
 }
+
+// The back end makes two loads of these.
+void words(unsigned long long *D, unsigned char *A, unsigned N) {
+  // SIZE: costs.c:[[@LINE+1]]:{{.*}} not rerolled
+  for (; N > 0; N--, A += 8) {
+    typedef unsigned long long Wide;
+    *D++ = (Wide)A[0] << 56 | (Wide)A[1] << 48 | (Wide)A[2] << 40 | (Wide)A[3] << 32 |
+           (Wide)A[4] << 24 | (Wide)A[5] << 16 | (Wide)A[6] << 8 | A[7];
+  }
+}
