@@ -1,4 +1,4 @@
-"""Large unrolled bodies, and functions with many unrolled loops."""
+"""Large unrolled bodies, functions with many unrolled loops, and long blocks."""
 
 from scaling import Case
 
@@ -27,7 +27,18 @@ def many_loops(count: int) -> str:
     return f"void f(int *a, int *b, long n) {{\n  long i;{loops}\n}}\n"
 
 
+def straight_line(instructions: int, run: int) -> str:
+    """Runs of so many statements, of seven instructions each."""
+    body = "".join(f"\n  a[{k}] {'+^'[k // run % 2]}= b[{k * k % 97}] * 3;"
+                   for k in range(instructions // 7))
+    return f"__attribute__((minsize)) void f(unsigned *a, unsigned *b) {{{body}\n}}\n"
+
+
 CASES = [
+    Case("roll: instructions in one run", "nestfold-roll", (1000, 10000),
+         lambda size: straight_line(size, size), options=FORCED),
+    Case("roll: instructions in runs of 9", "nestfold-roll", (1000, 10000),
+         lambda size: straight_line(size, 9), options=FORCED),
     Case("reroll: instructions in the body", "nestfold-reroll", (1000, 10000), large_body,
          options=FORCED),
     Case("reroll: the same, with a stray store", "nestfold-reroll", (1000, 10000),

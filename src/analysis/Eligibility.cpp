@@ -9,8 +9,7 @@ using namespace llvm;
 
 namespace nestfold {
 
-/// Whether compilers call \p Name for a copy or a fill.
-static bool isMemoryRoutine(StringRef Name) {
+bool isMemoryRoutine(StringRef Name) {
   return Name.starts_with("__aeabi_mem") ||
          is_contained<StringRef>({"memcpy", "memmove", "memset", "bzero"},
                                  Name);

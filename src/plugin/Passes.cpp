@@ -19,6 +19,7 @@
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/OptBisect.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/Support/TimeProfiler.h"
 #include "llvm/Transforms/AggressiveInstCombine/AggressiveInstCombine.h"
 
@@ -93,6 +94,35 @@ void TransformPass::printPipeline(raw_ostream &OS, PassNameMap) {
     OS << '<' << Action.Parameters << '>';
 }
 
+PreservedAnalyses RollPass::run(Function &F,
+                                FunctionAnalysisManager &Analyses) {
+  bool IsWanted = F.hasOptSize() || (IsNamed && options::Force);
+  if (!IsWanted || F.hasOptNone() || isGenerated(F))
+    return PreservedAnalyses::all();
+
+  TimeTraceScope Timer(Name);
+  Remarks Report(F, Name.data(), "not rolled", options::Record);
+  std::unique_ptr<Module> Before;
+  auto FactsOf = [&](Function &Body) { return gatherFacts(Body, Analyses); };
+  auto MayRewrite = [&] {
+    OptPassGate &Gate = F.getContext().getOptPassGate();
+    if (Gate.isEnabled() &&
+        !Gate.shouldRunPass(Name, "the copies in " + F.getName().str()))
+      return false;
+    if (!options::Snapshots.empty())
+      Before = copyForSnapshot(F);
+    return true;
+  };
+  if (!rollStraightCode(F, {When, Analyses, FactsOf, Report, MayRewrite,
+                            options::Force, options::Trace}))
+    return PreservedAnalyses::all();
+  if (options::Verify && verifyFunction(F, &errs()))
+    reportFatalInternalError("rolling broke the IR of " + F.getName());
+  if (Before)
+    writeSnapshot(options::Snapshots, Name, *Before, F);
+  return PreservedAnalyses::none();
+}
+
 PreservedAnalyses InspectPass::run(Function &F,
                                    FunctionAnalysisManager &Analyses) {
   Inspect(gatherFacts(F, Analyses), errs());
@@ -108,7 +138,8 @@ PreservedAnalyses PinOptOutsPass::run(Module &M, ModuleAnalysisManager &) {
 
 PreservedAnalyses RequireOpenMPPass::run(Module &M, ModuleAnalysisManager &) {
   if (!M.getModuleFlag("openmp"))
-    M.getContext().emitError("-nestfold-threads needs the OpenMP runtime: compile and link with -fopenmp");
+    M.getContext().emitError("-nestfold-threads needs the OpenMP runtime: "
+                             "compile and link with -fopenmp");
   return PreservedAnalyses::all();
 }
 

@@ -2,6 +2,7 @@
 #define NESTFOLD_PLUGIN_PASSES_H
 
 #include "plugin/PassTable.h"
+#include "reroll/straight/Roll.h"
 
 #include "llvm/IR/PassManager.h"
 
@@ -24,6 +25,24 @@ public:
 private:
   const PassEntry &Entry;
   Configured Action;
+};
+
+/// Rolls straight-line code. It needs no loop, and so no canonical form.
+struct RollPass : llvm::PassInfoMixin<RollPass> {
+  explicit RollPass(RollStage When, bool IsNamed = false)
+      : When(When), IsNamed(IsNamed) {}
+
+  llvm::PreservedAnalyses run(llvm::Function &F,
+                              llvm::FunctionAnalysisManager &Analyses);
+  void printPipeline(llvm::raw_ostream &OS, PassNameMap) {
+    OS << (When == RollStage::Source ? SourceName : Name);
+  }
+  static constexpr llvm::StringLiteral Name = "nestfold-roll",
+                                       SourceName = "nestfold-roll<source>";
+  RollStage When;
+  /// Whether the user asked for this pass, and not for a whole pipeline. Only
+  /// then can force make it roll a function that is built for speed.
+  bool IsNamed;
 };
 
 /// Prints or verifies, and changes nothing.

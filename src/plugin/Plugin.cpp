@@ -24,6 +24,16 @@ static void addStage(FunctionPassManager &Passes, Stage When) {
   }
 }
 
+static void addRoll(ModulePassManager &Passes, RollStage When) {
+  if (options::EnableReroll)
+    Passes.addPass(createModuleToFunctionPassAdaptor(RollPass(When)));
+}
+
+static void addLast(ModulePassManager &Passes) {
+  addRoll(Passes, RollStage::Optimized);
+  Passes.addPass(PlaceGuardsPass());
+}
+
 static void requireForm(const Facts &Known, raw_ostream &) {
   if (Error Broken = verifyForm(Known))
     reportFatalUsageError(std::move(Broken));
@@ -41,8 +51,16 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
     Passes.addPass(RepinOptOutPass());
     return true;
   }
+  if (Text == RollPass::Name || Text == RollPass::SourceName) {
+    Passes.addPass(RollPass(Text == RollPass::Name ? RollStage::Optimized
+                                                   : RollStage::Source,
+                            /*IsNamed=*/true));
+    return true;
+  }
   if (Text == "nestfold") {
     addStage(Passes, Stage::BeforeVectorizer);
+    if (options::EnableReroll)
+      Passes.addPass(RollPass(RollStage::Optimized));
     addStage(Passes, Stage::AfterVectorizer);
     return true;
   }
@@ -109,6 +127,8 @@ void nestfold::registerPasses(PassBuilder &Builder) {
           Passes.addPass(RequireOpenMPPass());
         if (Level != OptimizationLevel::O0)
           Passes.addPass(PinOptOutsPass());
+        if (Level.isOptimizingForSize())
+          addRoll(Passes, RollStage::Source);
       });
   Builder.registerScalarOptimizerLateEPCallback(
       [](FunctionPassManager &Passes, OptimizationLevel Level) {
@@ -125,12 +145,12 @@ void nestfold::registerPasses(PassBuilder &Builder) {
     if (Level != OptimizationLevel::O0 &&
         Phase != ThinOrFullLTOPhase::ThinLTOPreLink &&
         Phase != ThinOrFullLTOPhase::FullLTOPreLink)
-      Passes.addPass(PlaceGuardsPass());
+      addLast(Passes);
   });
   Builder.registerFullLinkTimeOptimizationLastEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel Level) {
         if (Level != OptimizationLevel::O0)
-          Passes.addPass(PlaceGuardsPass());
+          addLast(Passes);
       });
   Builder.registerPipelineParsingCallback(parsePass);
   Builder.registerPipelineParsingCallback(parseModulePass);

@@ -32,8 +32,13 @@ std::string decodeBytes(StringRef Text) {
 }
 
 void record(StringRef File, const Loop &L, json::Object Fields) {
-  Fields["symbol"] = encodeBytes(L.getHeader()->getParent()->getName());
-  if (const DILocation *Start = startOf(L)) {
+  record(File, *L.getHeader()->getParent(), startOf(L), std::move(Fields));
+}
+
+void record(StringRef File, const Function &F, const DILocation *Start,
+            json::Object Fields) {
+  Fields["symbol"] = encodeBytes(F.getName());
+  if (Start) {
     Fields["path"] = encodeBytes(pathOf(*Start->getScope()));
     Fields["line"] = Start->getLine();
     Fields["column"] = Start->getColumn();

@@ -4,6 +4,8 @@
 #include "llvm/Support/JSON.h"
 
 namespace llvm {
+class DILocation;
+class Function;
 class Loop;
 } // namespace llvm
 
@@ -15,6 +17,9 @@ namespace nestfold {
 /// Threads and processes may share the file.
 void record(llvm::StringRef File, const llvm::Loop &L,
             llvm::json::Object Fields);
+/// The same for other code of \p F. \p Start may be null.
+void record(llvm::StringRef File, const llvm::Function &F,
+            const llvm::DILocation *Start, llvm::json::Object Fields);
 
 /// JSON holds only UTF-8, and names and paths may be any bytes. So each byte
 /// travels as the character of that number.

@@ -35,9 +35,9 @@ void Remarks::measureHotness(const LoopInfo &Loops) {
 }
 
 /// LLVM's emitter would replace the hotness by one that it cannot compute.
-void Remarks::emit(DiagnosticInfoOptimizationBase &Remark, const Loop &L) {
+void Remarks::emit(DiagnosticInfoOptimizationBase &Remark, const Loop *L) {
   // A loop that the pass has made counts as the loop around it.
-  for (const Loop *Around = &L; Around && !Remark.getHotness();
+  for (const Loop *Around = L; Around && !Remark.getHotness();
        Around = Around->getParentLoop())
     if (auto Found = Hotness.find(Around->getHeader()); Found != Hotness.end())
       Remark.setHotness(Found->second);
@@ -71,7 +71,7 @@ void Remarks::applied(const Loop &L, StringRef Name, const Twine &Message,
     Fields["gain"] = Expected->Gain;
     Fields["code_bytes"] = Bytes;
   }
-  emit(Remark, L);
+  emit(Remark, &L);
   if (!RecordFile.empty())
     record(RecordFile, L, std::move(Fields));
 }
@@ -87,7 +87,7 @@ void Remarks::refused(const Loop &L, const Refusal &Why) {
   Remark << RefusalPrefix << ": " << ore::NV("Message", Cause);
   if (!Advice.empty())
     Remark << "; " << ore::NV("Remedy", Advice);
-  emit(Remark, L);
+  emit(Remark, &L);
   if (!RecordFile.empty())
     record(RecordFile, L,
            json::Object{
@@ -95,6 +95,40 @@ void Remarks::refused(const Loop &L, const Refusal &Why) {
                {"name", Entry.Name},
                {"message", encodeBytes((RefusalPrefix + ": " + Cause).str())},
                {"remedy", Advice}});
+}
+
+void Remarks::applied(const DILocation *At, StringRef Name, StringRef Message) {
+  AnyApplied = true;
+  if (!areWanted())
+    return;
+  At = userLocation(At);
+  OptimizationRemark Remark(PassName, Name, DebugLoc(At), &F.getEntryBlock());
+  Remark << ore::NV("Message", Message);
+  emit(Remark, nullptr);
+  if (!RecordFile.empty())
+    record(RecordFile, F, At,
+           json::Object{{"pass", PassName},
+                        {"applied", true},
+                        {"name", Name},
+                        {"message", encodeBytes(Message)}});
+}
+
+void Remarks::refused(const DILocation *At, const Refusal &Why) {
+  if (!areWanted())
+    return;
+  At = userLocation(At);
+  StringRef Name = Why.entry().Name;
+  std::string Cause = Why.message();
+  OptimizationRemarkMissed Remark(PassName, Name, DebugLoc(At),
+                                  &F.getEntryBlock());
+  Remark << RefusalPrefix << ": " << ore::NV("Message", Cause);
+  emit(Remark, nullptr);
+  if (!RecordFile.empty())
+    record(RecordFile, F, At,
+           json::Object{
+               {"pass", PassName},
+               {"name", Name},
+               {"message", encodeBytes((RefusalPrefix + ": " + Cause).str())}});
 }
 
 } // namespace nestfold

@@ -9,6 +9,7 @@
 namespace llvm {
 class BasicBlock;
 class DiagnosticInfoOptimizationBase;
+class DILocation;
 class Function;
 class Loop;
 class LoopInfo;
@@ -44,12 +45,16 @@ public:
                const llvm::Twine &Message, llvm::StringRef Guard = "",
                std::optional<Payoff> Expected = std::nullopt);
   void refused(const llvm::Loop &L, const Refusal &Why);
+  /// The same for code that is no loop. \p At may be null.
+  void applied(const llvm::DILocation *At, llvm::StringRef Name,
+               llvm::StringRef Message);
+  void refused(const llvm::DILocation *At, const Refusal &Why);
   /// Whether anyone listens, for reasons that take work to find.
   bool areWanted() const;
   bool anyApplied() const { return AnyApplied; }
 
 private:
-  void emit(llvm::DiagnosticInfoOptimizationBase &Remark, const llvm::Loop &L);
+  void emit(llvm::DiagnosticInfoOptimizationBase &Remark, const llvm::Loop *L);
 
   const llvm::Function &F;
   const char *PassName;

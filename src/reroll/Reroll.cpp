@@ -7,6 +7,7 @@
 #include "reroll/Cost.h"
 #include "reroll/RolledLoop.h"
 #include "reroll/Search.h"
+#include "reroll/straight/Run.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 
@@ -220,7 +221,8 @@ void rerollLoops(Workspace &W) {
   // A remainder loop may vanish before its turn.
   SmallVector<WeakVH> Headers;
   for (Loop *L : W.Known.LI.getLoopsInPreorder())
-    if (L->isInnermost() && !isDone(*L, RerollMark))
+    if (L->isInnermost() && !isDone(*L, RerollMark) &&
+        !findOptionMDForLoop(L, straight::RolledMark))
       Headers.emplace_back(L->getHeader());
   for (Value *Header : Headers)
     if (Header)

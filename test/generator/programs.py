@@ -7,12 +7,13 @@ from random import Random
 from kernel import Kernel, Program
 from nest import Nest
 from shapes import (classes, contraction, copies, flatten, fortran, records, reroll, reuse,
-                    schedule, storage, unroll, variants)
+                    schedule, storage, straight, unroll, variants)
 from targets import Target
 
 REWRITES: dict[str, Callable[[Nest], None]] = {
     "flatten": flatten.write,
     "reroll": reroll.write,
+    "roll": straight.write,
     "load-pre": reuse.write,
     "schedule": schedule.write,
     "tile": contraction.write,
@@ -38,7 +39,7 @@ BATCH = 10
 ROTATION = ("flatten", "schedule", "reroll", "tile", "load-pre", "unroll",
             "records", "copies", "retyping", "scratch",
             "flatten", "schedule", "reroll", "tile", "load-pre", "round-trip",
-            "odd-types", "atomics", "classes", "fortran")
+            "odd-types", "atomics", "classes", "fortran", "roll")
 
 
 def aim_of(seed: int, target: Target) -> str:
@@ -49,7 +50,7 @@ def aim_of(seed: int, target: Target) -> str:
 
 def has_default_settings(seed: int, target: Target) -> bool:
     """Whether the seed is built as a user would: at -O2, with the cost model and its guards."""
-    return (aim_of(seed, target) not in ("unroll", "round-trip")
+    return (aim_of(seed, target) not in ("unroll", "round-trip", "roll")
             and Random(f"settings {seed // BATCH}").random() < 0.35)
 
 

@@ -43,6 +43,8 @@ def _passes(aim: str, rng: Random) -> str:
         return f"{count},nestfold-reroll"
     if aim == "unroll":
         return rng.choice([count, count, "nestfold-unroll<full>"])
+    if aim == "roll":
+        return rng.choice(["nestfold-roll", "nestfold-roll<source>"])
     alone = {"tile": "nestfold-schedule"}.get(aim, f"nestfold-{aim}")
     if aim == "load-pre" and rng.random() < 0.3:
         alone += "<no-split-backedge-load-pre>"
@@ -65,6 +67,8 @@ class Recipe:
         self.preparation = rng.choice(PREPARATIONS[:-1 if self.aim == "round-trip" else None])
         self.through_opt = rng.random() < 0.45 or self.aim in ("unroll", "round-trip")
         self.level = rng.choice(["-O1", "-O2", "-O2", "-O2", "-O3", "-O3", "-Os", "-Oz"])
+        if self.aim == "roll":
+            self.level = rng.choice(["-Os", "-Oz"])
         # The calls that tracing plants hinder later passes, so half of all runs do without.
         self.traced = rng.random() < 0.5 and self.aim != "round-trip"
         forced = self.traced or rng.random() < 0.8 or self.aim == "round-trip"
@@ -99,7 +103,8 @@ class Recipe:
 
     def prepare(self, build: str, *flags: str) -> list[Command]:
         raw = ["-O1"] if self.language == "f90" else [
-            "-O2", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"]
+            self.level if self.aim == "roll" else "-O2",
+            "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"]
         return [[*self._compile(build), *flags, *raw, "-emit-llvm", "-o", "raw.bc"],
                 ["opt-22", f"-passes={self.preparation}", "-S", "raw.bc", "-o",
                  "stock.ll" if build == "stock" else "before.ll"]]
@@ -112,7 +117,8 @@ class Recipe:
         stock, output = build == "stock", [*footprint.FLAGS, "-o", f"{build}.o"]
         if self.through_opt:
             # Optimising afterwards exposes flags and metadata that no longer hold.
-            level = "-O2" if self.level in ("-O1", "-O3") else "-O0"
+            level = "-O2" if self.level in ("-O1", "-O3") or (
+                self.aim == "roll" and self.level == "-Os") else "-O0"
             ours = [self.opt(self.passes, "after.ll", "-pass-remarks-output=remarks.yaml")]
             return [*self.prepare(build), *([] if stock else ours),
                     [*self.compiler, level, "-c", "stock.ll" if stock else "after.ll", *output]]

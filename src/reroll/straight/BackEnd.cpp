@@ -1,0 +1,120 @@
+#include "reroll/straight/BackEnd.h"
+
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/OptBisect.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Object/ObjectFile.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace nestfold::straight {
+
+/// Other back ends need options that the IR does not hold.
+static const Target *targetOf(const Module &M) {
+  const Triple &T = M.getTargetTriple();
+  if (!T.isOSBinFormatELF() || M.getDataLayoutStr().empty() ||
+      !(T.isARM() || T.isThumb() || T.isAArch64() || T.isRISCV() || T.isX86()))
+    return nullptr;
+  std::string Unknown;
+  const Target *Found = TargetRegistry::lookupTarget(T, Unknown);
+  return Found && Found->hasTargetMachine() && Found->hasMCAsmBackend() &&
+                 Found->hasMCAsmParser()
+             ? Found
+             : nullptr;
+}
+
+bool hasBackEnd(const Function &F) { return targetOf(*F.getParent()); }
+
+static std::unique_ptr<TargetMachine> machineFor(const Function &F) {
+  const Module &M = *F.getParent();
+  TargetOptions Options;
+  // Padding between functions would blur the comparison.
+  Options.FunctionSections = Options.DataSections = true;
+  if (auto *ABI = dyn_cast_or_null<MDString>(M.getModuleFlag("target-abi")))
+    Options.MCOptions.ABIName = ABI->getString();
+  return std::unique_ptr<TargetMachine>(targetOf(M)->createTargetMachine(
+      M.getTargetTriple(), F.getFnAttribute("target-cpu").getValueAsString(),
+      F.getFnAttribute("target-features").getValueAsString(), Options,
+      M.getPICLevel() == PICLevel::NotPIC ? Reloc::Static : Reloc::PIC_,
+      M.getCodeModel()));
+}
+
+static void optimize(Module &M, TargetMachine &Machine, bool ForMinSize) {
+  // As clang tunes it.
+  PipelineTuningOptions Tuning;
+  Tuning.SLPVectorization = true;
+  Tuning.LoopVectorization = !ForMinSize;
+  PassBuilder Builder(&Machine, Tuning);
+  LoopAnalysisManager Loops;
+  FunctionAnalysisManager Functions;
+  CGSCCAnalysisManager Cycles;
+  ModuleAnalysisManager Modules;
+  Builder.registerModuleAnalyses(Modules);
+  Builder.registerCGSCCAnalyses(Cycles);
+  Builder.registerFunctionAnalyses(Functions);
+  Builder.registerLoopAnalyses(Loops);
+  Builder.crossRegisterProxies(Loops, Functions, Cycles, Modules);
+  Builder
+      .buildPerModuleDefaultPipeline(ForMinSize ? OptimizationLevel::Oz
+                                                : OptimizationLevel::Os)
+      .run(M, Modules);
+}
+
+static std::optional<Footprint> footprintOf(StringRef Object) {
+  auto File = expectedToOptional(
+      object::ObjectFile::createObjectFile(MemoryBufferRef(Object, "trial")));
+  if (!File)
+    return std::nullopt;
+  Footprint Found;
+  for (const object::SectionRef &Section : (*File)->sections()) {
+    StringRef Name = expectedToOptional(Section.getName()).value_or("");
+    if ((Section.isBerkeleyText() || Section.isBerkeleyData()) &&
+        Name != ".eh_frame" && !Name.starts_with(".ARM.ex"))
+      Found.Bytes += int(Section.getSize());
+  }
+  for (const object::SymbolRef &Symbol : (*File)->symbols())
+    if (expectedToOptional(Symbol.getFlags()).value_or(0) &
+        object::SymbolRef::SF_Undefined)
+      Found.Needs.emplace(expectedToOptional(Symbol.getName()).value_or(""));
+  return Found;
+}
+
+std::optional<Footprint> compile(StringRef Bitcode, const Function &Like,
+                                 bool Optimize) {
+  // The user's opt-bisect counts only the passes of the real compilation.
+  OptPassGate Open;
+  LLVMContext Context;
+  Context.setOptPassGate(Open);
+  bool Failed = false;
+  Context.setDiagnosticHandlerCallBack(
+      [](const DiagnosticInfo *Info, void *Flag) {
+        *static_cast<bool *>(Flag) |= Info->getSeverity() == DS_Error;
+      },
+      &Failed);
+  std::unique_ptr<TargetMachine> Machine = machineFor(Like);
+  auto M = expectedToOptional(
+      parseBitcodeFile(MemoryBufferRef(Bitcode, "trial"), Context));
+  if (!M || !Machine || !Machine->isCompatibleDataLayout((*M)->getDataLayout()))
+    return std::nullopt;
+  if (Optimize)
+    optimize(**M, *Machine, Like.hasMinSize());
+
+  SmallString<0> Object;
+  raw_svector_ostream Stream(Object);
+  legacy::PassManager Passes;
+  Passes.add(new TargetLibraryInfoWrapperPass((*M)->getTargetTriple()));
+  Passes.add(
+      createTargetTransformInfoWrapperPass(Machine->getTargetIRAnalysis()));
+  if (Machine->addPassesToEmitFile(Passes, Stream, nullptr,
+                                   CodeGenFileType::ObjectFile))
+    return std::nullopt;
+  Passes.run(**M);
+  return Failed ? std::nullopt : footprintOf(Object);
+}
+
+} // namespace nestfold::straight

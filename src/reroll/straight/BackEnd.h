@@ -1,0 +1,34 @@
+#ifndef NESTFOLD_REROLL_STRAIGHT_BACKEND_H
+#define NESTFOLD_REROLL_STRAIGHT_BACKEND_H
+
+#include "llvm/ADT/StringRef.h"
+
+#include <optional>
+#include <set>
+#include <string>
+
+namespace llvm {
+class Function;
+} // namespace llvm
+
+namespace nestfold::straight {
+
+struct Footprint {
+  /// Code and initialised data.
+  int Bytes = 0;
+  /// The undefined symbols.
+  std::set<std::string> Needs;
+};
+
+/// Whether the host can write an object file for the target of \p F.
+bool hasBackEnd(const llvm::Function &F);
+
+/// Compiles a module in memory, for the processor and the level of \p Like. It
+/// has a context of its own, so the user sees none of its diagnostics. Fails if
+/// one is an error.
+std::optional<Footprint> compile(llvm::StringRef Bitcode,
+                                 const llvm::Function &Like, bool Optimize);
+
+} // namespace nestfold::straight
+
+#endif

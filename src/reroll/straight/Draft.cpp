@@ -1,0 +1,55 @@
+#include "reroll/straight/Draft.h"
+
+#include "form/LoopMarks.h"
+
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace nestfold::straight {
+
+void moveBody(Function &From, Function &To) {
+  for (BasicBlock &Block : To)
+    Block.dropAllReferences();
+  To.erase(To.begin(), To.end());
+  To.splice(To.end(), &From);
+  for (auto [Old, New] : zip(From.args(), To.args()))
+    Old.replaceAllUsesWith(&New);
+}
+
+Draft::Draft(Function &Original, FunctionAnalysisManager &Analyses)
+    : Original(Original), Analyses(Analyses),
+      Body(Function::Create(
+          Original.getFunctionType(), GlobalValue::ExternalLinkage,
+          Original.getAddressSpace(), "nestfold.draft", Original.getParent())) {
+  Body->copyAttributesFrom(&Original);
+  markGenerated(*Body);
+  // Debug locations keep the original's scopes, to which the blocks return.
+  ValueToValueMapTy Copies;
+  for (auto [Old, New] : zip(Original.args(), Body->args()))
+    Copies[&Old] = &New;
+  SmallVector<BasicBlock *> Blocks;
+  for (const BasicBlock &Block : Original)
+    Copies[&Block] = Blocks.emplace_back(
+        CloneBasicBlock(&Block, Copies, "", Body, nullptr, /*MapAtoms=*/false));
+  remapInstructionsInBlocks(Blocks, Copies);
+  DenseMap<DIAssignID *, DIAssignID *> Assignments;
+  for (Instruction &I : instructions(Body))
+    at::remapAssignID(Assignments, I);
+}
+
+Draft::~Draft() {
+  Analyses.clear(*Body, Body->getName());
+  Body->eraseFromParent();
+  // A later table may hold the addresses of earlier ones.
+  for (GlobalVariable *Table : reverse(Rolled.Tables)) {
+    Table->removeDeadConstantUsers();
+    if (Table->use_empty())
+      Table->eraseFromParent();
+  }
+}
+
+} // namespace nestfold::straight

@@ -1,0 +1,208 @@
+#include "reroll/straight/Regularize.h"
+
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/InstructionSimplify.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
+
+using namespace llvm;
+
+namespace nestfold::straight {
+
+static void joinBlocks(Function &F) {
+  for (BasicBlock &Block : make_early_inc_range(F))
+    MergeBlockIntoPredecessor(&Block);
+}
+
+static bool holdsOneType(const AllocaInst &Slot) {
+  return Slot.getAllocatedType()->isSingleValueType() &&
+         all_of(Slot.users(), [&](const User *U) {
+           return !isa<LoadInst, StoreInst>(U) ||
+                  getLoadStoreType(U) == Slot.getAllocatedType();
+         });
+}
+
+void promoteVariables(Function &F) {
+  SmallVector<AllocaInst *> Variables;
+  for (Instruction &I : F.getEntryBlock())
+    if (auto *Slot = dyn_cast<AllocaInst>(&I);
+        Slot && isAllocaPromotable(Slot) && holdsOneType(*Slot))
+      Variables.push_back(Slot);
+  // A phi with an undefined input would be omitted, and only in the first copy.
+  SmallVector<Instruction *> Starts;
+  for (AllocaInst *Slot : Variables) {
+    IRBuilder<> B(Slot->getNextNode());
+    Starts.push_back(
+        B.Insert(new FreezeInst(PoisonValue::get(Slot->getAllocatedType()))));
+    B.CreateStore(Starts.back(), Slot);
+  }
+  DominatorTree Dominators(F);
+  PromoteMemToReg(Variables, Dominators);
+  for (Instruction *Start : Starts) {
+    Start->replaceAllUsesWith(UndefValue::get(Start->getType()));
+    Start->eraseFromParent();
+  }
+  removeUnreachableBlocks(F);
+  joinBlocks(F);
+}
+
+static bool continuesChain(const Instruction &I) {
+  return I.hasOneUse() && I.user_back()->getOpcode() == I.getOpcode();
+}
+
+/// Whether \p I is an integer operation that joins the first two terms of a
+/// chain, and those are alike.
+static bool startsChain(const Instruction &I) {
+  if (!isa<BinaryOperator>(I) || !I.getType()->isIntegerTy() ||
+      !I.isAssociative() || !continuesChain(I))
+    return false;
+  return all_of(I.operands(), [&](const Value *V) {
+    const auto *Term = dyn_cast<Instruction>(V);
+    return Term && Term->hasOneUse() && Term->getParent() == I.getParent() &&
+           !isa<PHINode>(Term) && Term->getOpcode() != I.getOpcode() &&
+           Term->getValueID() == I.getOperand(0)->getValueID();
+  });
+}
+
+void completeChains(Function &F) {
+  for (Instruction &I : instructions(F)) {
+    if (!startsChain(I))
+      continue;
+    // Shorter chains are no runs, and more often parts of a copy.
+    if (!continuesChain(*I.user_back()))
+      continue;
+    auto *A = cast<Instruction>(I.getOperand(0));
+    auto *B = cast<Instruction>(I.getOperand(1));
+    Instruction *Term = A->comesBefore(B) ? A : B;
+    Instruction *Head = I.clone();
+    Head->setOperand(0, ConstantExpr::getIdentity(&I, I.getType()));
+    Head->setOperand(1, Term);
+    Head->insertAfter(Term->getIterator());
+    I.replaceUsesOfWith(Term, Head);
+  }
+}
+
+namespace {
+
+/// Orders a range of plain loads, plain stores and computations. The stores
+/// keep their order, and nothing moves above one.
+class Sinker {
+public:
+  explicit Sinker(AAResults &AA) : AA(AA) {}
+
+  void add(Instruction &I);
+  /// Puts the range before \p End, and returns whether its order is new.
+  bool finish(Instruction &End);
+
+private:
+  void place(Instruction &Root);
+
+  AAResults &AA;
+  SmallVector<Instruction *> Old, New;
+  SmallPtrSet<Instruction *, 32> Waiting;
+  SmallVector<LoadInst *> Loads;
+};
+
+} // namespace
+
+/// Each waiting load costs a query at each store.
+constexpr unsigned MostWaitingLoads = 64;
+
+void Sinker::place(Instruction &Root) {
+  SmallVector<Instruction *> Stack = {&Root};
+  while (!Stack.empty()) {
+    Instruction *I = Stack.back(), *Next = nullptr;
+    // The rest of a chain goes before the term that joins it.
+    for (Value *V : I->operands())
+      if (auto *Input = dyn_cast<Instruction>(V);
+          Waiting.contains(Input) &&
+          (!Next || (Input->getOpcode() == I->getOpcode() &&
+                     Next->getOpcode() != I->getOpcode())))
+        Next = Input;
+    if (Next) {
+      Stack.push_back(Next);
+    } else if (Waiting.erase(Stack.pop_back_val())) {
+      New.push_back(I);
+    }
+  }
+}
+
+void Sinker::add(Instruction &I) {
+  Old.push_back(&I);
+  Waiting.insert(&I);
+  if (auto *Load = dyn_cast<LoadInst>(&I))
+    Loads.push_back(Load);
+  auto *Store = dyn_cast<StoreInst>(&I);
+  if (!Store)
+    return;
+  if (auto *Stored = dyn_cast<Instruction>(Store->getValueOperand());
+      Waiting.contains(Stored))
+    place(*Stored);
+  erase_if(Loads, [&](LoadInst *Load) { return !Waiting.contains(Load); });
+  // Only addresses tell accesses apart.
+  MemoryLocation Written = MemoryLocation::get(Store).getWithoutAATags();
+  for (LoadInst *Load : Loads)
+    if (Loads.size() > MostWaitingLoads ||
+        !AA.isNoAlias(Written, MemoryLocation::get(Load).getWithoutAATags()))
+      place(*Load);
+  place(*Store);
+}
+
+bool Sinker::finish(Instruction &End) {
+  for (Instruction *I : Old)
+    if (none_of(I->users(), [&](User *U) {
+          return Waiting.contains(cast<Instruction>(U));
+        }))
+      place(*I);
+  bool IsNew = New != Old;
+  if (IsNew)
+    for (Instruction *I : New)
+      I->moveBefore(End.getIterator());
+  Old.clear();
+  New.clear();
+  Loads.clear();
+  return IsNew;
+}
+
+static bool mayBeSunk(const Instruction &I) {
+  if (isa<LoadInst, StoreInst>(I))
+    return !I.isVolatile() && !I.isAtomic();
+  const auto *Call = dyn_cast<CallInst>(&I);
+  if (Call && (!isSafeToSpeculativelyExecute(Call) || Call->isConvergent()))
+    return false;
+  return !I.mayReadOrWriteMemory() && !I.mayHaveSideEffects() &&
+         !I.isTerminator() && !I.isEHPad() && !isa<PHINode, AllocaInst>(I);
+}
+
+bool sinkToUsers(const Facts &Known) {
+  Sinker Range(Known.AA);
+  bool Changed = false;
+  for (Instruction &I : instructions(Known.F))
+    if (mayBeSunk(I))
+      Range.add(I);
+    else
+      Changed |= Range.finish(I);
+  return Changed;
+}
+
+void tidy(Function &F) {
+  SmallVector<WeakTrackingVH> Dead;
+  for (Instruction &I : instructions(F)) {
+    if (isa<BinaryOperator, GetElementPtrInst>(I) &&
+        !I.getType()->isFPOrFPVectorTy())
+      if (Value *Simpler = simplifyInstruction(&I, F.getDataLayout()))
+        I.replaceAllUsesWith(Simpler);
+    if (isInstructionTriviallyDead(&I))
+      Dead.emplace_back(&I);
+  }
+  RecursivelyDeleteTriviallyDeadInstructionsPermissive(Dead);
+  joinBlocks(F);
+}
+
+} // namespace nestfold::straight

@@ -1,0 +1,190 @@
+#include "reroll/straight/Roll.h"
+
+#include "analysis/Eligibility.h"
+#include "form/LoopMarks.h"
+#include "reroll/straight/Draft.h"
+#include "reroll/straight/Regularize.h"
+#include "reroll/straight/Run.h"
+#include "reroll/straight/Trial.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+using namespace nestfold::straight;
+
+namespace nestfold {
+
+/// The most instructions in a function.
+constexpr unsigned LargestRolled = 100000;
+/// A smaller gain can be lost to padding, or to the machine outliner.
+constexpr int LeastSaving = 4;
+
+/// On a module where inlined code must stay as it was written.
+constexpr StringLiteral AsWrittenMark = "nestfold.as.written";
+
+namespace {
+
+class Roller {
+public:
+  Roller(Function &F, const RollRequest &Request) : F(F), Request(Request) {}
+  bool run();
+
+private:
+  std::unique_ptr<Draft> makeDraft(Gain Wanted);
+  Result<int> measureSaving(Draft &D);
+  bool adopt(Draft &D, std::optional<int> Saved);
+  bool decline(const Draft &D, const Refusal &Why);
+
+  Function &F;
+  const RollRequest &Request;
+  std::optional<Trial> Judge;
+  std::optional<Footprint> Before;
+};
+
+} // namespace
+
+std::unique_ptr<Draft> Roller::makeDraft(Gain Wanted) {
+  auto D = std::make_unique<Draft>(F, Request.Analyses);
+  bool IsSource = Request.Stage == RollStage::Source;
+  removeUnreachableBlocks(D->body());
+  if (IsSource)
+    promoteVariables(D->body());
+  D->Rolled =
+      rollRuns(Request.FactsOf(D->body()), {Wanted, IsSource, Request.Trace});
+  if (!D->Rolled.Runs.empty())
+    tidy(D->body());
+  return D;
+}
+
+Result<int> Roller::measureSaving(Draft &D) {
+  std::optional<Footprint> After =
+      Before ? Judge->measure(D.body()) : std::nullopt;
+  if (!After)
+    return refuse(Reason::Unmeasured);
+  for (StringRef Name : After->Needs)
+    if (!Before->Needs.contains(Name.str()) && !isMemoryRoutine(Name) &&
+        Name != "__nestfold_trace")
+      return refuse(Reason::LibraryCall, Name);
+  if (!Request.Force && After->Bytes + LeastSaving > Before->Bytes)
+    return refuse(Reason::NoSmaller, std::to_string(After->Bytes),
+                  std::to_string(Before->Bytes));
+  return Before->Bytes - After->Bytes;
+}
+
+bool Roller::decline(const Draft &D, const Refusal &Why) {
+  DebugLoc Where = D.Rolled.Runs.empty() ? DebugLoc() : D.Rolled.Runs[0].Where;
+  Request.Report.refused(Where, Why);
+  return false;
+}
+
+bool Roller::adopt(Draft &D, std::optional<int> Saved) {
+  if (!Request.MayRewrite())
+    return false;
+  D.adopt();
+  for (const RolledRun &R : D.Rolled.Runs) {
+    std::string Message =
+        "rolled " + std::to_string(R.Copies) + " copies into a loop";
+    if (Saved && *Saved > 0 && &R == D.Rolled.Runs.begin())
+      Message +=
+          "; the function is " + std::to_string(*Saved) + " bytes smaller";
+    Request.Report.applied(R.Where, "Rolled", Message);
+  }
+  return true;
+}
+
+/// The instructions that are worth compiling for the estimated gain. The first
+/// stage costs more, and the last gets another chance at what it leaves.
+static uint64_t trialBudget(const SearchResult &Rolled, RollStage Stage) {
+  uint64_t Estimate = 0;
+  for (const RolledRun &R : Rolled.Runs)
+    Estimate += std::max(R.Saved, 0);
+  return 100 + Estimate * (Stage == RollStage::Source ? 10 : 30);
+}
+
+bool Roller::run() {
+  std::unique_ptr<Draft> Best =
+      makeDraft(Request.Force ? Gain::Any : Gain::Likely);
+  const SearchResult &First = Best->Rolled;
+  if (First.RanOut)
+    decline(*Best, overBudget("the search for copies", First.Budget));
+  if (First.Runs.empty())
+    return false;
+  // Before inlining, a callee may yet need a constant, so even force is tried.
+  if (Request.Force && Request.Stage == RollStage::Optimized)
+    return adopt(*Best, std::nullopt);
+
+  Judge.emplace(F, Request.Stage == RollStage::Optimized);
+  uint64_t Budget = trialBudget(First, Request.Stage);
+  if (!Request.Force && Judge->size() > Budget)
+    return decline(*Best,
+                   overBudget("the code to measure for this gain", Budget));
+  Before = Judge->measure(F);
+  Result<int> Saved = measureSaving(*Best);
+  auto IsClear = [](const RolledRun &R) { return R.Rating == Gain::Clear; };
+  if (!Request.Force && any_of(First.Runs, IsClear) &&
+      !all_of(First.Runs, IsClear)) {
+    std::unique_ptr<Draft> Fewer = makeDraft(Gain::Clear);
+    if (Result<int> Other = measureSaving(*Fewer);
+        Other && (!Saved || *Other >= *Saved))
+      return adopt(*Fewer, *Other);
+  }
+  return Saved ? adopt(*Best, *Saved) : decline(*Best, Saved.refusal());
+}
+
+/// Inside a loop, the x86 back end may turn a selection into a branch, which
+/// constant-time code must not get.
+static bool keepSelections(const LoopInfo &Loops) {
+  bool Changed = false;
+  for (const Loop *L : Loops.getLoopsInPreorder())
+    if (findOptionMDForLoop(L, RolledMark))
+      for (BasicBlock *Block : L->blocks())
+        for (Instruction &I : *Block)
+          if (isa<SelectInst>(I)) {
+            I.setMetadata(LLVMContext::MD_unpredictable,
+                          MDBuilder(I.getContext()).createUnpredictable());
+            Changed = true;
+          }
+  return Changed;
+}
+
+static bool mayRoll(Function &F, const RollRequest &Request) {
+  if (F.isPresplitCoroutine() || F.hasFnAttribute(Attribute::Naked) ||
+      any_of(F, [](BasicBlock &Block) { return Block.hasAddressTaken(); }))
+    return false;
+  bool IsMeasured = !Request.Force || Request.Stage == RollStage::Source;
+  if (IsMeasured && !hasBackEnd(F))
+    return false;
+  // A trial shows whether a multiplication has become a call.
+  if (std::optional<Refusal> Why = whyIneligible(F);
+      Why && !(IsMeasured && Why->Why == Reason::LibraryCall))
+    return false;
+  if (F.getInstructionCount() <= LargestRolled)
+    return true;
+  Request.Report.refused(nullptr,
+                         overBudget("the size of the function", LargestRolled));
+  return false;
+}
+
+bool rollStraightCode(Function &F, const RollRequest &Request) {
+  auto Loops = [&]() -> LoopInfo & {
+    return Request.Analyses.getResult<LoopAnalysis>(F);
+  };
+  bool IsOff = isOptedOut(F);
+  if (Request.Stage == RollStage::Source) {
+    // Once it is inlined or unrolled, such code bears no mark of its own.
+    if (IsOff || any_of(Loops().getLoopsInPreorder(),
+                        [](const Loop *L) { return hasTransformPragma(*L); }))
+      F.getParent()->getOrInsertNamedMetadata(AsWrittenMark);
+    return !IsOff && mayRoll(F, Request) && Roller(F, Request).run();
+  }
+  bool Changed = !IsOff && !F.getParent()->getNamedMetadata(AsWrittenMark) &&
+                 mayRoll(F, Request) && Roller(F, Request).run();
+  if (Changed)
+    Request.Analyses.invalidate(F, PreservedAnalyses::none());
+  return keepSelections(Loops()) || Changed;
+}
+
+} // namespace nestfold

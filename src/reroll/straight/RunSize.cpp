@@ -1,0 +1,75 @@
+#include "reroll/straight/RunSize.h"
+
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace nestfold::straight {
+
+static int bytesOf(const Instruction &I) {
+  if (isa<PHINode, TruncInst, BitCastInst, FreezeInst, PtrToIntInst,
+          IntToPtrInst, UnreachableInst>(I) ||
+      I.isLifetimeStartOrEnd() || I.isDroppable())
+    return 0;
+  if (isa<ZExtInst, SExtInst, GetElementPtrInst>(I))
+    return 1;
+  if (const auto *Branch = dyn_cast<BranchInst>(&I))
+    return Branch->isConditional() ? 2 : 0;
+  if (const auto *Call = dyn_cast<CallInst>(&I);
+      Call && (!Call->getIntrinsicID() || isa<MemIntrinsic>(Call)))
+    return 4 + 2 * int(Call->arg_size());
+  Type *Ty = isa<StoreInst>(I) ? I.getOperand(0)->getType() : I.getType();
+  if (Ty->isFPOrFPVectorTy())
+    return 4;
+  return Ty->getScalarSizeInBits() > I.getDataLayout().getPointerSizeInBits()
+             ? 4
+             : 3;
+}
+
+int bytesOfSteps(const Listing &Code, unsigned Begin, unsigned End) {
+  int Bytes = 0;
+  for (unsigned At = Begin; At < End; ++At)
+    Bytes += bytesOf(Code[At]);
+  return Bytes;
+}
+
+/// What a copy spends on a constant of its own that no immediate holds.
+static int bytesOfLiteral(const Series &Rule, const DataLayout &DL) {
+  if (Rule.Kind != Series::Table)
+    return 0;
+  int Entry = DL.getTypeAllocSize(Rule.Entries[0]->getType()).getFixedValue();
+  return Entry < 2 ? 0 : Entry;
+}
+
+int bytesSaved(const Run &R, const Listing &Code) {
+  const Window &Where = R.Where;
+  const DataLayout &DL = Code[0].getDataLayout();
+  int Saved = bytesOfSteps(Code, Where.position(1, 0), Where.end()) - LoopBytes;
+  for (const Run::Statement &Step : R.Statements) {
+    for (const Operand *Input : Step.Inputs) {
+      if (!Input || !Input->Rule)
+        continue;
+      Saved += bytesOfLiteral(*Input->Rule, DL) * int(Where.Copies);
+      // A stored constant passes through a register.
+      if (isa<StoreInst>(Code[Where.Begin + (&Step - R.Statements.data())]))
+        Saved += 2 * int(Where.Copies);
+    }
+    for (const Operand *Passed : make_second_range(Step.Exits))
+      Saved += Passed->Rule ? 4 * int(Where.Copies) : 0;
+  }
+  for (const Operand &Op : R.Operands) {
+    if (Op.Rule)
+      Saved -= Op.Rule->bytes(DL);
+    else if (Op.Kind == Operand::Carried)
+      Saved -= Op.Age > 1 || isa<PoisonValue>(Op.Fixed) ? 4 : 1;
+  }
+  return Saved;
+}
+
+Gain rate(int Saved, const Listing &Code, unsigned Begin, unsigned End) {
+  if (Saved >= 24 && 3 * Saved >= bytesOfSteps(Code, Begin, End))
+    return Gain::Clear;
+  return Saved >= 4 ? Gain::Likely : Gain::Any;
+}
+
+} // namespace nestfold::straight

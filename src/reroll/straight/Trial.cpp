@@ -1,0 +1,150 @@
+#include "reroll/straight/Trial.h"
+
+#include "form/LoopMarks.h"
+#include "reroll/straight/Draft.h"
+
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace nestfold::straight {
+
+/// The instructions of the callers in a trial, and of all neighbours.
+constexpr unsigned CallerBudget = 2000, NeighbourBudget = 6000;
+/// A larger function, as the front end writes it, seldom vanishes when inlined.
+constexpr unsigned LargestInlined = 300;
+
+static bool mayBeInlined(const Function &F) {
+  return F.hasFnAttribute(Attribute::AlwaysInline) ||
+         (!F.isDeclaration() && !F.hasFnAttribute(Attribute::NoInline) &&
+          F.getInstructionCount() <= LargestInlined);
+}
+
+Trial::Trial(Function &F, bool IsOptimized) : F(F), IsOptimized(IsOptimized) {
+  Functions.insert(&F);
+  if (IsOptimized)
+    return;
+  addCallers();
+  addCallees();
+}
+
+unsigned Trial::size() const { return F.getInstructionCount() + Size; }
+
+/// A caller may pass constants that make the copies vanish.
+void Trial::addCallers() {
+  for (unsigned Next = 0; Next < Functions.size(); ++Next) {
+    const Function &Callee = *Functions[Next];
+    if (Next ? !Callee.isDiscardableIfUnused() || !mayBeInlined(Callee)
+             : !Callee.isDiscardableIfUnused() && !mayBeInlined(Callee))
+      continue;
+    for (const User *U : Callee.users()) {
+      const auto *Call = dyn_cast<CallBase>(U);
+      const Function *Caller = Call ? Call->getFunction() : nullptr;
+      if (!Caller || isGenerated(*Caller) || Functions.contains(Caller))
+        continue;
+      unsigned Added = Caller->getInstructionCount();
+      if (Size + Added > CallerBudget) {
+        // Nothing would show what a small function does to its callers.
+        if (!Next && mayBeInlined(F) && any_of(Call->args(), IsaPred<Constant>))
+          Size = NeighbourBudget + 1;
+        return;
+      }
+      Size += Added;
+      Functions.insert(Caller);
+    }
+  }
+}
+
+void Trial::addCallees() {
+  for (unsigned Next = 0; Next < Functions.size() && Size <= NeighbourBudget;
+       ++Next)
+    for (const Instruction &I : instructions(*Functions[Next]))
+      if (const auto *Call = dyn_cast<CallBase>(&I))
+        if (const Function *Callee = Call->getCalledFunction();
+            Callee && !Functions.contains(Callee) && !Callee->isDeclaration() &&
+            mayBeInlined(*Callee)) {
+          Functions.insert(Callee);
+          Size += Callee->getInstructionCount();
+        }
+}
+
+/// Whether \p Holds for some user of \p C, or of a constant made from it. It is
+/// given the user's function, or null for a global.
+static bool anyUser(const Constant &C,
+                    function_ref<bool(const Function *)> Holds) {
+  return any_of(C.users(), [&](const User *U) {
+    if (const auto *I = dyn_cast<Instruction>(U))
+      return Holds(I->getFunction());
+    return isa<GlobalValue>(U) ? Holds(nullptr)
+                               : anyUser(*cast<Constant>(U), Holds);
+  });
+}
+
+bool Trial::isUsedElsewhere(const GlobalValue &Global) const {
+  return anyUser(Global, [&](const Function *User) {
+    return !User || !(Functions.contains(User) || isGenerated(*User));
+  });
+}
+
+/// Leaves of a module what a trial needs, with the same definitions emitted
+/// whichever body it holds.
+static void trim(Module &M) {
+  StripDebugInfo(M);
+  M.setModuleInlineAsm("");
+  for (GlobalIFunc &Indirect : make_early_inc_range(M.ifuncs()))
+    if (Indirect.use_empty())
+      Indirect.eraseFromParent();
+  for (GlobalObject &Global : make_early_inc_range(M.global_objects()))
+    if (Global.isDeclaration() && Global.use_empty())
+      Global.eraseFromParent();
+}
+
+std::optional<Footprint> Trial::measure(Function &Body) const {
+  if (Size > NeighbourBudget)
+    return std::nullopt;
+  SmallVector<const GlobalValue *> Defined(Functions.begin(), Functions.end());
+  for (const GlobalVariable &Variable : F.getParent()->globals())
+    if (Variable.hasInitializer() && anyUser(Variable, [&](auto *User) {
+          return User == &Body || Functions.contains(User);
+        }))
+      Defined.push_back(&Variable);
+  SmallPtrSet<const GlobalValue *, 16> Kept(from_range, Defined);
+  Kept.insert(&Body);
+  ValueToValueMapTy Copies;
+  std::unique_ptr<Module> M =
+      CloneModule(*F.getParent(), Copies,
+                  [&](const GlobalValue *G) { return Kept.contains(G); });
+  if (&Body != &F) {
+    auto &Copy = *cast<Function>(Copies[&Body]);
+    moveBody(Copy, *cast<Function>(Copies[&F]));
+    Copy.eraseFromParent();
+  }
+  for (const GlobalValue *Global : Defined) {
+    auto &Copy = *cast<GlobalObject>(Copies[Global]);
+    Copy.setComdat(nullptr);
+    if (IsOptimized || Global->use_empty() || isUsedElsewhere(*Global))
+      if (Global->isDiscardableIfUnused())
+        Copy.setLinkage(GlobalValue::ExternalLinkage);
+  }
+  trim(*M);
+  if (verifyModule(*M))
+    return std::nullopt;
+  SmallString<0> Bitcode;
+  raw_svector_ostream Stream(Bitcode);
+  WriteBitcodeToFile(*M, Stream, /*ShouldPreserveUseListOrder=*/true);
+  std::optional<Footprint> Found = compile(Bitcode, F, !IsOptimized);
+  // What the real module defines is no new need.
+  if (Found)
+    std::erase_if(Found->Needs, [&](const std::string &Name) {
+      const GlobalValue *Own = F.getParent()->getNamedValue(Name);
+      return Own && !Own->isDeclaration();
+    });
+  return Found;
+}
+
+} // namespace nestfold::straight
