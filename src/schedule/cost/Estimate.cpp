@@ -232,14 +232,14 @@ void Estimate::Pricer::run() {
   }
   visit(0);
 
-  // LLVM's vector loop has a copy for each interleaved part, and an epilogue.
-  constexpr double BytesPerIssue = 6;
-  for (const Cost &Each : Into.Costs)
-    Into.CodeBytes +=
-        BytesPerIssue * (Each.Body.Issues + 2 * Each.Entry.Issues +
-                         (Each.InVectors ? Each.InVectors->Step.Issues *
-                                               (Target.VectorizerInterleave + 3)
-                                         : 0));
+  // LLVM's vector loop has an epilogue, and if it is small, a copy for each
+  // interleaved part.
+  constexpr double BytesPerIssue = 6, SmallLoop = 20;
+  for (const Cost &Each : Into.Costs) {
+    double Step = Each.InVectors ? Each.InVectors->Step.Issues : 0;
+    Into.CodeBytes += BytesPerIssue * (Each.Body.Issues + 2 * Each.Entry.Issues + 2 * Step +
+                                       std::min(Step, SmallLoop) * (Target.VectorizerInterleave + 1));
+  }
 }
 
 Estimate::Estimate(const Kernel &K, const Machine &Target, BlockRef Lowered)

@@ -109,7 +109,7 @@ Work Prices::ofOperation(const Expr &E, unsigned Lanes) const {
       (isFloat(E) || !InVectors)) {
     double Bits = double(E.Ty->getScalarSizeInBits()) * Lanes * laneCount(E.Ty);
     return {.Vector = Registers,
-            .Blocking = Each.Work * std::max(Bits / 128, 1.0),
+            .Blocking = Each.Work * (1 + std::max(Bits / 128, 1.0)) / 2,
             .Issues = Registers};
   }
   if (is_contained<unsigned>(

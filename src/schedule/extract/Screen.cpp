@@ -45,6 +45,9 @@ bool mayGainAlone(const Loop &L) {
   bool Calls = false, Compares = false;
   for (const BasicBlock *Block : L.blocks())
     for (const Instruction &I : *Block) {
+      // That is for nestfold-unswitch.
+      if (isa<SwitchInst>(I))
+        return false;
       const auto *Call = dyn_cast<CallBase>(&I);
       Intrinsic::ID Which = Call ? Call->getIntrinsicID() : 0;
       if (I.getOpcode() == Instruction::FDiv || Which == Intrinsic::sqrt)

@@ -55,9 +55,11 @@ public:
   /// all that it depends on.
   SmallVector<unsigned> groups() const;
 
-  SmallVector<Statement, 0> All;
+  size_t countSerial() const { return Serial.count(); }
 
 private:
+  SmallVector<Statement, 0> All;
+
   bool inCycle(size_t A, size_t B) const { return Reaches[A][B] && Reaches[B][A]; }
 
   /// By any path, and directly from one iteration to another.
@@ -142,7 +144,21 @@ void splitOffSerialWork(const Site &At) {
     else
       ++Number;
   }
-  SmallVector<unsigned> Groups = P ? Graph(P, P.pathTo(Hot)).groups() : SmallVector<unsigned>();
+  if (!P)
+    return;
+  // The arms of a condition may stand in either order, and one may make a cycle.
+  Graph Order(P, P.pathTo(Hot));
+  for (unsigned Child : seq<unsigned>(P.loop(Hot)->Body.size())) {
+    Plan Swapped = P;
+    swapArms(Swapped, Hot, Child);
+    if (!Swapped)
+      continue;
+    if (Graph Other(Swapped, Swapped.pathTo(Hot)); Other.countSerial() < Order.countSerial()) {
+      Order = std::move(Other);
+      P = std::move(Swapped);
+    }
+  }
+  SmallVector<unsigned> Groups = Order.groups();
   if (all_equal(Groups) || all_of(Groups, [](unsigned Group) { return Group % 2; }))
     return;
 

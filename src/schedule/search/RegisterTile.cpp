@@ -287,7 +287,8 @@ static void tileBand(const Site &At, ArrayRef<const For *> Band, TileLoops In) {
     // Nothing is gained by leaving out just what stands around the hot loop.
     if (HasAll && size_t(count_if(Chosen, IsHot)) == At.Body.size())
       continue;
-    if (!all_of(ArrayRef{In.Lanes, In.Rows}, [&](const For *L) {
+    if (any_of(Chosen, [](const Statement &S) { return S.KeepsOrder; }) ||
+        !all_of(ArrayRef{In.Lanes, In.Rows}, [&](const For *L) {
           return !L || canRunInStep(At, *L, Chosen, At.depthOf(Last) + 1);
         }))
       continue;

@@ -132,6 +132,23 @@ static void markIndependentLoops(Candidate &C) {
   }
 }
 
+/// A parameter that is no size, and a value that a condition compares it with.
+using Mode = std::pair<const Symbol *, int64_t>;
+
+static SmallVector<Mode> modesOf(const Kernel &K, const SizeSpace &Space) {
+  constexpr size_t MaxModes = 8;
+  SmallVector<Mode> All;
+  for (const Statement &S : statementsOf(K.Original))
+    for (Constraints Known = domainOf(S.Around); const Polynomial &P : Known) {
+      Mode Case((P - P.constantTerm()).asSymbol(), -P.constantTerm());
+      if (is_contained(K.Parameters, Case.first) && is_contained(Known, -P) && All.size() < MaxModes &&
+          !is_contained(All, Case) &&
+          none_of(Space.axes(), [&](auto &Axis) { return Axis.Trips.mentions(*Case.first); }))
+        All.push_back(Case);
+    }
+  return All;
+}
+
 namespace {
 
 /// Chooses among the best plans, from the last version to the first, so that
@@ -142,10 +159,10 @@ public:
           const Circumstances &Given, const Limits &Allowed,
           const Candidate &Original)
       : K(K), Target(Target), Space(Space), Given(Given), Allowed(Allowed),
-        Original(Original) {}
+        Original(Original), Modes(modesOf(K, Space)) {}
 
   /// The least that \p C gains over \p Rival, whatever the conditions on data
-  /// do.
+  /// do, and in any mode.
   double gainOf(const Candidate &C, Sizes In,
                 function_ref<double(const Sizes &)> Rival) const;
   double cyclesOf(const Candidate &C, const Sizes &In) const;
@@ -168,6 +185,7 @@ private:
   const Limits &Allowed;
   const Candidate &Original;
   SmallVector<Territory, 0> Territories;
+  SmallVector<Mode> Modes;
 };
 
 } // namespace
@@ -191,12 +209,21 @@ double Chooser::cyclesSoFar(const Sizes &In) const {
 
 double Chooser::gainOf(const Candidate &C, Sizes In,
                        function_ref<double(const Sizes &)> Rival) const {
+  auto InEachMode = [&] {
+    double Least = Rival(In) / cyclesOf(C, In);
+    for (auto [Parameter, Value] : Modes) {
+      Sizes Other = In;
+      Other.set(*Parameter, double(Value));
+      Least = std::min(Least, Rival(Other) / cyclesOf(C, Other));
+    }
+    return Least;
+  };
   if (!Original.Cost->dependsOnData() && !C.Cost->dependsOnData())
-    return Rival(In) / cyclesOf(C, In);
+    return InEachMode();
   double Least = std::numeric_limits<double>::infinity();
   for (double Odds : {Regions::Odds.front(), Regions::Odds.back()}) {
     In.Taken = Odds;
-    Least = std::min(Least, Rival(In) / cyclesOf(C, In));
+    Least = std::min(Least, InEachMode());
   }
   return Least;
 }

@@ -111,6 +111,8 @@ static bool takeStep(Plan &P, StringRef Name, Operands Read) {
                 tuple{Read.loop(), Read.kind(), Read.number(), Read.number()});
   if (Name == "bind")
     return Take(bind, tuple{Read.loop(), Read.number(), Read.number()});
+  if (Name == "swapArms")
+    return Take(swapArms, tuple{Read.loop(), Read.number()});
   if (Name == "skipIdle")
     return Take(skipIdle, tuple{Read.loop()});
   if (Name == "parallelize")

@@ -78,6 +78,10 @@ void parallelize(Plan &P, Variable Loop, unsigned Runs, const Polynomial &Surplu
 ///   s = s + x/y    =>    alloc t; t = x/y; s = s + t
 void bind(Plan &P, Variable Loop, unsigned Statement, unsigned Part);
 
+/// Exchanges node number \p Child of \p Loop and the next, which are the two arms
+/// of one condition on data.
+void swapArms(Plan &P, Variable Loop, unsigned Child);
+
 /// Runs \p Loop, which only selects new values for scalars, just if one of its
 /// iterations would change them as they stand at its start. That test has no
 /// recurrence, and so runs in vectors.

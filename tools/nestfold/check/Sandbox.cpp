@@ -1,5 +1,7 @@
 #include "check/Sandbox.h"
 
+#include "check/Hosts.h"
+
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
 
@@ -47,6 +49,8 @@ static void restrict(int Resource, rlim_t Limit) {
   Function *After = Change.After->IR->getFunction(Name);
   if (!After || After->isDeclaration())
     answer(Pipe, {Verdict::Unchecked, "the new module does not define it"});
+  for (const auto &Each : {Change.Before, Change.After})
+    imitateHost(*Each->IR, Change.Host);
   answer(Pipe,
          search(*Change.Before->IR->getFunction(Name), *After, Seed, Effort));
 }
