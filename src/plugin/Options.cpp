@@ -43,6 +43,9 @@ cl::opt<std::string>
     Snapshots("nestfold-snapshots", cl::cat(Category), cl::Hidden,
               cl::value_desc("directory"),
               cl::desc("Save each rewritten function, before and after"));
+cl::opt<bool> EnableFortran("nestfold-enable-fortran", cl::cat(Category),
+                            cl::init(true),
+                            cl::desc("Simplify Fortran's array statements"));
 cl::opt<bool> EnableReroll("nestfold-enable-reroll", cl::cat(Category),
                            cl::init(true), cl::desc("Reroll unrolled loops"));
 cl::opt<bool> EnableSchedule("nestfold-enable-schedule", cl::cat(Category),

@@ -16,6 +16,7 @@ extern llvm::cl::opt<bool> Verify;
 extern llvm::cl::opt<bool> Trace;
 extern llvm::cl::opt<std::string> Snapshots;
 extern llvm::cl::opt<bool> SplitBackedge;
+extern llvm::cl::opt<bool> EnableFortran;
 extern llvm::cl::opt<bool> EnableReroll;
 extern llvm::cl::opt<bool> EnableSchedule;
 extern llvm::cl::opt<bool> EnableUnswitch;

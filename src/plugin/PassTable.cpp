@@ -2,6 +2,7 @@
 
 #include "flatten/Flatten.h"
 #include "form/Canonicalize.h"
+#include "fortran/ArraySyntax.h"
 #include "loadpre/LoadPre.h"
 #include "plugin/Options.h"
 #include "reroll/Reroll.h"
@@ -77,6 +78,9 @@ static constexpr PassEntry Table[] = {
     // Every pass establishes the form first, so this one has only to report.
     {"nestfold-canon", "not simplified", Stage::OnRequest, nullptr,
      withoutParameters<reportLoopsWithoutForm>},
+    {"nestfold-fortran", "array statement not simplified", Stage::AfterFrontEnd,
+     &options::EnableFortran, withoutParameters<simplifyArraySyntax>,
+     hasArraySyntax},
     {"nestfold-reroll", "not rerolled", Stage::BeforeVectorizer,
      &options::EnableReroll, withoutParameters<rerollLoops>},
     {"nestfold-schedule", "not reordered", Stage::BeforeVectorizer,
@@ -107,6 +111,8 @@ static consteval bool runsBefore(std::string_view First,
   return Find(First) < Find(Second) && Find(First)->When <= Find(Second)->When;
 }
 
+static_assert(runsBefore("nestfold-fortran", "nestfold-schedule"),
+              "a nest shows its reuse once it reads no temporary");
 static_assert(runsBefore("nestfold-reroll", "nestfold-schedule"),
               "rerolling gives back the nest that the user wrote");
 static_assert(runsBefore("nestfold-schedule", "nestfold-flatten"),

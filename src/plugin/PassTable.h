@@ -11,7 +11,7 @@
 namespace nestfold {
 
 /// Where a pass stands in LLVM's default pipelines.
-enum class Stage { OnRequest, BeforeVectorizer, AfterVectorizer };
+enum class Stage { OnRequest, AfterFrontEnd, BeforeVectorizer, AfterVectorizer };
 
 /// A transformation with its parameters read.
 struct Configured {
@@ -29,6 +29,9 @@ struct PassEntry {
   /// Turns it off in the default pipelines.
   const llvm::cl::opt<bool> *Enabled;
   llvm::Expected<Configured> (*Configure)(llvm::StringRef Parameters);
+  /// Only for a pass that works on statements and not on loops: the functions
+  /// that it wants. It gets them as they are, and keeps no analysis.
+  bool (*Wants)(const llvm::Function &) = nullptr;
 };
 
 /// Every transformation, in the order in which the default pipelines run them.

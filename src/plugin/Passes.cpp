@@ -54,7 +54,8 @@ static PreservedAnalyses preservedBy(const FormUpdater &Form) {
 PreservedAnalyses TransformPass::run(Function &F,
                                      FunctionAnalysisManager &Analyses) {
   if (F.hasOptNone() || isGenerated(F) ||
-      Analyses.getResult<LoopAnalysis>(F).empty())
+      (Entry.Wants ? !Entry.Wants(F)
+                   : Analyses.getResult<LoopAnalysis>(F).empty()))
     return PreservedAnalyses::all();
 
   TimeTraceScope Timer(Entry.Name);
@@ -71,6 +72,13 @@ PreservedAnalyses TransformPass::run(Function &F,
   };
   Workspace W{Known,      Form,           Report,   options::Force,
               MayRewrite, options::Trace, &Analyses};
+
+  if (Entry.Wants) {
+    Action.Run(W);
+    if (options::Verify && verifyFunction(F, &errs()))
+      reportFatalInternalError(Entry.Name + " broke " + F.getName());
+    return PreservedAnalyses::none();
+  }
 
   std::unique_ptr<Module> Before =
       options::Snapshots.empty() ? nullptr : copyForSnapshot(F);

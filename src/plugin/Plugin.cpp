@@ -113,6 +113,19 @@ static void addBeforeThinLTO(ModulePassManager &Passes, OptimizationLevel Level,
   Passes.addPass(createModuleToFunctionPassAdaptor(std::move(Early)));
 }
 
+/// ThinLTO's link step has this extension point too, but meets code that is no
+/// longer as the front end wrote it.
+static void addAfterFrontEnd(ModulePassManager &Passes, OptimizationLevel Level,
+                             ThinOrFullLTOPhase Phase) {
+  if (Phase == ThinOrFullLTOPhase::ThinLTOPostLink ||
+      Level == OptimizationLevel::O0)
+    return;
+  FunctionPassManager Early;
+  addStage(Early, Stage::AfterFrontEnd);
+  if (!Early.isEmpty())
+    Passes.addPass(createModuleToFunctionPassAdaptor(std::move(Early)));
+}
+
 void nestfold::registerPasses(PassBuilder &Builder) {
   options::readEnvironment();
   auto At = [](Stage When) {
@@ -130,6 +143,7 @@ void nestfold::registerPasses(PassBuilder &Builder) {
         if (Level.isOptimizingForSize())
           addRoll(Passes, RollStage::Source);
       });
+  Builder.registerPipelineEarlySimplificationEPCallback(addAfterFrontEnd);
   Builder.registerScalarOptimizerLateEPCallback(
       [](FunctionPassManager &Passes, OptimizationLevel Level) {
         if (Level != OptimizationLevel::O0)

@@ -1,0 +1,115 @@
+#include "fortran/ArraySyntax.h"
+
+#include "analysis/Eligibility.h"
+#include "form/LoopMarks.h"
+#include "fortran/Assign.h"
+#include "fortran/Contract.h"
+#include "fortran/Runtime.h"
+#include "fortran/Shift.h"
+#include "fortran/Spread.h"
+
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+
+namespace nestfold {
+
+using namespace fortran;
+
+/// Each of these rewrites is followed by new dominators and loops.
+constexpr unsigned TemporaryBudget = 128;
+
+static bool isFromFlang(const Module &M) {
+  const NamedMDNode *Producers = M.getNamedMetadata("llvm.ident");
+  if (!Producers || Producers->getNumOperands() != 1 ||
+      Producers->getOperand(0)->getNumOperands() != 1)
+    return false;
+  const auto *Name =
+      dyn_cast_or_null<MDString>(Producers->getOperand(0)->getOperand(0));
+  return Name && Name->getString().contains("flang version");
+}
+
+bool hasArraySyntax(const Function &F) {
+  return isFromFlang(*F.getParent()) &&
+         F.getDataLayout().getPointerSizeInBits() == 64 &&
+         any_of(instructions(F), [](const Instruction &I) {
+           return isAssign(I) || isSpread(I) || isMalloc(I);
+         });
+}
+
+/// flang builds each descriptor as one value, and mostly takes it apart again.
+static void foldDescriptorValues(Function &F) {
+  SmallVector<WeakTrackingVH> Unused;
+  for (Instruction &I : instructions(F)) {
+    if (auto *Part = dyn_cast<ExtractValueInst>(&I))
+      if (Value *Field = FindInsertedValue(Part->getAggregateOperand(),
+                                           Part->getIndices()))
+        Part->replaceAllUsesWith(Field);
+    if (isa<ExtractValueInst, InsertValueInst, GetElementPtrInst>(I))
+      Unused.emplace_back(&I);
+  }
+  RecursivelyDeleteTriviallyDeadInstructionsPermissive(Unused);
+}
+
+static SmallVector<CallInst *> callsIn(Function &F,
+                                       bool (*Matches)(const Value &)) {
+  SmallVector<CallInst *> Calls;
+  for (BasicBlock *Block : depth_first(&F))
+    for (Instruction &I : *Block)
+      if (Matches(I))
+        Calls.push_back(cast<CallInst>(&I));
+  return Calls;
+}
+
+static std::optional<Refusal> whyLeftAlone(const Workspace &W) {
+  const Function &F = W.Known.F;
+  if (isOptedOut(F))
+    return refuse(Reason::DisabledInSource);
+  if (F.hasOptSize() && !W.Force)
+    return refuse(Reason::WouldGrow);
+  if (!W.Known.TLI.has(LibFunc_memmove) || !W.Known.TLI.has(LibFunc_memcpy))
+    return refuse(Reason::LibraryCall, "memmove");
+  return whyIneligible(F);
+}
+
+static void recomputeLoops(const Facts &Known) {
+  Known.DT.recalculate(Known.F);
+  Known.LI.releaseMemory();
+  Known.LI.analyze(Known.DT);
+}
+
+void simplifyArraySyntax(Workspace &W) {
+  Function &F = W.Known.F;
+  if (std::optional<Refusal> Why = whyLeftAlone(W)) {
+    for (auto *Matches : {isSpread, isAssign})
+      for (const CallInst *Call : callsIn(F, Matches))
+        W.Report.refused(*Call, *Why);
+    return;
+  }
+  foldDescriptorValues(F);
+
+  unsigned Removed = 0;
+  auto ForEach = [&](bool (*Matches)(const Value &), auto Rewrite) {
+    for (CallInst *Call : callsIn(F, Matches)) {
+      if (Removed == TemporaryBudget)
+        return W.Report.refused(
+            *Call, overBudget("the number of temporaries", TemporaryBudget));
+      if (Rewrite(*Call)) {
+        ++Removed;
+        recomputeLoops(W.Known);
+      }
+    }
+  };
+  // Operands come before the statement that uses them, and what is left of an
+  // assignment comes last.
+  SpreadBudget Slots;
+  ShiftForwarder Shifts(W);
+  CloneBudget Clones;
+  ForEach(isSpread, [&](CallInst &C) { return rewriteSpread(W, C, Slots); });
+  ForEach(isMalloc, [&](CallInst &C) { return Shifts.forward(C); });
+  ForEach(isAssign, [&](CallInst &C) { return contract(W, C, Clones); });
+  for (CallInst *Call : callsIn(F, isAssign))
+    rewriteAssign(W, *Call);
+}
+
+} // namespace nestfold
