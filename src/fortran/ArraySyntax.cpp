@@ -29,11 +29,19 @@ static bool isFromFlang(const Module &M) {
   return Name && Name->getString().contains("flang version");
 }
 
+/// flang 22 puts `nuw` on the subscripts of `cshift` and `eoshift`, though they
+/// add negative numbers. Its code works only while no pass acts on that.
+static bool mayClaimFalsely(const Instruction &I) {
+  return (I.getOpcode() == Instruction::Add ||
+          I.getOpcode() == Instruction::Sub) &&
+         I.hasNoUnsignedWrap();
+}
+
 bool hasArraySyntax(const Function &F) {
   return isFromFlang(*F.getParent()) &&
          F.getDataLayout().getPointerSizeInBits() == 64 &&
          any_of(instructions(F), [](const Instruction &I) {
-           return isAssign(I) || isSpread(I) || isMalloc(I);
+           return isAssign(I) || isSpread(I) || isMalloc(I) || mayClaimFalsely(I);
          });
 }
 
@@ -86,6 +94,9 @@ void simplifyArraySyntax(Workspace &W) {
         W.Report.refused(*Call, *Why);
     return;
   }
+  for (Instruction &I : instructions(F))
+    if (mayClaimFalsely(I))
+      I.setHasNoUnsignedWrap(false);
   foldDescriptorValues(F);
 
   unsigned Removed = 0;
@@ -103,8 +114,8 @@ void simplifyArraySyntax(Workspace &W) {
   // Operands come before the statement that uses them, and what is left of an
   // assignment comes last.
   SpreadBudget Slots;
-  ShiftForwarder Shifts(W);
   CloneBudget Clones;
+  ShiftForwarder Shifts(W, Clones);
   ForEach(isSpread, [&](CallInst &C) { return rewriteSpread(W, C, Slots); });
   ForEach(isMalloc, [&](CallInst &C) { return Shifts.forward(C); });
   ForEach(isAssign, [&](CallInst &C) { return contract(W, C, Clones); });

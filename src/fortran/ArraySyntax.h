@@ -5,7 +5,7 @@
 
 namespace nestfold {
 
-/// Whether flang wrote \p F, and it has a temporary array or a call that
+/// Whether flang wrote \p F, and it has a temporary array, a shift or a call that
 /// `simplifyArraySyntax` knows.
 bool hasArraySyntax(const llvm::Function &F);
 

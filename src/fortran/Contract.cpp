@@ -183,20 +183,8 @@ static Value *emitTests(StatementGuard &Guard, const ContractPlan &Plan,
 /// not tell that of two addresses, and its check for overlap would fail.
 static void cloneInPlace(const ContractPlan &Plan, const CountedLoop &Nest,
                          Value *Held) {
-  BasicBlock *Header = Nest.L->getHeader();
-  BasicBlock *Before = SplitBlockPredecessors(
-      Header, Nest.Left->getIncomingBlock(Nest.startOf(*Nest.Left)), "");
   ValueToValueMapTy Copies;
-  SmallVector<BasicBlock *> Blocks;
-  for (BasicBlock *Block : Nest.L->blocks()) {
-    Blocks.push_back(CloneBasicBlock(Block, Copies, "", Header->getParent()));
-    Copies[Block] = Blocks.back();
-  }
-  remapInstructionsInBlocks(Blocks, Copies);
-  for (PHINode &Phi : Nest.Exit->phis())
-    Phi.addIncoming(Phi.getIncomingValueForBlock(Header), Blocks.front());
-  ReplaceInstWithInst(Before->getTerminator(),
-                      BranchInst::Create(Blocks.front(), Header, Held));
+  Instruction &Choice = cloneNest(Nest, Held, Copies);
   auto CopyOf = [&](Instruction *I) {
     return cast_or_null<Instruction>(Copies.lookup(I));
   };
@@ -210,7 +198,7 @@ static void cloneInPlace(const ContractPlan &Plan, const CountedLoop &Nest,
   for (Instruction *I : Plan.OfOperands)
     if (Instruction *Copy = CopyOf(I))
       Operands.push_back(Copy);
-  declareDisjoint(*Before->getTerminator(), Store, Operands);
+  declareDisjoint(Choice, Store, Operands);
 }
 
 /// Leaves the assignment to the case that the guard has failed.
@@ -243,11 +231,8 @@ static void applyContraction(const Workspace &W, const ContractPlan &Plan,
   Value *Held = Guard.finish();
 
   Instruction &First = *Temporary.getNextNode();
-  Temporary.moveBefore(Guard.onFailure().getIterator());
-  Value *Null = Constant::getNullValue(Target->getType());
-  Value *Memory = Guard.choose(Plan.OfTarget ? Null : Target, &Temporary);
-  Temporary.replaceUsesWithIf(Memory,
-                              [&](Use &U) { return U.getUser() != Memory; });
+  Value *Memory = Guard.allocateOnFailure(
+      Plan.OfTarget ? Constant::getNullValue(Target->getType()) : Target);
   if (Plan.OfTarget)
     cloneInPlace(Plan, Loops.back(), Held);
   else
@@ -267,22 +252,15 @@ bool contract(Workspace &W, CallInst &Assign, CloneBudget &Budget) {
       !isMalloc(*(*From)[field::Base]))
     return false;
   Result<ContractPlan> Plan = planContraction(Assign, *From, *Rank, W.Known);
-  unsigned Cloned = 0;
-  if (Plan && Plan->OfTarget) {
-    for (const BasicBlock *Block :
-         Plan->S.loopsAround(*Plan->OfTarget).back().L->blocks())
-      Cloned += Block->size();
-    if (Cloned > Budget.Instructions)
-      Plan = overBudget("the code that is duplicated",
-                        CloneBudget().Instructions);
-  }
+  if (Plan && Plan->OfTarget)
+    if (auto Why = Budget.spend(Plan->S.loopsAround(*Plan->OfTarget).back()))
+      Plan = *Why;
   if (!Plan) {
     W.Report.refused(Assign, Plan.refusal());
     return false;
   }
   if (!mayRewrite(Assign))
     return false;
-  Budget.Instructions -= Cloned;
   W.Report.applied(Assign, "Contracted",
                    "computed an allocatable array without a temporary",
                    "its shape, and on no operand overlapping it");

@@ -2,13 +2,9 @@
 #define NESTFOLD_FORTRAN_CONTRACT_H
 
 #include "form/Workspace.h"
+#include "fortran/Version.h"
 
 namespace nestfold::fortran {
-
-/// The instructions of one function that may still be duplicated.
-struct CloneBudget {
-  unsigned Instructions = 1000;
-};
 
 /// flang computes what is assigned to a whole allocatable array in a temporary,
 /// and calls `_FortranAAssign`. This computes it in the array itself:

@@ -41,7 +41,9 @@ struct Range {
 
 struct Forwarded {
   LoadInst *Reader;
+  /// They are empty if the guard has failed.
   SmallVector<Range, 2> Ranges;
+  Value *Held = nullptr;
 };
 } // namespace
 
@@ -162,6 +164,9 @@ static bool sortAccesses(ShiftPlan &Plan) {
       continue;
     if (!isRegular(S, *I) || (IsOwn && Plan.Reader))
       return false;
+    if (Plan.Reader && !S.loopsAround(*Plan.Reader).empty() &&
+        !S.loopsAround(*Plan.Reader).back().L->contains(I))
+      continue; // All reads are over by then.
     auto *Store = dyn_cast<StoreInst>(I);
     if (!Store) {
       Plan.Reader = cast<LoadInst>(I);
@@ -186,6 +191,7 @@ static bool sortAccesses(ShiftPlan &Plan) {
 static bool haveMatchingLoops(const ShiftPlan &Plan) {
   auto Reading = Plan.S.loopsAround(*Plan.Reader);
   if (Reading.empty() || !Reading[0].L->isInnermost() ||
+      Reading.back().hasResults() ||
       Reading[0].hasResults() || !isPowerOf2_64(bytesOf(*Plan.Reader)) ||
       constantStep(*Plan.Reader->getPointerOperand(), *Reading[0].L) !=
           bytesOf(*Plan.Reader))
@@ -255,6 +261,10 @@ static void requireLines(StatementGuard &Guard, const Section &Part,
   Guard.require(isAscending(B, Lines));
 }
 
+static bool isAllCopies(const ShiftPlan &Plan) {
+  return all_of(Plan.Pieces, [](const Piece &P) { return P.Source; });
+}
+
 /// Returns a range for each piece that is a copy.
 static SmallVector<Range, 2> emitTests(StatementGuard &Guard,
                                        const ShiftPlan &Plan, bool Force) {
@@ -289,6 +299,16 @@ static SmallVector<Range, 2> emitTests(StatementGuard &Guard,
     for (const Axis &A : drop_begin(Source.Axes))
       Ranges.back().Strides.push_back(A.Stride);
   }
+  if (isAllCopies(Plan)) {
+    // They must cover the line, since there will be no temporary.
+    Value *Uncovered = Read.Axes[0].Extent;
+    for (const Range &R : Ranges) {
+      Guard.require(B.CreateICmpULE(R.First, R.End));
+      Guard.require(B.CreateICmpULE(R.End, Read.Axes[0].Extent));
+      Uncovered = B.CreateSub(Uncovered, B.CreateSub(R.End, R.First));
+    }
+    Guard.require(B.CreateIsNull(Uncovered));
+  }
   return Ranges;
 }
 
@@ -298,7 +318,10 @@ static Forwarded skipCopies(const Workspace &W, const ShiftPlan &Plan) {
   Forwarded Done{Plan.Reader, emitTests(Guard, Plan, W.Force)};
   if (W.Trace)
     emitTrace(Guard.builder(), "fortran");
-  Value *Held = Guard.finish();
+  Done.Held = Guard.finish();
+  if (isAllCopies(Plan))
+    Guard.allocateOnFailure(
+        Constant::getNullValue(Plan.S.temporary().getType()));
   auto OrZero = [&](Value *&V) {
     V = Guard.choose(V, Constant::getNullValue(V->getType()));
   };
@@ -322,7 +345,7 @@ static Forwarded skipCopies(const Workspace &W, const ShiftPlan &Plan) {
   for (const CountedLoop &Copy : make_second_range(Skipped)) {
     Use &Count = Copy.startOf(*Copy.Left);
     IRBuilder<> B(Copy.Left->getIncomingBlock(Count)->getTerminator());
-    Count = B.CreateSelect(Held, B.getInt64(0), Count);
+    Count = B.CreateSelect(Done.Held, B.getInt64(0), Count);
   }
   return Done;
 }
@@ -354,9 +377,7 @@ static void cutIntoSegments(ArrayRef<CountedLoop> Loops,
                             ArrayRef<Forwarded> Group) {
   const CountedLoop &Line = Loops.front();
   BasicBlock *Header = Line.L->getHeader();
-  BasicBlock *Before = SplitBlockPredecessors(
-      Header, Line.Left->getIncomingBlock(Line.startOf(*Line.Left)), "");
-  BasicBlock *Segment = SplitBlockPredecessors(Header, Before, "");
+  BasicBlock *Before = addPreheader(Line), *Segment = addPreheader(Line);
   BasicBlock *Latch = SplitBlockPredecessors(Line.Exit, Header, "");
   IRBuilder<> B(Before->getTerminator());
   auto InTemporary = map_to_vector(Group, [&](const Forwarded &F) {
@@ -424,6 +445,11 @@ bool ShiftForwarder::forward(CallInst &Temporary) {
   Consider(Temporary);
   if (Plans.empty())
     return false;
+  auto Loops = Plans[0].S.loopsAround(*Plans[0].Reader);
+  if (std::optional<Refusal> Why = Budget.spend(Loops.back())) {
+    W.Report.refused(Temporary, *Why);
+    return false;
+  }
   // The guards are emitted in the order of the temporaries, since each changes
   // code that the earlier plans have looked at.
   SmallSetVector<CallInst *, GroupBudget> Later;
@@ -436,7 +462,6 @@ bool ShiftForwarder::forward(CallInst &Temporary) {
         Plans.back().S.contains(*Candidate))
       Consider(*Candidate);
 
-  auto Loops = Plans[0].S.loopsAround(*Plans[0].Reader);
   SmallVector<Forwarded> Group;
   for (const ShiftPlan &Plan : Plans) {
     W.Report.applied(Plan.S.temporary(), "ShiftForwarded",
@@ -445,6 +470,11 @@ bool ShiftForwarder::forward(CallInst &Temporary) {
                      "not writing the array");
     Group.push_back(skipCopies(W, Plan));
   }
+  IRBuilder<> B(addPreheader(Loops.back())->getTerminator());
+  Value *AnyHeld =
+      B.CreateOr(map_to_vector(Group, [](const Forwarded &F) { return F.Held; }));
+  ValueToValueMapTy Copies;
+  cloneNest(Loops.back(), B.CreateNot(AnyHeld), Copies);
   cutIntoSegments(Loops, Group);
   return true;
 }

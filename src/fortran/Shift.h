@@ -2,6 +2,7 @@
 #define NESTFOLD_FORTRAN_SHIFT_H
 
 #include "form/Workspace.h"
+#include "fortran/Version.h"
 
 namespace nestfold::fortran {
 
@@ -14,16 +15,17 @@ namespace nestfold::fortran {
 ///   v(1:n) = t(1:n) - u(1:n)
 ///
 /// A guard checks that the statement does not write the source. If it fails,
-/// the copies run, and the same loop reads the temporary as one segment.
+/// the statement runs as it was.
 class ShiftForwarder {
 public:
-  explicit ShiftForwarder(Workspace &W) : W(W) {}
+  ShiftForwarder(Workspace &W, CloneBudget &Budget) : W(W), Budget(Budget) {}
 
   /// Also takes the later temporaries that the same loop reads.
   bool forward(llvm::CallInst &Temporary);
 
 private:
   Workspace &W;
+  CloneBudget &Budget;
   llvm::SmallPtrSet<const llvm::CallInst *, 8> Taken;
 };
 

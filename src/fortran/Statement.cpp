@@ -54,6 +54,11 @@ std::optional<CountedLoop> asCounted(Loop &L) {
   return Found;
 }
 
+bool isDivision(Instruction &I, uint64_t &Bits) {
+  return I.getType()->isIntegerTy(64) &&
+         match(&I, m_AShr(m_Value(), m_ConstantInt(Bits))) && Bits < 8;
+}
+
 Value *addressWrittenBy(Instruction &I) {
   if (auto *Store = dyn_cast<StoreInst>(&I))
     return Store->getPointerOperand();
@@ -111,7 +116,10 @@ static bool isPlain(const Instruction &I) {
     return !I.isVolatile() && !I.isAtomic();
   if (I.isTerminator())
     return isa<BranchInst>(I);
+  const auto *Call = dyn_cast<CallInst>(&I);
   return isMalloc(I) || isFree(I) ||
+         (Call && Call->onlyAccessesInaccessibleMemory() &&
+          Call->willReturn() && Call->doesNotThrow()) ||
          (!I.mayReadOrWriteMemory() && !I.mayHaveSideEffects());
 }
 
@@ -149,15 +157,28 @@ bool Statement::isOwn(const Loop *L) const {
          contains(L->getHeader()->front());
 }
 
-/// Fails at a choice between whole nests that the guard cannot foresee.
-bool Statement::follow(BasicBlock &Block, Instruction &End) {
+/// Whether \p Branch chooses between flang's two versions of a loop.
+static bool testsStrides(const BranchInst &Branch, const LoopInfo &LI) {
+  auto StartsLoop = [&](const BasicBlock *First) {
+    return First && LI.isLoopHeader(First) &&
+           LI.getLoopFor(First)->getParentLoop() ==
+               LI.getLoopFor(Branch.getParent());
+  };
+  const BasicBlock *Taken = Branch.getSuccessor(0);
+  return match(Branch.getCondition(),
+               m_CombineOr(m_SpecificICmp(ICmpInst::ICMP_EQ, m_Value(), m_Value()),
+                           m_And(m_Value(), m_Value()))) &&
+         (StartsLoop(Taken) || StartsLoop(Taken->getSingleSuccessor()));
+}
+
+void Statement::follow(BasicBlock &Block) {
   if (!Followed.insert(&Block).second)
-    return true;
+    return;
   for (Instruction &I : Block)
     if (contains(I) && (addressReadBy(I) || addressWrittenBy(I)))
       Accesses.push_back(&I);
-  if (&Block == End.getParent())
-    return true;
+  if (&Block == Last)
+    return;
   auto *Branch = cast<BranchInst>(Block.getTerminator());
   SmallVector<BasicBlock *, 2> Next(successors(&Block));
   Loop *L = Known->LI.getLoopFor(&Block);
@@ -165,21 +186,16 @@ bool Statement::follow(BasicBlock &Block, Instruction &End) {
     if (!L->contains(Next.front()))
       std::swap(Next.front(), Next.back());
   } else if (Branch->isConditional()) {
-    auto StartsLoop = [&](const BasicBlock *First) {
-      return First && Known->LI.isLoopHeader(First) &&
-             Known->LI.getLoopFor(First)->getParentLoop() == L;
-    };
-    if ((StartsLoop(Next[0]) || StartsLoop(Next[0]->getSingleSuccessor())) &&
+    if (testsStrides(*Branch, Known->LI) &&
         isInvariant(*Branch->getCondition())) {
       Assumed.push_back(Branch);
       Next.pop_back();
-    } else if (isOwn(L)) {
-      Forks.push_back(Branch);
     } else {
-      return false;
+      Forks.push_back(Branch);
     }
   }
-  return all_of(Next, [&](BasicBlock *To) { return follow(*To, End); });
+  for (BasicBlock *To : Next)
+    follow(*To);
 }
 
 Result<Statement> Statement::between(CallInst &Temporary, Instruction &End,
@@ -191,9 +207,15 @@ Result<Statement> Statement::between(CallInst &Temporary, Instruction &End,
   Statement S(Temporary, Known);
   if (std::optional<Refusal> Why = S.collect(End))
     return *Why;
-  if (!S.follow(*Temporary.getParent(), End))
-    return refuse(Reason::IrregularTemporary);
+  S.Last = End.getParent();
+  S.follow(*Temporary.getParent());
   return S;
+}
+
+bool Statement::hasForkIn(const Loop *L) const {
+  return any_of(Forks, [&](const BranchInst *Fork) {
+    return Known->LI.getLoopFor(Fork->getParent()) == L;
+  });
 }
 
 bool Statement::isCertain(const Instruction &I) {
@@ -205,14 +227,12 @@ bool Statement::isCertain(const Instruction &I) {
     std::optional<CountedLoop> Counted = asCounted(*L);
     if (!Counted || !isInvariant(*Counted->Count))
       return false;
-    bool HasFork = any_of(Forks, [&](const BranchInst *Fork) {
-      return Known->LI.getLoopFor(Fork->getParent()) == L;
-    });
-    if (HasFork && !Known->DT.dominates(Block, L->getLoopLatch()))
+    if (hasForkIn(L) && !Known->DT.dominates(Block, L->getLoopLatch()))
       return false;
     Block = L->getHeader();
   }
-  return true;
+  return !hasForkIn(Known->LI.getLoopFor(Last)) ||
+         Known->DT.dominates(Block, Last);
 }
 
 SmallVector<CountedLoop, 4> Statement::loopsAround(const Instruction &I) const {
@@ -274,7 +294,8 @@ Statement::Degree Statement::computeDegree(Instruction &I) {
                   })
                ? Degree::Affine
                : Degree::Other;
-  return I.getOpcode() == Instruction::Add ||
+  uint64_t Bits;
+  return isDivision(I, Bits) || I.getOpcode() == Instruction::Add ||
                  I.getOpcode() == Instruction::Sub ||
                  (I.getOpcode() == Instruction::Mul && Varying == 1)
              ? Degree::Affine

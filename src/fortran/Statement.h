@@ -39,8 +39,8 @@ public:
 
   llvm::CallInst &temporary() const { return *Temporary; }
   bool contains(const llvm::Value &V) const { return Inside.contains(&V); }
-  /// Its loads, stores, copies and fills that may run. Those of one nest come
-  /// before those of the next.
+  /// Its loads, stores, copies and fills that may run. Those that are certain
+  /// are in the order of their nests.
   llvm::ArrayRef<llvm::Instruction *> accesses() const { return Accesses; }
   /// The branches that are assumed to go their first way.
   llvm::ArrayRef<llvm::BranchInst *> assumed() const { return Assumed; }
@@ -67,13 +67,15 @@ private:
       : Temporary(&Temporary), Known(&Known) {}
 
   std::optional<Refusal> collect(llvm::Instruction &End);
-  bool follow(llvm::BasicBlock &Block, llvm::Instruction &End);
+  void follow(llvm::BasicBlock &Block);
+  bool hasForkIn(const llvm::Loop *L) const;
   bool isOwn(const llvm::Loop *L) const;
   bool isUnchanged(llvm::LoadInst &Load);
   Degree degreeOf(llvm::Value &V);
   Degree computeDegree(llvm::Instruction &I);
 
   llvm::CallInst *Temporary;
+  llvm::BasicBlock *Last = nullptr;
   const Facts *Known;
   llvm::DenseSet<const llvm::Value *> Inside;
   /// What is written outside private memory, whichever way the branches go.
@@ -84,6 +86,8 @@ private:
   llvm::DenseMap<const llvm::Value *, Degree> Degrees;
 };
 
+/// Whether \p I turns bytes into elements, by a shift of so many \p Bits.
+bool isDivision(llvm::Instruction &I, uint64_t &Bits);
 /// Null if \p I is no store, copy or fill.
 llvm::Value *addressWrittenBy(llvm::Instruction &I);
 /// Null if \p I is no load or copy.

@@ -80,6 +80,10 @@ Value *StatementGuard::strideOf(Value &Affine, const Loop &L) {
       if (Value *Step = strideOf(*I->getOperand(K), L); !match(Step, m_Zero()))
         Stride = B.CreateAdd(
             Stride, B.CreateMul(Step, startOf(*I->getOperand(1 - K))));
+  } else if (uint64_t Bits; isDivision(*I, Bits)) {
+    Value *Step = strideOf(*I->getOperand(0), L);
+    require(B.CreateIsNull(B.CreateAnd(Step, maskTrailingOnes<uint64_t>(Bits))));
+    Stride = B.CreateAShr(Step, Bits);
   } else if (I->getType()->isIntegerTy(64) &&
              (I->getOpcode() == Instruction::Add ||
               I->getOpcode() == Instruction::Sub)) {
@@ -113,6 +117,15 @@ Value *StatementGuard::choose(Value *IfHeld, Value *IfFailed) {
   Phi->addIncoming(IfHeld, B.GetInsertBlock());
   Phi->addIncoming(IfFailed, Failed);
   return Phi;
+}
+
+Value *StatementGuard::allocateOnFailure(Value *Otherwise) {
+  CallInst &Temporary = S.temporary();
+  Temporary.moveBefore(Failed->getTerminator()->getIterator());
+  Value *Memory = choose(Otherwise, &Temporary);
+  Temporary.replaceUsesWithIf(Memory,
+                              [&](Use &U) { return U.getUser() != Memory; });
+  return Memory;
 }
 
 void declareDisjoint(Instruction &From, ArrayRef<Instruction *> Some,

@@ -29,8 +29,9 @@ public:
   llvm::Value *finish();
   /// After `finish`, a value for each outcome.
   llvm::Value *choose(llvm::Value *IfHeld, llvm::Value *IfFailed);
-  /// After `finish`, code before it runs only if a test has failed.
-  llvm::Instruction &onFailure() const { return *Failed->getTerminator(); }
+  /// After `finish`, puts \p Otherwise in place of the temporary if the tests
+  /// have held. Returns what the statement then uses.
+  llvm::Value *allocateOnFailure(llvm::Value *Otherwise);
 
 private:
   /// The value in the first iteration of every loop.

@@ -61,6 +61,115 @@ class Module:
             lines.append(f"where ({operands[0]} > 0) {line}" if miss == "a mask" else line)
         return lines
 
+    def _over_dummies(self, lines: list[str]) -> list[str]:
+        """Runs the lines on x, y and z, which have k by l elements, in one of many spellings."""
+        nest = self.nest
+        spelling = nest.pick("explicit", "assumed", "strided", "pointer", "allocatable")
+        shape = {"explicit": "dimension(k, l)", "pointer": "pointer, dimension(:, :)",
+                 "allocatable": "allocatable, dimension(:, :)"}.get(spelling, "dimension(:, :)")
+        part = self._procedure("x, y, z, k, l, shift", [
+            "integer, value :: k, l, shift", f"{self.type}, {shape} :: x, y, z",
+            f"{self.type}, allocatable :: w(:, :)", "integer :: h", "h = min(shift, k / 2, l / 2)",
+            "if (min(k, l) < 1) return", *lines])
+        sizes = "size(a, 1), size(a, 2), shift"
+        if spelling == "allocatable":
+            return ["u = a", "v = b", "w = c", f"call {part}(u, v, w, {sizes})",
+                    "a = u", "b = v", "c = w"]
+        if spelling == "pointer":
+            return ["p1 => a", f"p2 => {nest.pick('b', 'a', 'a(:, m + 2:1:-1)')}", "p3 => c",
+                    f"if (min(n, m) >= 0) call {part}(p1, p2, p3, {sizes})"]
+        if spelling == "strided":
+            first = nest.pick("(::2, :)", "(2 * ((n + 3) / 2) - 1:1:-2, :)")
+            return [f"if (n >= 0) call {part}(a{first}, b(::2, :), c(::2, :), (n + 3) / 2, "
+                    "size(a, 2), shift)"]
+        return [f"call {part}(a, b, c, {sizes})"]
+
+    def copies(self) -> list[str]:
+        nest = self.nest
+        miss = nest.near_miss("one section assigned to another", (
+            "sections that overlap", "a reflection", "unequal strides", "crossing lines"))
+        axes = {"sections that overlap": [("1 + h:@", "1:@ - h"), ("1:@ - h", "1 + h:@")],
+                "a reflection": [("1:h", "2 * h:h + 1:-1"), (":", "@:1:-1"), ("@:1:-1", ":")],
+                "unequal strides": [("1:@ / 2", "2:@:2"), ("2:@:2", "1:@ / 2")]}.get(
+                    miss, [("1:h", "@ - h + 1:@"), ("@ - h + 1:@", "1:h"), ("max(h, 1)", "@")])
+        lines = []
+        for _ in range(nest.pick(1, 2, 3)):
+            rows, columns = nest.rng.sample([nest.pick(*axes), nest.pick((":", ":"), *axes)], 2)
+            target, source = (f"({row.replace('@', 'k')}, {column.replace('@', 'l')})"
+                              for row, column in zip(rows, columns))
+            if miss == "crossing lines":
+                target, source = nest.rng.sample(["(1:min(k, l), l)", "(1, 1:min(k, l))"], 2)
+            lines.append(f"x{target} = {nest.pick('x', 'x', 'y')}{source}")
+        return self._over_dummies(lines)
+
+    def spreads(self) -> list[str]:
+        nest = self.nest
+        miss = nest.near_miss("a spread", (
+            "its source assigned", "a reversed source", "a whole result", "a shifted result",
+            "a spread of a spread", "no copies"))
+        array = "x" if miss == "its source assigned" else "y"
+        rows = "k:1:-1" if miss == "a reversed source" else ":"
+        down = f"spread({nest.pick(f'{array}({rows}, l)', f'maxval({array}, 2)')}, 2, l)"
+        across = f"spread({array}(1, :), 1, k)"
+        if miss == "a shifted result":
+            down = f"cshift({down}, shift, {nest.pick(1, 2)})"
+        if miss == "a spread of a spread":
+            across = f"spread(spread({array}(k, 1), 1, k), 2, l)"
+        if miss == "no copies":
+            return self._over_dummies(["x(:, 1:1 - shift) = spread(y(:, 1), 2, 1 - shift) / 2",
+                                       "w = spread(y(:, 1), 2, 1 - shift)", "x(1, 1) = size(w)"])
+        if miss == "a whole result":
+            return self._over_dummies([f"w = {down}", f"x = {across}", "z = w"])
+        line = nest.pick(f"x = {self._mix(down, across, *['x'] * nest.chance(0.5))}",
+                         f"z(:, 1) = maxval({self._mix(down, across)}, 2)",
+                         self._cube())
+        return self._over_dummies([line])
+
+    def _cube(self) -> str:
+        axis = self.nest.pick(1, 2, 3)
+        operands = (f"spread({array}, {axis}, 1 + shift)" for array in "yz")
+        return f"x = minval({self._mix(*operands)}, {axis})"
+
+    def shifts(self) -> list[str]:
+        nest = self.nest
+        miss = nest.near_miss("shifted arrays", (
+            "their source assigned", "a shift of a shift", "a shifted expression", "a reduction"))
+
+        def shift(array: str, axis: int) -> str:
+            by = nest.pick("1", "-1", "shift", "-shift", "shift - 1", "k", "k + shift", "k / 2")
+            return nest.pick(*[f"cshift({array}, {by}, {axis})"] * 2,
+                             f"eoshift({array}, {by}, dim={axis})",
+                             f"eoshift({array}, {by}, z(1, 1), {axis})")
+
+        source = {"their source assigned": "x", "a shift of a shift": shift("y", nest.pick(1, 2)),
+                  "a shifted expression": self._mix("y", "z")}.get(miss, "y")
+        if nest.chance(0.25) and len(source) == 1:
+            terms = [shift(f"{source}(:, l)", 1) for _ in range(nest.pick(1, 2))]
+            return self._over_dummies([f"x(:, 1) = {self._mix(*terms, 'z(:, 1)')}"])
+        value = self._mix(shift(source, 1), *(
+            nest.pick(shift("y", 1), shift("z", 1), shift("y", 2), "z", "x")
+            for _ in range(nest.pick(0, 1, 2, 3))))
+        return self._over_dummies(
+            [f"x(1, :) = maxval({value}, 1)" if miss == "a reduction" else f"x = {value}"])
+
+    def allocatables(self) -> list[str]:
+        nest = self.nest
+        miss = nest.near_miss("an allocatable target", (
+            "no memory yet", "another shape", "other bounds", "a reversed read of it",
+            "its neighbours read", "a pointer to it", "a reduction over it"))
+        own = {"a reversed read of it": "w(k:1:-1, :)", "its neighbours read": "cshift(w, 1, 2)",
+               "a pointer to it": nest.pick("r", "r(:, l:1:-1)"), "no memory yet": "z",
+               "another shape": "z", "a reduction over it": "spread(maxval(w, 1), 1, k)"}.get(
+                   miss, nest.pick("w", "w", "z"))
+        start = {"no memory yet": [], "another shape": ["allocate(w(l + shift - 1, k))"],
+                 "other bounds": ["allocate(w(0:k - 1, shift:l + shift - 1))", "w = x"]}
+        operands = nest.rng.sample([own, "y"], 2)
+        return self._over_dummies([
+            "block", f"{self.type}, allocatable, target :: w(:, :)",
+            f"{self.type}, pointer :: r(:, :)", *start.get(miss, ["w = x", "r => w"]),
+            f"w = {self._mix(*operands)}", f"w = {self._mix('w', 'y')}", "x = w",
+            "z(1, 1) = lbound(w, 1) + 2 * ubound(w, 2)", "end block"])
+
     def loops(self) -> list[str]:
         nest = self.nest
         miss = nest.near_miss("a nest over dummy arguments", (
@@ -108,12 +217,15 @@ class Module:
 
 def program(kernel: Kernel) -> Program:
     module = Module(kernel)
-    body = module.nest.pick(module.statements, module.loops, module.columns)()
+    body = module.nest.pick(module.statements, module.loops, module.columns, module.copies,
+                            module.spreads, module.shifts, module.allocatables)()
     lines = [*(f"! {note}" for note in kernel.notes),
              f"module kernel_{kernel.seed}_parts", "contains", *module.procedures,
              f"subroutine kernel_{kernel.seed}(n, m, shift, a, b, c) bind(c)",
              "  integer(4), value :: n, m, shift",
              f"  {module.type}, target, dimension(n + 2, m + 2) :: a, b, c",
              f"  {module.type}, pointer, contiguous :: p(:, :), q(:, :)",
+             f"  {module.type}, pointer :: p1(:, :), p2(:, :), p3(:, :)",
+             f"  {module.type}, allocatable :: u(:, :), v(:, :), w(:, :)",
              *(f"  {line}" for line in body), "end subroutine", "end module", ""]
     return Program("\n".join(lines), kernel.caller())
