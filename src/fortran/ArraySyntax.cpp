@@ -8,7 +8,9 @@
 #include "fortran/Shift.h"
 #include "fortran/Spread.h"
 
+#include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
 
@@ -37,11 +39,12 @@ static bool mayClaimFalsely(const Instruction &I) {
          I.hasNoUnsignedWrap();
 }
 
-bool hasArraySyntax(const Function &F) {
+bool hasArraySyntax(Function &F) {
   return isFromFlang(*F.getParent()) &&
          F.getDataLayout().getPointerSizeInBits() == 64 &&
-         any_of(instructions(F), [](const Instruction &I) {
-           return isAssign(I) || isSpread(I) || isMalloc(I) || mayClaimFalsely(I);
+         any_of(instructions(F), [](Instruction &I) {
+           return isAssign(I) || isSpread(I) || temporaryFilledBy(I) ||
+                  mayClaimFalsely(I);
          });
 }
 
@@ -67,6 +70,16 @@ static SmallVector<CallInst *> callsIn(Function &F,
       if (Matches(I))
         Calls.push_back(cast<CallInst>(&I));
   return Calls;
+}
+
+/// In the order in which they are filled.
+static SmallVector<Instruction *> copiedTemporariesIn(Function &F) {
+  SmallSetVector<Instruction *, 8> Temporaries;
+  for (BasicBlock *Block : depth_first(&F))
+    for (Instruction &I : *Block)
+      if (Instruction *Temporary = temporaryFilledBy(I))
+        Temporaries.insert(Temporary);
+  return Temporaries.takeVector();
 }
 
 static std::optional<Refusal> whyLeftAlone(const Workspace &W) {
@@ -98,14 +111,20 @@ void simplifyArraySyntax(Workspace &W) {
     if (mayClaimFalsely(I))
       I.setHasNoUnsignedWrap(false);
   foldDescriptorValues(F);
+  // One nest often runs straight into the next, with no room for a guard.
+  for (Loop *L : W.Known.LI.getLoopsInPreorder())
+    if (!L->getLoopPreheader())
+      InsertPreheaderForLoop(L, &W.Known.DT, &W.Known.LI, nullptr,
+                             /*PreserveLCSSA=*/false);
 
   unsigned Removed = 0;
-  auto ForEach = [&](bool (*Matches)(const Value &), auto Rewrite) {
-    for (CallInst *Call : callsIn(F, Matches)) {
+  auto ForEach = [&](const auto &Candidates, auto Rewrite) {
+    for (auto *Candidate : Candidates) {
       if (Removed == TemporaryBudget)
         return W.Report.refused(
-            *Call, overBudget("the number of temporaries", TemporaryBudget));
-      if (Rewrite(*Call)) {
+            *Candidate,
+            overBudget("the number of temporaries", TemporaryBudget));
+      if (Rewrite(*Candidate)) {
         ++Removed;
         recomputeLoops(W.Known);
       }
@@ -116,9 +135,12 @@ void simplifyArraySyntax(Workspace &W) {
   SpreadBudget Slots;
   CloneBudget Clones;
   ShiftForwarder Shifts(W, Clones);
-  ForEach(isSpread, [&](CallInst &C) { return rewriteSpread(W, C, Slots); });
-  ForEach(isMalloc, [&](CallInst &C) { return Shifts.forward(C); });
-  ForEach(isAssign, [&](CallInst &C) { return contract(W, C, Clones); });
+  ForEach(callsIn(F, isSpread),
+          [&](CallInst &C) { return rewriteSpread(W, C, Slots); });
+  ForEach(copiedTemporariesIn(F),
+          [&](Instruction &T) { return Shifts.forward(T); });
+  ForEach(callsIn(F, isAssign),
+          [&](CallInst &C) { return contract(W, C, Clones); });
   for (CallInst *Call : callsIn(F, isAssign))
     rewriteAssign(W, *Call);
 }

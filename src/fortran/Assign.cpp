@@ -54,7 +54,8 @@ static void defineAssign(IRBuilderBase &B, Function &Helper, unsigned Rank,
   B.CreateRetVoid();
 
   B.SetInsertPoint(Fallback);
-  B.CreateCall(&Library, SmallVector<Value *>(make_pointer_range(Helper.args())));
+  B.CreateCall(&Library,
+               SmallVector<Value *>(make_pointer_range(Helper.args())));
   B.CreateRetVoid();
 }
 
@@ -92,10 +93,10 @@ static void defineAdoption(IRBuilderBase &B, Function &Helper, unsigned Rank) {
   continueIf(B, isDense(B, Block), Declined);
   for (auto [K, A] : enumerate(Block.Axes)) {
     continueIf(B, B.CreateICmpSGT(A.Extent, B.getInt64(0)), Declined);
-    continueIf(B,
-               B.CreateICmpEQ(loadField(B, From, field::lowerBound(K)),
-                              B.getInt64(1)),
-               Declined);
+    continueIf(
+        B,
+        B.CreateICmpEQ(loadField(B, From, field::lowerBound(K)), B.getInt64(1)),
+        Declined);
   }
   storeSection(B, To, Block);
   B.CreateRet(B.getTrue());

@@ -103,7 +103,14 @@ static SmallVector<unsigned> comparedFields(unsigned Rank) {
 /// \p Assign, and freed after it.
 static bool findFree(ContractPlan &Plan, CallInst &Assign,
                      const DominatorTree &DT) {
-  for (Use *U : finalUsesOf(Plan.S.temporary())) {
+  SmallVector<Use *> Uses = finalUsesOf(Plan.S.temporary());
+  for (auto [Read, Offset] : Plan.From.Reads) {
+    if (Offset != field::Base || !DT.dominates(&Assign, Read) ||
+        !Read->hasOneUse() || !isFree(*Read->user_back()))
+      return false;
+    Uses.push_back(&*Read->use_begin());
+  }
+  for (Use *U : Uses) {
     auto *By = cast<Instruction>(U->getUser());
     if (isFree(*By) && !Plan.Free && DT.dominates(&Assign, By)) {
       Plan.Free = cast<CallInst>(By);
@@ -122,7 +129,7 @@ static Result<ContractPlan> planContraction(CallInst &Assign,
                                             const LocalDescriptor &From,
                                             unsigned Rank, const Facts &Known) {
   auto &Temporary = *cast<CallInst>(From[field::Base]);
-  Result<Statement> S = Statement::between(Temporary, Assign, Known);
+  Result<Statement> S = Statement::between(Temporary, Assign, Temporary, Known);
   if (!S)
     return S.refusal();
   ContractPlan Plan{std::move(*S), From, Rank};
@@ -132,7 +139,7 @@ static Result<ContractPlan> planContraction(CallInst &Assign,
   };
   if (!Plan.S.isInvariant(To) || !all_of(comparedFields(Rank), IsKnown))
     return refuse(Reason::Uncheckable, "the shape of the target");
-  if (!From.Reads.empty() || !findFree(Plan, Assign, Known.DT) ||
+  if (!findFree(Plan, Assign, Known.DT) ||
       !all_of(make_second_range(From.Stores), [&](const StoreInst *Store) {
         return Known.DT.dominates(Store, &Assign);
       }))
@@ -159,7 +166,7 @@ static Value *emitTests(StatementGuard &Guard, const ContractPlan &Plan,
     RequireField(Field, Guard.valueOf(*Plan.From[Field]));
   Section Target = loadSection(B, To, Plan.Rank);
   Value *Size = sizeOf(B, Target);
-  Guard.require(B.CreateICmpEQ(Size, Plan.S.temporary().getArgOperand(0)));
+  Guard.require(B.CreateICmpEQ(Size, Plan.S.temporary().getOperand(0)));
 
   // The target is a whole block, so a pointer outside it leads to another.
   Value *Start = B.CreatePtrToInt(Target.Base, B.getInt64Ty());
@@ -179,8 +186,8 @@ static Value *emitTests(StatementGuard &Guard, const ContractPlan &Plan,
   return Target.Base;
 }
 
-/// Runs a copy of \p Nest if \p Held, which stores where it has read. LLVM could
-/// not tell that of two addresses, and its check for overlap would fail.
+/// Runs a copy of \p Nest if \p Held, which stores where it has read. LLVM
+/// could not tell that of two addresses, and its check for overlap would fail.
 static void cloneInPlace(const ContractPlan &Plan, const CountedLoop &Nest,
                          Value *Held) {
   ValueToValueMapTy Copies;
@@ -220,7 +227,7 @@ static void assignUnless(Value *Held, CallInst &Assign,
 
 static void applyContraction(const Workspace &W, const ContractPlan &Plan,
                              CallInst &Assign) {
-  CallInst &Temporary = Plan.S.temporary();
+  Instruction &First = *Plan.S.first().getNextNode();
   SmallVector<CountedLoop, 4> Loops;
   if (Plan.OfTarget)
     Loops = Plan.S.loopsAround(*Plan.OfTarget);
@@ -230,7 +237,6 @@ static void applyContraction(const Workspace &W, const ContractPlan &Plan,
     emitTrace(Guard.builder(), "fortran");
   Value *Held = Guard.finish();
 
-  Instruction &First = *Temporary.getNextNode();
   Value *Memory = Guard.allocateOnFailure(
       Plan.OfTarget ? Constant::getNullValue(Target->getType()) : Target);
   if (Plan.OfTarget)
@@ -242,6 +248,9 @@ static void applyContraction(const Workspace &W, const ContractPlan &Plan,
     if (U->getUser() != Plan.From.Stores.at(field::Base))
       cast<Instruction>(U->getUser())
           ->setMetadata(LLVMContext::MD_tbaa, nullptr);
+  Plan.Free->setArgOperand(0, Memory);
+  for (Instruction *Reload : make_first_range(Plan.From.Reads))
+    Reload->eraseFromParent();
   assignUnless(Held, Assign, Plan);
 }
 

@@ -34,8 +34,9 @@ static SmallVector<PHINode *> startLoop(IRBuilderBase &B,
 }
 
 /// Steps \p To and \p From along axis \p K, whose extent is positive.
-static void emitWalk(IRBuilderBase &B, Section To, Section From, unsigned K,
-                     function_ref<void(const Section &, const Section &)> Body) {
+static void
+emitWalk(IRBuilderBase &B, Section To, Section From, unsigned K,
+         function_ref<void(const Section &, const Section &)> Body) {
   Value *Left = To.Axes[K].Extent;
   auto Phis = startLoop(B, {&To.Base, &From.Base, &Left});
   Body(To, From);
@@ -50,9 +51,10 @@ static void emitWalk(IRBuilderBase &B, Section To, Section From, unsigned K,
   // Unrolled or in vectors, a strided copy is larger and no faster.
   LLVMContext &Context = B.getContext();
   MDNode *ID = MDNode::getDistinct(
-      Context, {nullptr, MDNode::get(Context, MDString::get(
-                                                  Context,
-                                                  "llvm.loop.disable_nonforced"))});
+      Context,
+      {nullptr,
+       MDNode::get(Context,
+                   MDString::get(Context, "llvm.loop.disable_nonforced"))});
   ID->replaceOperandWith(0, ID);
   Latch->setMetadata(LLVMContext::MD_loop, ID);
   B.SetInsertPoint(After);
@@ -98,8 +100,9 @@ static void emitMove(IRBuilderBase &B, const Section &To, const Section &From,
 static void defineLineCopy(IRBuilderBase &B, Function &Helper) {
   Helper.addFnAttr(Attribute::NoInline);
   auto [To, From] = sectionsOf(Helper);
-  constexpr std::pair<unsigned, unsigned> Classes[] = {
-      {8, 1}, {4, 1}, {16, 1}, {16, 2}, {8, 2}, {32, 2}, {4, 2}, {1, 1}, {2, 2}};
+  constexpr std::pair<unsigned, unsigned> Classes[] = {{8, 1},  {4, 1}, {16, 1},
+                                                       {16, 2}, {8, 2}, {32, 2},
+                                                       {4, 2},  {1, 1}, {2, 2}};
   for (auto [Width, Words] : Classes) {
     BasicBlock *Other = newBlock(B);
     continueIf(B,

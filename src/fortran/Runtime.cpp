@@ -38,12 +38,12 @@ bool isMalloc(const Value &V) {
 
 bool isFree(const Value &V) { return calls(V, "free", {0U}); }
 
-bool mayRewrite(const CallInst &Call) {
-  OptPassGate &Gate = Call.getContext().getOptPassGate();
+bool mayRewrite(const Instruction &I) {
+  OptPassGate &Gate = I.getContext().getOptPassGate();
   return !Gate.isEnabled() ||
          Gate.shouldRunPass("nestfold-fortran",
                             "an array statement in " +
-                                Call.getFunction()->getName().str());
+                                I.getFunction()->getName().str());
 }
 
 CallInst *callHelper(IRBuilderBase &B, const Twine &Name, Type *Result,
@@ -54,7 +54,8 @@ CallInst *callHelper(IRBuilderBase &B, const Twine &Name, Type *Result,
   std::string Symbol = ("nestfold." + Name).str();
   Function *Helper = M.getFunction(Symbol);
   if (!Helper) {
-    auto Types = map_to_vector(Arguments, [](Value *V) { return V->getType(); });
+    auto Types =
+        map_to_vector(Arguments, [](Value *V) { return V->getType(); });
     Helper = Function::Create(FunctionType::get(Result, Types, false),
                               GlobalValue::InternalLinkage, Symbol, M);
     // flang compiles all functions of a module alike.

@@ -13,8 +13,8 @@ bool isSpread(const llvm::Value &V);
 bool isMalloc(const llvm::Value &V);
 bool isFree(const llvm::Value &V);
 
-/// Whether opt-bisect lets the statement of \p Call be rewritten.
-bool mayRewrite(const llvm::CallInst &Call);
+/// Whether opt-bisect lets the statement of \p I be rewritten.
+bool mayRewrite(const llvm::Instruction &I);
 
 /// Calls the module's internal function \p Name, which \p Define writes on
 /// first use. One copy serves all statements, so they do not grow.

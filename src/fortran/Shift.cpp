@@ -28,7 +28,7 @@ struct ShiftPlan {
   LoadInst *Reader = nullptr;
   SmallVector<Piece, PieceBudget> Pieces = {};
   /// The stores that must miss the sources.
-  SmallVector<StoreInst *, 2> Rivals = {};
+  SmallVector<Instruction *, 2> Rivals = {};
 };
 
 /// The iterations of the reading loop that take their element from one source.
@@ -48,7 +48,7 @@ struct Forwarded {
 } // namespace
 
 /// The first call after \p Temporary that can end its statement.
-static Instruction *findEnd(CallInst &Temporary, const LoopInfo &LI) {
+static Instruction *findEnd(Instruction &Temporary, const LoopInfo &LI) {
   constexpr unsigned Farthest = 2000;
   const Loop *Around = LI.getLoopFor(Temporary.getParent());
   Instruction *I = &Temporary;
@@ -72,6 +72,32 @@ static Instruction *findEnd(CallInst &Temporary, const LoopInfo &LI) {
   return nullptr;
 }
 
+/// A temporary of constant size is on the stack. Its statement starts before
+/// the first nest that uses it, and ends after the nest that reads it.
+static std::pair<Instruction *, Instruction *>
+boundsOfLocal(Instruction &Temporary, const Facts &Known) {
+  auto Users = map_to_vector(finalUsesOf(Temporary), [](const Use *U) {
+    return cast<Instruction>(U->getUser());
+  });
+  auto HoldsAll = [&](const Loop &L) {
+    return all_of(Users, [&](Instruction *I) { return L.contains(I); });
+  };
+  Instruction *First = nullptr, *End = nullptr;
+  for (Instruction *I : Users) {
+    const Loop *Nest = nullptr;
+    for (const Loop *L = Known.LI.getLoopFor(I->getParent());
+         L && !HoldsAll(*L); L = L->getParentLoop())
+      Nest = L;
+    if (!Nest || !Nest->getLoopPreheader() || !Nest->getExitBlock())
+      return {};
+    Instruction *Start = Nest->getLoopPreheader()->getTerminator();
+    First = First ? Known.DT.findNearestCommonDominator(First, Start) : Start;
+    if (isa<LoadInst>(I))
+      End = &*Nest->getExitBlock()->getFirstNonPHIIt();
+  }
+  return {First, End};
+}
+
 /// What each iteration of \p L adds to \p V, if that is a constant and \p V
 /// needs no load.
 static std::optional<int64_t> constantStep(Value &V, const Loop &L,
@@ -91,9 +117,9 @@ static std::optional<int64_t> constantStep(Value &V, const Loop &L,
     return std::nullopt;
   switch (I->getOpcode()) {
   case Instruction::GetElementPtr:
-    return *Left + (*Right * I->getDataLayout().getTypeAllocSize(
-                                 cast<GetElementPtrInst>(I)
-                                     ->getSourceElementType()));
+    return *Left +
+           (*Right * I->getDataLayout().getTypeAllocSize(
+                         cast<GetElementPtrInst>(I)->getSourceElementType()));
   case Instruction::Add:
     return *Left + *Right;
   case Instruction::Sub:
@@ -130,30 +156,43 @@ static bool isRegular(Statement &S, Instruction &Access) {
          S.isAffine(*getLoadStorePointerOperand(&Access));
 }
 
-/// Whether some store to \p Temporary copies a load. Others are of no interest.
-static bool holdsCopies(CallInst &Temporary) {
-  return any_of(finalUsesOf(Temporary), [](const Use *U) {
-    return isa<StoreInst>(U->getUser()) &&
-           isa<LoadInst>(U->getUser()->getOperand(0));
-  });
+Instruction *temporaryFilledBy(Instruction &I) {
+  if (!isa<StoreInst>(I) || !isa<LoadInst>(I.getOperand(0)))
+    return nullptr;
+  Value &Root = rootOf(*I.getOperand(1));
+  const auto *Local = dyn_cast<AllocaInst>(&Root);
+  return isMalloc(Root) || (Local && Local->getAllocatedType()->isArrayTy())
+             ? cast<Instruction>(&Root)
+             : nullptr;
 }
 
 /// Whether all accesses of \p L that write are the copies of \p Plan.
 static bool onlyCopies(const CountedLoop &Counted, const ShiftPlan &Plan) {
-  return !Counted.hasResults() && all_of(Plan.S.accesses(), [&](Instruction *I) {
-    return !addressWrittenBy(*I) || !Counted.L->contains(I) ||
-           any_of(Plan.Pieces,
-                  [&](const Piece &P) { return P.Store == I && P.Source; });
-  });
+  return !Counted.hasResults() &&
+         all_of(Plan.S.accesses(), [&](Instruction *I) {
+           return !addressWrittenBy(*I) || !Counted.L->contains(I) ||
+                  any_of(Plan.Pieces, [&](const Piece &P) {
+                    return P.Store == I && P.Source;
+                  });
+         });
 }
 
-static bool sortAccesses(ShiftPlan &Plan) {
+/// Whether \p Later, which comes after the accesses seen so far, runs only when
+/// the reading nest has ended.
+static bool followsReads(Instruction &Later, ShiftPlan &Plan) {
+  if (!Plan.Reader || !Plan.S.isCertain(Later))
+    return false;
+  auto Loops = Plan.S.loopsAround(*Plan.Reader);
+  return !Loops.empty() && !Loops.back().L->contains(&Later);
+}
+
+static bool sortAccesses(ShiftPlan &Plan, AAResults &AA) {
   Statement &S = Plan.S;
   for (Use *U : finalUsesOf(S.temporary())) {
     auto *By = cast<Instruction>(U->getUser());
     if (!isFree(*By) &&
-        !(S.contains(*By) &&
-          (isa<LoadInst>(By) || (isa<StoreInst>(By) && U->getOperandNo() == 1))))
+        !(S.contains(*By) && (isa<LoadInst>(By) ||
+                              (isa<StoreInst>(By) && U->getOperandNo() == 1))))
       return false;
   }
   for (Instruction *I : S.accesses()) {
@@ -162,16 +201,16 @@ static bool sortAccesses(ShiftPlan &Plan) {
         &rootOf(Written ? *Written : *addressReadBy(*I)) == &S.temporary();
     if (!IsOwn && (!Written || S.isPrivate(*Written)))
       continue;
-    if (!isRegular(S, *I) || (IsOwn && Plan.Reader))
+    if (!IsOwn) {
+      if (!followsReads(*I, Plan))
+        Plan.Rivals.push_back(I);
+      continue;
+    }
+    if (!isRegular(S, *I) || Plan.Reader)
       return false;
-    if (Plan.Reader && !S.loopsAround(*Plan.Reader).empty() &&
-        !S.loopsAround(*Plan.Reader).back().L->contains(I))
-      continue; // All reads are over by then.
     auto *Store = dyn_cast<StoreInst>(I);
     if (!Store) {
       Plan.Reader = cast<LoadInst>(I);
-    } else if (!IsOwn) {
-      Plan.Rivals.push_back(Store);
     } else {
       auto *Source = dyn_cast<LoadInst>(Store->getValueOperand());
       bool IsCopy = Source && Source->getParent() == Store->getParent() &&
@@ -181,8 +220,17 @@ static bool sortAccesses(ShiftPlan &Plan) {
       Plan.Pieces.push_back({Store, IsCopy ? Source : nullptr});
     }
   }
-  return Plan.Reader && Plan.Pieces.size() <= PieceBudget &&
-         Plan.Rivals.size() <= RivalBudget &&
+  if (!Plan.Reader || Plan.Pieces.size() > PieceBudget)
+    return false;
+  erase_if(Plan.Rivals, [&](Instruction *Rival) {
+    return all_of(Plan.Pieces, [&](const Piece &P) {
+      return !P.Source || AA.isNoAlias(P.Source->getPointerOperand(),
+                                       addressWrittenBy(*Rival));
+    });
+  });
+  return Plan.Rivals.size() <= RivalBudget &&
+         all_of(Plan.Rivals,
+                [&](Instruction *I) { return isRegular(S, *I); }) &&
          any_of(Plan.Pieces, [](const Piece &P) { return P.Source; });
 }
 
@@ -191,8 +239,8 @@ static bool sortAccesses(ShiftPlan &Plan) {
 static bool haveMatchingLoops(const ShiftPlan &Plan) {
   auto Reading = Plan.S.loopsAround(*Plan.Reader);
   if (Reading.empty() || !Reading[0].L->isInnermost() ||
-      Reading.back().hasResults() ||
-      Reading[0].hasResults() || !isPowerOf2_64(bytesOf(*Plan.Reader)) ||
+      Reading.back().hasResults() || Reading[0].hasResults() ||
+      !isPowerOf2_64(bytesOf(*Plan.Reader)) ||
       constantStep(*Plan.Reader->getPointerOperand(), *Reading[0].L) !=
           bytesOf(*Plan.Reader))
     return false;
@@ -216,21 +264,55 @@ static bool shareVariable(Instruction &X, Instruction &Y) {
                                  getLoadStorePointerOperand(&Right));
 }
 
+/// Whether the affine \p V depends on nothing but counters and the temporary.
+static bool isFixed(Value &V, const Statement &S,
+                    SmallPtrSetImpl<Value *> &Seen) {
+  if (isa<Constant>(V) || &V == &S.temporary() || !Seen.insert(&V).second)
+    return true;
+  return S.contains(V) && !isa<LoadInst>(V) &&
+         all_of(cast<Instruction>(V).operands(),
+                [&](Value *Operand) { return isFixed(*Operand, S, Seen); });
+}
+
+/// A variable on the stack keeps its contents. So no run of the statement may
+/// read what an earlier one would have copied. That holds if every run touches
+/// the same elements, since the guard checks that the pieces cover the reads.
+static bool isAlwaysRefilled(const ShiftPlan &Plan) {
+  SmallPtrSet<Value *, 32> Seen;
+  SmallVector<Use *> Uses = finalUsesOf(Plan.S.temporary());
+  return Uses.size() == Plan.Pieces.size() + 1 &&
+         all_of(Uses,
+                [&](Use *U) {
+                  auto &Access = *cast<Instruction>(U->getUser());
+                  return isFixed(**U, Plan.S, Seen) &&
+                         all_of(Plan.S.loopsAround(Access),
+                                [](const CountedLoop &L) {
+                                  return isa<Constant>(L.Count);
+                                });
+                }) &&
+         none_of(Plan.S.assumed(), [&](const BranchInst *Branch) {
+           return !Plan.S.loopsAround(*Plan.Reader).back().L->contains(Branch);
+         });
+}
+
 /// Nothing if \p Temporary is not filled by copies and then read by one loop.
-static std::optional<Result<ShiftPlan>> planShift(CallInst &Temporary,
+static std::optional<Result<ShiftPlan>> planShift(Instruction &Temporary,
                                                   const Workspace &W) {
-  Instruction *End =
-      holdsCopies(Temporary) ? findEnd(Temporary, W.Known.LI) : nullptr;
-  if (!End)
+  auto [First, End] =
+      isMalloc(Temporary)
+          ? std::pair(&Temporary, findEnd(Temporary, W.Known.LI))
+          : boundsOfLocal(Temporary, W.Known);
+  if (!First || !End)
     return std::nullopt;
-  Result<Statement> S = Statement::between(Temporary, *End, W.Known);
+  Result<Statement> S = Statement::between(*First, *End, Temporary, W.Known);
   if (!S)
     return std::nullopt;
   ShiftPlan Plan{std::move(*S)};
-  if (!sortAccesses(Plan) || !haveMatchingLoops(Plan))
+  if (!sortAccesses(Plan, W.Known.AA) || !haveMatchingLoops(Plan) ||
+      (!isMalloc(Temporary) && !isAlwaysRefilled(Plan)))
     return std::nullopt;
   for (const Piece &P : Plan.Pieces)
-    for (StoreInst *Rival : Plan.Rivals)
+    for (Instruction *Rival : Plan.Rivals)
       if (P.Source && shareVariable(*P.Source, *Rival))
         return refuse(Reason::ReadsNeighbors);
   auto *Count =
@@ -252,17 +334,14 @@ static void requireLines(StatementGuard &Guard, const Section &Part,
   Value *Offset = B.CreatePtrToInt(Part.Base, B.getInt64Ty());
   Value *Bytes = B.CreateMul(Part.Axes[0].Extent, Part.Bytes);
   Guard.require(B.CreateIsNotNeg(Offset));
-  Guard.require(B.CreateICmpSLE(B.CreateAdd(Offset, Bytes), Read.Axes[1].Stride));
+  Guard.require(
+      B.CreateICmpSLE(B.CreateAdd(Offset, Bytes), Read.Axes[1].Stride));
   Section Lines{Part.Base, Read.Axes[1].Stride, {}};
   for (auto [Own, Other] : drop_begin(zip_equal(Part.Axes, Read.Axes))) {
     Guard.require(B.CreateICmpEQ(Own.Extent, Other.Extent));
     Lines.Axes.push_back(Own);
   }
   Guard.require(isAscending(B, Lines));
-}
-
-static bool isAllCopies(const ShiftPlan &Plan) {
-  return all_of(Plan.Pieces, [](const Piece &P) { return P.Source; });
 }
 
 /// Returns a range for each piece that is a copy.
@@ -293,22 +372,20 @@ static SmallVector<Range, 2> emitTests(StatementGuard &Guard,
       continue;
     Section Source = Guard.sectionOf(*P.Source);
     Guard.require(B.CreateICmpEQ(Source.Axes[0].Stride, Source.Bytes));
-    for (StoreInst *Rival : Plan.Rivals)
+    for (Instruction *Rival : Plan.Rivals)
       Guard.require(haveDisjointHulls(B, Source, Guard.sectionOf(*Rival)));
     Ranges.push_back({First, End, Source.Base, {}});
     for (const Axis &A : drop_begin(Source.Axes))
       Ranges.back().Strides.push_back(A.Stride);
   }
-  if (isAllCopies(Plan)) {
-    // They must cover the line, since there will be no temporary.
-    Value *Uncovered = Read.Axes[0].Extent;
-    for (const Range &R : Ranges) {
-      Guard.require(B.CreateICmpULE(R.First, R.End));
-      Guard.require(B.CreateICmpULE(R.End, Read.Axes[0].Extent));
-      Uncovered = B.CreateSub(Uncovered, B.CreateSub(R.End, R.First));
-    }
-    Guard.require(B.CreateIsNull(Uncovered));
+  // Together the pieces must be the line that is read.
+  Value *Uncovered = Read.Axes[0].Extent;
+  for (auto [First, End] : Earlier) {
+    Guard.require(B.CreateICmpULE(First, End));
+    Guard.require(B.CreateICmpULE(End, Read.Axes[0].Extent));
+    Uncovered = B.CreateSub(Uncovered, B.CreateSub(End, First));
   }
+  Guard.require(B.CreateIsNull(Uncovered));
   return Ranges;
 }
 
@@ -319,7 +396,8 @@ static Forwarded skipCopies(const Workspace &W, const ShiftPlan &Plan) {
   if (W.Trace)
     emitTrace(Guard.builder(), "fortran");
   Done.Held = Guard.finish();
-  if (isAllCopies(Plan))
+  if (isMalloc(Plan.S.temporary()) &&
+      all_of(Plan.Pieces, [](const Piece &P) { return P.Source; }))
     Guard.allocateOnFailure(
         Constant::getNullValue(Plan.S.temporary().getType()));
   auto OrZero = [&](Value *&V) {
@@ -427,18 +505,27 @@ static void cutIntoSegments(ArrayRef<CountedLoop> Loops,
       BranchInst::Create(Segment, Line.Exit, B.CreateICmpSLT(End, Line.Count)));
 }
 
-bool ShiftForwarder::forward(CallInst &Temporary) {
+/// Guards are emitted in the order of their temporaries, since each changes
+/// code that the earlier plans have looked at.
+static bool canJoin(const ShiftPlan &Plan, const ShiftPlan &Last) {
+  return Plan.Reader->getParent() == Last.Reader->getParent() &&
+         Last.S.contains(Plan.S.first()) &&
+         none_of(Last.Pieces,
+                 [&](const Piece &P) { return Plan.S.contains(*P.Store); });
+}
+
+bool ShiftForwarder::forward(Instruction &Temporary) {
   SmallVector<ShiftPlan, 2> Plans;
-  auto Consider = [&](CallInst &Candidate) {
+  auto Consider = [&](Instruction &Candidate) {
     if (Taken.contains(&Candidate))
       return;
     std::optional<Result<ShiftPlan>> Plan = planShift(Candidate, W);
-    if (!Plan || (*Plan && !Plans.empty() &&
-                  (*Plan)->Reader->getParent() != Plans[0].Reader->getParent()))
+    if (!Plan || (*Plan && !Plans.empty() && !canJoin(**Plan, Plans.back())))
       return;
     Taken.insert(&Candidate);
     if (!*Plan)
-      W.Report.refused(Candidate, Plan->refusal());
+      W.Report.refused(*cast<Instruction>(finalUsesOf(Candidate)[0]->getUser()),
+                       Plan->refusal());
     else if (mayRewrite(Candidate))
       Plans.push_back(std::move(**Plan));
   };
@@ -447,32 +534,28 @@ bool ShiftForwarder::forward(CallInst &Temporary) {
     return false;
   auto Loops = Plans[0].S.loopsAround(*Plans[0].Reader);
   if (std::optional<Refusal> Why = Budget.spend(Loops.back())) {
-    W.Report.refused(Temporary, *Why);
+    W.Report.refused(*Plans[0].Reader, *Why);
     return false;
   }
-  // The guards are emitted in the order of the temporaries, since each changes
-  // code that the earlier plans have looked at.
-  SmallSetVector<CallInst *, GroupBudget> Later;
+  SmallSetVector<Instruction *, GroupBudget> Later;
   for (Instruction *I : Plans[0].S.accesses())
-    if (Value *Written = addressWrittenBy(*I);
-        Written && isMalloc(rootOf(*Written)) && Plans[0].S.isPrivate(*Written))
-      Later.insert(cast<CallInst>(&rootOf(*Written)));
-  for (CallInst *Candidate : Later)
-    if (Plans.size() < GroupBudget &&
-        Plans.back().S.contains(*Candidate))
+    if (Instruction *Candidate = temporaryFilledBy(*I))
+      Later.insert(Candidate);
+  for (Instruction *Candidate : Later)
+    if (Plans.size() < GroupBudget)
       Consider(*Candidate);
 
   SmallVector<Forwarded> Group;
   for (const ShiftPlan &Plan : Plans) {
-    W.Report.applied(Plan.S.temporary(), "ShiftForwarded",
+    W.Report.applied(*Plan.Reader, "ShiftForwarded",
                      "read a shifted array in place of its copy",
                      "a long first axis without gaps, and on the statement "
                      "not writing the array");
     Group.push_back(skipCopies(W, Plan));
   }
   IRBuilder<> B(addPreheader(Loops.back())->getTerminator());
-  Value *AnyHeld =
-      B.CreateOr(map_to_vector(Group, [](const Forwarded &F) { return F.Held; }));
+  Value *AnyHeld = B.CreateOr(
+      map_to_vector(Group, [](const Forwarded &F) { return F.Held; }));
   ValueToValueMapTy Copies;
   cloneNest(Loops.back(), B.CreateNot(AnyHeld), Copies);
   cutIntoSegments(Loops, Group);

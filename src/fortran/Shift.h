@@ -6,6 +6,9 @@
 
 namespace nestfold::fortran {
 
+/// The temporary that \p I copies an element into, or null.
+llvm::Instruction *temporaryFilledBy(llvm::Instruction &I);
+
 /// flang copies a `cshift` or `eoshift` along the first axis into a temporary,
 /// in pieces. This skips the copies, and cuts the loop that reads the temporary
 /// into segments, each of which reads from the source of one piece:
@@ -21,12 +24,12 @@ public:
   ShiftForwarder(Workspace &W, CloneBudget &Budget) : W(W), Budget(Budget) {}
 
   /// Also takes the later temporaries that the same loop reads.
-  bool forward(llvm::CallInst &Temporary);
+  bool forward(llvm::Instruction &Temporary);
 
 private:
   Workspace &W;
   CloneBudget &Budget;
-  llvm::SmallPtrSet<const llvm::CallInst *, 8> Taken;
+  llvm::SmallPtrSet<const llvm::Instruction *, 8> Taken;
 };
 
 } // namespace nestfold::fortran

@@ -131,8 +131,8 @@ static void defineAllocate(IRBuilderBase &B, Function &Helper,
   auto *Zeros = new GlobalVariable(
       *Helper.getParent(), Text, /*isConstant=*/false,
       GlobalValue::PrivateLinkage, Constant::getNullValue(Text), "zeros");
-  Value *Size = B.CreateBinaryIntrinsic(Intrinsic::smax, Helper.getArg(0),
-                                        B.getInt64(1));
+  Value *Size =
+      B.CreateBinaryIntrinsic(Intrinsic::smax, Helper.getArg(0), B.getInt64(1));
   Value *Length =
       B.CreateBinaryIntrinsic(Intrinsic::umin, Size, B.getInt64(Longest));
   Value *Copies = B.CreateUDiv(B.CreateAdd(Size, B.getInt64(Longest - 1)),

@@ -92,13 +92,15 @@ SmallVector<Use *> finalUsesOf(Value &Pointer) {
   return Uses;
 }
 
-/// Whether \p Pointer is only written through, and given to the library as the
-/// source of an assignment.
+/// Whether \p Pointer is only written through, given to the library as the
+/// source of an assignment, and asked what to free.
 static bool isOnlyFilled(const Value &Pointer) {
   return all_of(Pointer.uses(), [](const Use &U) {
     const User *By = U.getUser();
     if (isa<GetElementPtrInst>(By))
       return isOnlyFilled(*By);
+    if (isa<LoadInst>(By))
+      return By->hasOneUse() && isFree(*By->user_back());
     if (isa<MemIntrinsic>(By))
       return U.getOperandNo() == 0;
     return (isa<StoreInst>(By) || isAssign(*By)) && U.getOperandNo() == 1;
@@ -124,11 +126,11 @@ static bool isPlain(const Instruction &I) {
 }
 
 std::optional<Refusal> Statement::collect(Instruction &End) {
-  SmallVector<Instruction *> Starts{Temporary}, Writers;
+  SmallVector<Instruction *> Starts{First}, AllWriters;
   while (!Starts.empty()) {
     Instruction *I = Starts.pop_back_val();
     BasicBlock *Block = I->getParent();
-    if (!Known->DT.dominates(Temporary->getParent(), Block))
+    if (!Known->DT.dominates(First->getParent(), Block))
       return refuse(Reason::IrregularTemporary);
     for (; I && I != &End && Inside.insert(I).second; I = I->getNextNode()) {
       if (!isPlain(*I))
@@ -136,19 +138,19 @@ std::optional<Refusal> Statement::collect(Instruction &End) {
       if (Inside.size() > InstructionBudget)
         return overBudget("the size of the statement", InstructionBudget);
       if (addressWrittenBy(*I))
-        Writers.push_back(I);
+        AllWriters.push_back(I);
     }
     if (I)
       continue;
     for (BasicBlock *Next : successors(Block)) {
-      if (Next == Temporary->getParent())
+      if (Next == First->getParent())
         return refuse(Reason::IrregularTemporary);
       Starts.push_back(&Next->front());
     }
   }
-  for (Instruction *Writer : Writers)
+  for (Instruction *Writer : AllWriters)
     if (!isPrivate(*addressWrittenBy(*Writer)))
-      Written.push_back(addressWrittenBy(*Writer));
+      Writers.push_back(Writer);
   return std::nullopt;
 }
 
@@ -166,8 +168,9 @@ static bool testsStrides(const BranchInst &Branch, const LoopInfo &LI) {
   };
   const BasicBlock *Taken = Branch.getSuccessor(0);
   return match(Branch.getCondition(),
-               m_CombineOr(m_SpecificICmp(ICmpInst::ICMP_EQ, m_Value(), m_Value()),
-                           m_And(m_Value(), m_Value()))) &&
+               m_CombineOr(
+                   m_SpecificICmp(ICmpInst::ICMP_EQ, m_Value(), m_Value()),
+                   m_And(m_Value(), m_Value()))) &&
          (StartsLoop(Taken) || StartsLoop(Taken->getSingleSuccessor()));
 }
 
@@ -198,17 +201,18 @@ void Statement::follow(BasicBlock &Block) {
     follow(*To);
 }
 
-Result<Statement> Statement::between(CallInst &Temporary, Instruction &End,
+Result<Statement> Statement::between(Instruction &First, Instruction &End,
+                                     Instruction &Temporary,
                                      const Facts &Known) {
-  if (!Known.DT.dominates(&Temporary, &End) ||
-      Known.LI.getLoopFor(Temporary.getParent()) !=
+  if (!Known.DT.dominates(&First, &End) ||
+      Known.LI.getLoopFor(First.getParent()) !=
           Known.LI.getLoopFor(End.getParent()))
     return refuse(Reason::IrregularTemporary);
-  Statement S(Temporary, Known);
+  Statement S(First, Temporary, Known);
   if (std::optional<Refusal> Why = S.collect(End))
     return *Why;
   S.Last = End.getParent();
-  S.follow(*Temporary.getParent());
+  S.follow(*First.getParent());
   return S;
 }
 
@@ -246,8 +250,10 @@ SmallVector<CountedLoop, 4> Statement::loopsAround(const Instruction &I) const {
 
 bool Statement::isUnchanged(LoadInst &Load) {
   Value *Address = Load.getPointerOperand();
-  return !isPrivate(*Address) && all_of(Written, [&](const Value *Other) {
-    return Known->AA.isNoAlias(Address, Other);
+  bool RunsOnce = !isOwn(Known->LI.getLoopFor(Load.getParent()));
+  return !isPrivate(*Address) && all_of(Writers, [&](Instruction *Writer) {
+    return (RunsOnce && Known->DT.dominates(&Load, Writer)) ||
+           Known->AA.isNoAlias(Address, addressWrittenBy(*Writer));
   });
 }
 

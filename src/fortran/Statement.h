@@ -27,17 +27,21 @@ std::optional<CountedLoop> asCounted(llvm::Loop &L);
 /// What each iteration of \p L adds to \p Phi, if that is a constant.
 std::optional<int64_t> stepOf(const llvm::PHINode &Phi, const llvm::Loop &L);
 
-/// The code of an array statement, from the `malloc` of a temporary up to a
-/// later call, and what can be known of it beforehand.
+/// The code of an array statement, from where it starts on a temporary up to a
+/// later instruction, and what can be known of it beforehand.
 ///
 /// flang writes some loops twice, for operands without gaps and with them. The
 /// guard assumes the first, and "runs" means under that assumption.
 class Statement {
 public:
-  static Result<Statement> between(llvm::CallInst &Temporary,
-                                   llvm::Instruction &End, const Facts &Known);
+  static Result<Statement> between(llvm::Instruction &First,
+                                   llvm::Instruction &End,
+                                   llvm::Instruction &Temporary,
+                                   const Facts &Known);
 
-  llvm::CallInst &temporary() const { return *Temporary; }
+  llvm::Instruction &first() const { return *First; }
+  /// A call of `malloc`, or an `alloca`.
+  llvm::Instruction &temporary() const { return *Temporary; }
   bool contains(const llvm::Value &V) const { return Inside.contains(&V); }
   /// Its loads, stores, copies and fills that may run. Those that are certain
   /// are in the order of their nests.
@@ -49,7 +53,8 @@ public:
   /// invariant counts.
   bool isCertain(const llvm::Instruction &I);
   /// The statement's loops around a certain instruction, from the inside out.
-  llvm::SmallVector<CountedLoop, 4> loopsAround(const llvm::Instruction &I) const;
+  llvm::SmallVector<CountedLoop, 4>
+  loopsAround(const llvm::Instruction &I) const;
 
   /// Whether a guard can compute \p V before the statement starts.
   bool isInvariant(llvm::Value &V) { return degreeOf(V) == Degree::Invariant; }
@@ -63,8 +68,9 @@ public:
 private:
   enum class Degree { Invariant, Affine, Other };
 
-  Statement(llvm::CallInst &Temporary, const Facts &Known)
-      : Temporary(&Temporary), Known(&Known) {}
+  Statement(llvm::Instruction &First, llvm::Instruction &Temporary,
+            const Facts &Known)
+      : First(&First), Temporary(&Temporary), Known(&Known) {}
 
   std::optional<Refusal> collect(llvm::Instruction &End);
   void follow(llvm::BasicBlock &Block);
@@ -74,12 +80,12 @@ private:
   Degree degreeOf(llvm::Value &V);
   Degree computeDegree(llvm::Instruction &I);
 
-  llvm::CallInst *Temporary;
+  llvm::Instruction *First, *Temporary;
   llvm::BasicBlock *Last = nullptr;
   const Facts *Known;
   llvm::DenseSet<const llvm::Value *> Inside;
-  /// What is written outside private memory, whichever way the branches go.
-  llvm::SmallVector<const llvm::Value *> Written;
+  /// What writes outside private memory, whichever way the branches go.
+  llvm::SmallVector<llvm::Instruction *> Writers;
   llvm::SmallPtrSet<const llvm::BasicBlock *, 16> Followed;
   llvm::SmallVector<llvm::Instruction *> Accesses;
   llvm::SmallVector<llvm::BranchInst *, 2> Assumed, Forks;

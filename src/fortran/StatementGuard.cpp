@@ -10,9 +10,9 @@ using namespace llvm::PatternMatch;
 
 namespace nestfold::fortran {
 
-StatementGuard::StatementGuard(const Statement &S) : S(S), B(&S.temporary()) {
+StatementGuard::StatementGuard(const Statement &S) : S(S), B(&S.first()) {
   BasicBlock *Before = B.GetInsertBlock();
-  Joined = Before->splitBasicBlock(&S.temporary());
+  Joined = Before->splitBasicBlock(&S.first());
   Before->getTerminator()->eraseFromParent();
   Failed = BasicBlock::Create(B.getContext(), "", Before->getParent(), Joined);
   B.SetInsertPoint(Failed);
@@ -34,10 +34,10 @@ void StatementGuard::placeTemporaryAt(Value *Address) {
 Value *StatementGuard::valueOf(Value &Invariant) { return startOf(Invariant); }
 
 Value *StatementGuard::startOf(Value &Affine) {
-  if (!S.contains(Affine))
-    return &Affine;
   if (Value *Known = Starts.lookup(&Affine))
     return Known;
+  if (!S.contains(Affine))
+    return &Affine;
   auto &I = cast<Instruction>(Affine);
   if (auto *Phi = dyn_cast<PHINode>(&I))
     return startOf(*S.loopsAround(I).front().startOf(*Phi));
@@ -72,17 +72,18 @@ Value *StatementGuard::strideOf(Value &Affine, const Loop &L) {
     Address->collectOffset(I->getDataLayout(), 64, Scales, Fixed);
     Stride = strideOf(*Address->getPointerOperand(), L);
     for (auto &[Index, Scale] : Scales)
-      Stride =
-          B.CreateAdd(Stride, B.CreateMul(strideOf(*Index, L), B.getInt(Scale)));
+      Stride = B.CreateAdd(Stride,
+                           B.CreateMul(strideOf(*Index, L), B.getInt(Scale)));
   } else if (I->getOpcode() == Instruction::Mul) {
     // One factor is invariant.
     for (unsigned K : {0, 1})
       if (Value *Step = strideOf(*I->getOperand(K), L); !match(Step, m_Zero()))
-        Stride = B.CreateAdd(
-            Stride, B.CreateMul(Step, startOf(*I->getOperand(1 - K))));
+        Stride = B.CreateAdd(Stride,
+                             B.CreateMul(Step, startOf(*I->getOperand(1 - K))));
   } else if (uint64_t Bits; isDivision(*I, Bits)) {
     Value *Step = strideOf(*I->getOperand(0), L);
-    require(B.CreateIsNull(B.CreateAnd(Step, maskTrailingOnes<uint64_t>(Bits))));
+    require(
+        B.CreateIsNull(B.CreateAnd(Step, maskTrailingOnes<uint64_t>(Bits))));
     Stride = B.CreateAShr(Step, Bits);
   } else if (I->getType()->isIntegerTy(64) &&
              (I->getOpcode() == Instruction::Add ||
@@ -120,7 +121,7 @@ Value *StatementGuard::choose(Value *IfHeld, Value *IfFailed) {
 }
 
 Value *StatementGuard::allocateOnFailure(Value *Otherwise) {
-  CallInst &Temporary = S.temporary();
+  Instruction &Temporary = S.temporary();
   Temporary.moveBefore(Failed->getTerminator()->getIterator());
   Value *Memory = choose(Otherwise, &Temporary);
   Temporary.replaceUsesWithIf(Memory,

@@ -6,7 +6,7 @@
 
 namespace nestfold::fortran {
 
-/// Emits tests ahead of a statement's `malloc`. Both outcomes go on to the
+/// Emits tests ahead of a statement. Both outcomes go on to the
 /// statement, which tells them apart by phis.
 class StatementGuard {
 public:
@@ -29,7 +29,7 @@ public:
   llvm::Value *finish();
   /// After `finish`, a value for each outcome.
   llvm::Value *choose(llvm::Value *IfHeld, llvm::Value *IfFailed);
-  /// After `finish`, puts \p Otherwise in place of the temporary if the tests
+  /// After `finish`, puts \p Otherwise in place of the `malloc` if the tests
   /// have held. Returns what the statement then uses.
   llvm::Value *allocateOnFailure(llvm::Value *Otherwise);
 

@@ -17,8 +17,8 @@ std::optional<Refusal> CloneBudget::spend(const CountedLoop &Nest) {
 
 BasicBlock *addPreheader(const CountedLoop &Loop) {
   return SplitBlockPredecessors(
-      Loop.L->getHeader(), Loop.Left->getIncomingBlock(Loop.startOf(*Loop.Left)),
-      "");
+      Loop.L->getHeader(),
+      Loop.Left->getIncomingBlock(Loop.startOf(*Loop.Left)), "");
 }
 
 Instruction &cloneNest(const CountedLoop &Nest, Value *TakesCopy,

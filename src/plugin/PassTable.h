@@ -11,7 +11,12 @@
 namespace nestfold {
 
 /// Where a pass stands in LLVM's default pipelines.
-enum class Stage { OnRequest, AfterFrontEnd, BeforeVectorizer, AfterVectorizer };
+enum class Stage {
+  OnRequest,
+  AfterFrontEnd,
+  BeforeVectorizer,
+  AfterVectorizer
+};
 
 /// A transformation with its parameters read.
 struct Configured {
@@ -31,7 +36,7 @@ struct PassEntry {
   llvm::Expected<Configured> (*Configure)(llvm::StringRef Parameters);
   /// Only for a pass that works on statements and not on loops: the functions
   /// that it wants. It gets them as they are, and keeps no analysis.
-  bool (*Wants)(const llvm::Function &) = nullptr;
+  bool (*Wants)(llvm::Function &) = nullptr;
 };
 
 /// Every transformation, in the order in which the default pipelines run them.

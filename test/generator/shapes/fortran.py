@@ -130,6 +130,20 @@ class Module:
         operands = (f"spread({array}, {axis}, 1 + shift)" for array in "yz")
         return f"x = minval({self._mix(*operands)}, {axis})"
 
+    def _constant_shifts(self) -> list[str]:
+        """flang keeps temporaries of constant shape on the stack."""
+        nest = self.nest
+        rows = nest.pick(5, 48, 53)
+        terms = [f"{nest.pick('cshift', 'eoshift')}({nest.pick('s', 's', 't')}, "
+                 f"{nest.pick(1, -1, 3, 0, -rows, 'shift')}, dim={nest.pick(1, 1, 2)})"
+                 for _ in range(nest.pick(1, 2, 3))]
+        return self._over_dummies([
+            "block", f"{self.type} :: s({rows}, 3), t({rows}, 3)", "integer :: i, j",
+            f"s = reshape([(y(1 + mod(i, k), 1 + mod(i, l)), i = 1, {3 * rows})], shape(s))",
+            "t = s(:, 3:1:-1)", "do j = 1, 1 + shift", f"  t = {self._mix(*terms)}", "  s = t",
+            "end do", f"h = min(k, {rows})", f"x(:h, 1) = t({rows}:{rows + 1} - h:-1, 2)",
+            "z(:h, 1) = t(:h, 3)", "end block"])
+
     def shifts(self) -> list[str]:
         nest = self.nest
         miss = nest.near_miss("shifted arrays", (
@@ -143,6 +157,8 @@ class Module:
 
         source = {"their source assigned": "x", "a shift of a shift": shift("y", nest.pick(1, 2)),
                   "a shifted expression": self._mix("y", "z")}.get(miss, "y")
+        if not miss and nest.chance(0.4):
+            return self._constant_shifts()
         if nest.chance(0.25) and len(source) == 1:
             terms = [shift(f"{source}(:, l)", 1) for _ in range(nest.pick(1, 2))]
             return self._over_dummies([f"x(:, 1) = {self._mix(*terms, 'z(:, 1)')}"])
