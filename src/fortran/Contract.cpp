@@ -1,5 +1,6 @@
 #include "fortran/Contract.h"
 
+#include "form/LoopMarks.h"
 #include "form/Trace.h"
 #include "fortran/Assign.h"
 #include "fortran/Descriptor.h"
@@ -192,6 +193,10 @@ static void cloneInPlace(const ContractPlan &Plan, const CountedLoop &Nest,
                          Value *Held) {
   ValueToValueMapTy Copies;
   Instruction &Choice = cloneNest(Nest, Held, Copies);
+  // An array that is read has mostly the right shape, so the original is cold.
+  for (Loop *L : Nest.L->getLoopsInPreorder())
+    for (StringRef Pass : {"nestfold-schedule", "nestfold-flatten"})
+      markDone(*L, Pass);
   auto CopyOf = [&](Instruction *I) {
     return cast_or_null<Instruction>(Copies.lookup(I));
   };

@@ -177,8 +177,9 @@ class Module:
                "a pointer to it": nest.pick("r", "r(:, l:1:-1)"), "no memory yet": "z",
                "another shape": "z", "a reduction over it": "spread(maxval(w, 1), 1, k)"}.get(
                    miss, nest.pick("w", "w", "z"))
-        start = {"no memory yet": [], "another shape": ["allocate(w(l + shift - 1, k))"],
-                 "other bounds": ["allocate(w(0:k - 1, shift:l + shift - 1))", "w = x"]}
+        start: dict[str, list[str]] = {
+            "no memory yet": [], "another shape": ["allocate(w(l + shift - 1, k))"],
+            "other bounds": ["allocate(w(0:k - 1, shift:l + shift - 1))", "w = x"]}
         operands = nest.rng.sample([own, "y"], 2)
         return self._over_dummies([
             "block", f"{self.type}, allocatable, target :: w(:, :)",
