@@ -180,10 +180,11 @@ class Module:
         start: dict[str, list[str]] = {
             "no memory yet": [], "another shape": ["allocate(w(l + shift - 1, k))"],
             "other bounds": ["allocate(w(0:k - 1, shift:l + shift - 1))", "w = x"]}
+        before = start.get(miss, ["w = x", "r => w"])
         operands = nest.rng.sample([own, "y"], 2)
         return self._over_dummies([
             "block", f"{self.type}, allocatable, target :: w(:, :)",
-            f"{self.type}, pointer :: r(:, :)", *start.get(miss, ["w = x", "r => w"]),
+            f"{self.type}, pointer :: r(:, :)", *before,
             f"w = {self._mix(*operands)}", f"w = {self._mix('w', 'y')}", "x = w",
             "z(1, 1) = lbound(w, 1) + 2 * ubound(w, 2)", "end block"])
 
