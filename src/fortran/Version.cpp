@@ -5,7 +5,7 @@ using namespace llvm;
 namespace nestfold::fortran {
 
 std::optional<Refusal> CloneBudget::spend(const CountedLoop &Nest) {
-  constexpr unsigned Limit = 1500;
+  constexpr unsigned Limit = 1000;
   unsigned Total = Spent;
   for (const BasicBlock *Block : Nest.L->blocks())
     Total += Block->size();
