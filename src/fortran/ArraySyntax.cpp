@@ -104,7 +104,7 @@ void simplifyArraySyntax(Workspace &W) {
   if (std::optional<Refusal> Why = whyLeftAlone(W)) {
     for (auto *Matches : {isSpread, isAssign})
       for (const CallInst *Call : callsIn(F, Matches))
-        W.Report.refused(*Call, *Why);
+        W.Report.refused(Call->getDebugLoc(), *Why);
     return;
   }
   for (Instruction &I : instructions(F))
@@ -122,7 +122,7 @@ void simplifyArraySyntax(Workspace &W) {
     for (auto *Candidate : Candidates) {
       if (Removed == TemporaryBudget)
         return W.Report.refused(
-            *Candidate,
+            Candidate->getDebugLoc(),
             overBudget("the number of temporaries", TemporaryBudget));
       if (Rewrite(*Candidate)) {
         ++Removed;

@@ -64,10 +64,10 @@ void rewriteAssign(Workspace &W, CallInst &Call) {
   if (!Rank && Rank.refusal().Why == Reason::UnknownDescriptor)
     Rank = rankOf(*Call.getArgOperand(0));
   if (!Rank)
-    return W.Report.refused(Call, Rank.refusal());
+    return W.Report.refused(Call.getDebugLoc(), Rank.refusal());
   if (*Rank == 0 || !mayRewrite(Call))
     return;
-  W.Report.applied(Call, "DirectCopy",
+  W.Report.applied(Call.getDebugLoc(), "DirectCopy",
                    "copied an array without Fortran's library",
                    "equal shapes, and no overlap that needs a temporary");
   IRBuilder<> B(&Call);

@@ -270,12 +270,12 @@ bool contract(Workspace &W, CallInst &Assign, CloneBudget &Budget) {
     if (auto Why = Budget.spend(Plan->S.loopsAround(*Plan->OfTarget).back()))
       Plan = *Why;
   if (!Plan) {
-    W.Report.refused(Assign, Plan.refusal());
+    W.Report.refused(Assign.getDebugLoc(), Plan.refusal());
     return false;
   }
   if (!mayRewrite(Assign))
     return false;
-  W.Report.applied(Assign, "Contracted",
+  W.Report.applied(Assign.getDebugLoc(), "Contracted",
                    "computed an allocatable array without a temporary",
                    "its shape, and on no operand overlapping it");
   applyContraction(W, *Plan, Assign);

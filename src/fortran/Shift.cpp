@@ -524,7 +524,8 @@ bool ShiftForwarder::forward(Instruction &Temporary) {
       return;
     Taken.insert(&Candidate);
     if (!*Plan)
-      W.Report.refused(*cast<Instruction>(finalUsesOf(Candidate)[0]->getUser()),
+      W.Report.refused(cast<Instruction>(finalUsesOf(Candidate)[0]->getUser())
+                           ->getDebugLoc(),
                        Plan->refusal());
     else if (mayRewrite(Candidate))
       Plans.push_back(std::move(**Plan));
@@ -534,7 +535,7 @@ bool ShiftForwarder::forward(Instruction &Temporary) {
     return false;
   auto Loops = Plans[0].S.loopsAround(*Plans[0].Reader);
   if (std::optional<Refusal> Why = Budget.spend(Loops.back())) {
-    W.Report.refused(*Plans[0].Reader, *Why);
+    W.Report.refused(Plans[0].Reader->getDebugLoc(), *Why);
     return false;
   }
   SmallSetVector<Instruction *, GroupBudget> Later;
@@ -547,7 +548,7 @@ bool ShiftForwarder::forward(Instruction &Temporary) {
 
   SmallVector<Forwarded> Group;
   for (const ShiftPlan &Plan : Plans) {
-    W.Report.applied(*Plan.Reader, "ShiftForwarded",
+    W.Report.applied(Plan.Reader->getDebugLoc(), "ShiftForwarded",
                      "read a shifted array in place of its copy",
                      "a long first axis without gaps, and on the statement "
                      "not writing the array");

@@ -224,14 +224,14 @@ static void redirect(const Element &E, const SpreadPlan &Plan,
 bool rewriteSpread(Workspace &W, CallInst &Call, SpreadBudget &Budget) {
   Result<SpreadPlan> Plan = planSpread(Call, W.Known.DT);
   if (!Plan) {
-    W.Report.refused(Call, Plan.refusal());
+    W.Report.refused(Call.getDebugLoc(), Plan.refusal());
     return false;
   }
   if (!mayRewrite(Call))
     return false;
-  W.Report.applied(Call, Plan->IsOnlyRead ? "SpreadForwarded" : "SpreadBuilt",
-                   Plan->IsOnlyRead
-                       ? "read the source of spread in place of its result"
+  W.Report.applied(
+      Call.getDebugLoc(), Plan->IsOnlyRead ? "SpreadForwarded" : "SpreadBuilt",
+      Plan->IsOnlyRead ? "read the source of spread in place of its result"
                        : "built the result of spread a block at a time");
   IRBuilder<> B(&Call);
   if (W.Trace)

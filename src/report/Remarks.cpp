@@ -97,20 +97,24 @@ void Remarks::refused(const Loop &L, const Refusal &Why) {
                {"remedy", Advice}});
 }
 
-void Remarks::applied(const DILocation *At, StringRef Name, StringRef Message) {
+void Remarks::applied(const DILocation *At, StringRef Name, StringRef Message,
+                      StringRef Guard) {
   AnyApplied = true;
   if (!areWanted())
     return;
   At = userLocation(At);
   OptimizationRemark Remark(PassName, Name, DebugLoc(At), &F.getEntryBlock());
   Remark << ore::NV("Message", Message);
+  if (!Guard.empty())
+    Remark << "; guarded on " << ore::NV("Guard", Guard);
   emit(Remark, nullptr);
   if (!RecordFile.empty())
     record(RecordFile, F, At,
            json::Object{{"pass", PassName},
                         {"applied", true},
                         {"name", Name},
-                        {"message", encodeBytes(Message)}});
+                        {"message", encodeBytes(Message)},
+                        {"guard", encodeBytes(Guard)}});
 }
 
 void Remarks::refused(const DILocation *At, const Refusal &Why) {

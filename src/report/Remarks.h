@@ -47,7 +47,7 @@ public:
   void refused(const llvm::Loop &L, const Refusal &Why);
   /// The same for code that is no loop. \p At may be null.
   void applied(const llvm::DILocation *At, llvm::StringRef Name,
-               llvm::StringRef Message);
+               llvm::StringRef Message, llvm::StringRef Guard = "");
   void refused(const llvm::DILocation *At, const Refusal &Why);
   /// Whether anyone listens, for reasons that take work to find.
   bool areWanted() const;
