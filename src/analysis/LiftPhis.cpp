@@ -55,8 +55,10 @@ MaybeLifted Lifter::phi(PHINode &Phi) {
   if (MaybeLifted Reloaded = reloadedPhi(Phi))
     return Reloaded;
   const Loop *L = Known.LI.getLoopFor(Phi.getParent());
-  if (!L || L->getHeader() != Phi.getParent())
-    return merge(Phi);
+  if (!L || L->getHeader() != Phi.getParent()) {
+    MaybeLifted Merged = merge(Phi);
+    return Merged || !Values.checksPass() ? Merged : afterLoop(Phi);
+  }
   if (MaybeLifted Counter = recurrence(Phi, *L))
     return Counter;
   if (!Values.checksPass() || !Phi.getType()->isPointerTy() || !L->getLoopPreheader() || !L->getLoopLatch())
@@ -330,6 +332,43 @@ MaybeLifted Lifter::outerCounter(PHINode &Phi) {
     break;
   }
   return std::nullopt;
+}
+
+/// Assumes that the invariant \p Condition is \p Holds, or that a count which it
+/// compares with zero is positive.
+bool Lifter::assume(Value &Condition, bool Holds, Block &Where, Assumptions &Into) {
+  using namespace PatternMatch;
+  Value *A = nullptr, *B = nullptr;
+  if (Holds ? match(&Condition, m_LogicalAnd(m_Value(A), m_Value(B))) : match(&Condition, m_LogicalOr(m_Value(A), m_Value(B))))
+    return ++Steps < Counters::MaxSteps && assume(*A, Holds, Where, Into) && assume(*B, Holds, Where, Into);
+  std::optional<Comparison> Test = compare(Condition, Where, Into);
+  if (Test && !Holds)
+    Test = Test->negated();
+  if (!Test || !Test->Difference.isInvariant() || Test->Kind == Comparison::Zero ||
+      (Test->Kind == Comparison::NonZero && !Test->Difference.asSymbol()))
+    return false;
+  Into.nonNegative(Test->Difference - (Test->Kind == Comparison::NonZero), Purpose::TripCount);
+  return true;
+}
+
+/// Where several tests may each skip a loop, takes it to run.
+MaybeLifted Lifter::afterLoop(PHINode &Phi) {
+  Block &Where = *Phi.getParent();
+  auto Tests = [](const BasicBlock *From) { return !From->getSingleSuccessor(); };
+  if (size_t(count_if(Phi.blocks(), Tests)) + 1 != Phi.getNumIncomingValues())
+    return std::nullopt;
+  const BasicBlock *Last = *find_if_not(Phi.blocks(), Tests);
+  const BasicBlock *Latch = Last->getSinglePredecessor();
+  if (!Latch || Known.LI.getLoopDepth(Latch) <= Known.LI.getLoopDepth(Last))
+    return std::nullopt;
+  MaybeLifted L = read(*Phi.getIncomingValueForBlock(Last), Where, Reading::Bits);
+  for (BasicBlock *From : make_filter_range(Phi.blocks(), Tests)) {
+    auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
+    if (!L || !Branch || all_equal(successors(From)) ||
+        !assume(*Branch->getCondition(), Branch->getSuccessor(1) == &Where, *From, L->Needs))
+      return std::nullopt;
+  }
+  return L;
 }
 
 MaybeLifted Lifter::merge(PHINode &Phi) {

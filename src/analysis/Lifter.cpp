@@ -169,11 +169,13 @@ Lifted Lifter::parameter(Value &V, bool Unsigned) {
           Unsigned};
 }
 
-/// LLVM may hoist one load of a pointer, and leave another in the scope. One
+/// LLVM may hoist one load of a pointer, and hoist another less far, or leave it in the scope. One
 /// array must not look like two.
 MaybeLifted Lifter::hoistedField(LoadInst &Load) {
-  LoadInst *Again = PointerReloads.lookup(Load.getPointerOperand());
-  MaybeLifted L = Again && Again->getType() == Load.getType() ? definition(*Again) : std::nullopt;
+  if (!Values.checksPass() || !Load.getType()->isPointerTy())
+    return std::nullopt;
+  LoadInst *Again = PointerReloads.try_emplace(Load.getPointerOperand(), &Load).first->second;
+  MaybeLifted L = Again != &Load && Again->getType() == Load.getType() ? definition(*Again) : std::nullopt;
   if (L)
     L->Needs.equal(parameter(Load, /*Unsigned=*/true).Value, L->Value, Purpose::Stride);
   return L;
@@ -562,15 +564,23 @@ MaybeLifted Lifter::choose(Value &Condition, Block &Where, MaybeLifted IfTrue,
            IfTrue->Needs};
   L.Needs.add(IfFalse->Needs);
   std::optional<Comparison> Test = compare(Condition, Where, L.Needs);
-  if (!Test ||
-      (Ty->isPointerTy() && baseOf(IfTrue->Value) != baseOf(IfFalse->Value)))
+  if (!Test)
     return std::nullopt;
-
   const Polynomial &D = Test->Difference;
   Polynomial A = IfTrue->Value, B = IfFalse->Value;
   if (Test->Kind == Comparison::Zero)
     std::swap(A, B);
-  // If the arms agree where the difference is zero, one of them will do.
+  // If the arms agree where the difference is zero, one of them will do. So it
+  // is for two loads from addresses that agree there.
+  const Symbol *X = A.asSymbol(), *Y = B.asSymbol();
+  bool AreLoads = X && Y && X->isLoaded() && Y->isLoaded() && isa<LoadInst>(X->V) && isa<LoadInst>(Y->V) &&
+                  X->V->getType() == Y->V->getType() && X->Unsigned == Y->Unsigned;
+  if (Test->Kind != Comparison::NonNegative && AreLoads && (X->Operands[0] - Y->Operands[0]).dividedBy(D)) {
+    L.Value = A;
+    return L;
+  }
+  if (Ty->isPointerTy() && baseOf(A) != baseOf(B))
+    return std::nullopt;
   if (Test->Kind != Comparison::NonNegative && (A - B).dividedBy(D)) {
     L.Value = A;
     return L;

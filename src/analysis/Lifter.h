@@ -78,6 +78,8 @@ private:
   MaybeLifted outerCounter(llvm::PHINode &Phi);
   bool isOuterCounter(const Symbol &S) const;
   MaybeLifted merge(llvm::PHINode &Phi);
+  MaybeLifted afterLoop(llvm::PHINode &Phi);
+  bool assume(llvm::Value &Condition, bool Holds, Block &Where, Assumptions &Into);
   bool finishLoops(Lifted &L, Block &Definition, Block &User);
   void forgetSince(size_t Mark);
 
@@ -86,6 +88,7 @@ private:
                                          Assumptions &Into);
   std::optional<Comparison> compareSides(llvm::ICmpInst &Compare, Block &User,
                                          Assumptions &Into);
+  std::optional<Comparison> toggle(llvm::PHINode &Flag, Block &User);
   Result<Lifted> countBackedges(const llvm::Loop &L);
   MaybeLifted solveExit(const llvm::Loop &L, const Comparison &Stays,
                         unsigned Bits);
@@ -109,7 +112,7 @@ private:
   /// cycle, and gives no answer.
   llvm::SmallPtrSet<const void *, 16> Open;
   llvm::SmallPtrSet<const llvm::Value *, 16> StoredTo;
-  /// The loads of pointers in the scope, by their operand.
+  /// The first load of a pointer that was met, by its operand.
   llvm::DenseMap<const llvm::Value *, llvm::LoadInst *> PointerReloads;
   unsigned Steps = 0;
   unsigned Recursion = 0;

@@ -158,8 +158,16 @@ Polynomial SymbolTable::choice(const Polynomial &Test,
     return IfNonNegative;
   if (Outcome.High < 0)
     return IfNegative;
-  // Arms that meet where the test turns are a maximum in disguise.
+  // A parity is 0 or 1, though its range does not show that.
   Polynomial Gap = IfNonNegative - IfNegative;
+  for (const Polynomial::Term &T : Test.terms())
+    if (const Symbol *Half = T.Factors.size() == 1 ? T.Factors[0] : nullptr;
+        Half && Half->Kind == Symbol::Quotient && Half->Operands[1] == 2 && Gap.asConstant()) {
+      Polynomial Odd = Half->Operands[0] - Polynomial(*Half) * 2;
+      if (Test == Odd - 1 || Test == -Odd)
+        return IfNegative + Gap * (Test + 1);
+    }
+  // Arms that meet where the test turns are a maximum in disguise.
   for (const Polynomial &Turn : {Test, Test + 1}) {
     if (Gap == Turn)
       return max(IfNonNegative, IfNegative);

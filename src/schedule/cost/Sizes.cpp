@@ -78,10 +78,23 @@ static bool isWindow(const For &L, PathRef Around, const Sizes &In) {
   return Found && L.trips().isInvariant();
 }
 
+/// About \p P, with its quotients by 2 made one. A count that depends on a parity
+/// then no longer depends on the loop that has it.
+static Polynomial withoutParity(SymbolTable &Symbols, const Polynomial &P) {
+  Polynomial Halved, Rest;
+  for (const Polynomial::Term &T : P.terms())
+    if (const Symbol *S = T.Factors.size() == 1 ? T.Factors[0] : nullptr;
+        S && S->Depth && S->Kind == Symbol::Quotient && S->Operands[1] == 2)
+      Halved += S->Operands[0] * T.Coefficient;
+    else
+      Rest += Polynomial(T);
+  return Rest + Symbols.quotient(Halved, 2);
+}
+
 /// The most trips that \p L takes, or else zero.
 static Polynomial mostTrips(Kernel &K, const For &L, PathRef Around) {
   Polynomial Most;
-  for (const Polynomial &Arm : armsOf(L.trips(), Symbol::Min))
+  for (const Polynomial &Arm : armsOf(withoutParity(K.Symbols, L.trips()), Symbol::Min))
     if (Polynomial Bound = extreme(K, Arm, Around, /*Greatest=*/true);
         Bound.isInvariant() &&
         (Most.isZero() || rangeOf(Bound).High < rangeOf(Most).High))
@@ -108,7 +121,7 @@ void SizeSpace::findAxes(Kernel &K) {
     const auto *L = dyn_cast<For>(&N);
     if (!L)
       return;
-    All.push_back({mostTrips(K, *L, Around), L->Variable, nullptr});
+    All.push_back({.Trips = mostTrips(K, *L, Around), .Loop = L->Variable, .Parameter = nullptr, .IsTime = hasLoop(L->Body) && !movesAccesses(*L)});
     Polynomial Product = All.back().Trips;
     size_t Depth = !Product.asConstant();
     for (auto [Index, Outer] : enumerate(Around))
@@ -186,10 +199,10 @@ SizeSpace::SizeSpace(Kernel &K) {
 }
 
 SizeSpace::Point SizeSpace::uniform(int64_t Trips) const {
-  constexpr int64_t UsualTaps = 9;
+  constexpr int64_t UsualTaps = 9, UsualSteps = 33;
   return map_to_vector<4>(Axes, [&](const Axis &A) {
     return int64_t(std::min<Interval::Wide>(
-        A.IsWindow ? std::min(Trips, UsualTaps) : Trips,
+        std::min(Trips, A.IsWindow ? UsualTaps : A.IsTime ? UsualSteps : Trips),
         rangeOf(A.Trips).High));
   });
 }

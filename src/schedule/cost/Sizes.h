@@ -36,6 +36,8 @@ public:
     const Symbol *Parameter;
     /// Whether it counts the taps of a filter, which tend to be few.
     bool IsWindow = false;
+    /// Whether it counts steps in time, which tend to be some dozens or more.
+    bool IsTime = false;
   };
   /// The value of each axis.
   using Point = llvm::SmallVector<int64_t, 4>;
@@ -55,7 +57,7 @@ public:
   /// Whether the deepest statement is in a loop over time.
   bool hasTime() const { return HasTime; }
 
-  /// Each axis has \p Trips, within its range; a window has fewer.
+  /// Each axis has \p Trips, within its range; a window and time have fewer.
   Point uniform(int64_t Trips) const;
   Sizes at(const Point &Where) const;
 

@@ -70,7 +70,16 @@ static Polynomial offsetOf(const Reference &Ref) {
 }
 
 /// What multiplies each symbol that changes in \p Offset.
-static SmallVector<Polynomial> coefficientsOf(const Polynomial &Offset) {
+static SmallVector<Polynomial> coefficientsOf(Polynomial Offset) {
+  // `r - 2*floor(r, 2)` is a parity, and adds nothing to the stride of r.
+  for (const Polynomial::Term &T : to_vector(Offset.terms()))
+    if (const Symbol *S = T.Factors.size() == 1 ? T.Factors[0] : nullptr;
+        S && S->Kind == Symbol::Quotient && T.Coefficient % S->Operands[1].constantTerm() == 0 &&
+        any_of(S->Operands[0].terms(), [&](Polynomial::Term Part) {
+          Part.Coefficient *= -T.Coefficient / S->Operands[1].constantTerm();
+          return !Part.Factors.empty() && is_contained(Offset.terms(), Part);
+        }))
+      Offset += S->Operands[0] * (T.Coefficient / S->Operands[1].constantTerm()) - Polynomial(T);
   MapVector<const Symbol *, Polynomial> Coefficients;
   for (const Polynomial::Term &T : Offset.terms())
     for (const Symbol *S : T.Factors)

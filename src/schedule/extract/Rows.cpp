@@ -7,6 +7,7 @@
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/IR/DataLayout.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -132,14 +133,18 @@ std::optional<int64_t> RowSeparator::walkOf(const Access &Write,
 /// So the guard may read an entry only once the rows before it have passed.
 bool RowSeparator::separateFromField(const Access &Write, const Access &Field) {
   // No bound or condition is made of a row's address. And a program that reads
-  // a field as another type than it has just stored there is undefined. Either
+  // a field as another type than it has just stored there is undefined, as is one
+  // that follows a pointer which it has made by floating-point arithmetic. Either
   // way the entries can be read; addresses still decide whether a version runs.
   auto Tagged = [](const Access &A) {
     AAMDNodes Tags;
     Tags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
     return MemoryLocation::getBeforeOrAfter(A.Pointer, Tags);
   };
-  if (!Field.Address->isInvariant() ||
+  const Value *Stored = isa<StoreInst>(Write.I) ? Write.I->getOperand(0) : nullptr;
+  bool CannotPoint = Stored && Stored->getType()->isFloatingPointTy() &&
+                     isa<ConstantFP, BinaryOperator, UnaryOperator, IntrinsicInst>(Stored);
+  if (!Field.Address->isInvariant() || (CannotPoint && Field.I->getType()->isPointerTy()) ||
       M.Values.facts().AA.isNoAlias(Tagged(Write), Tagged(Field)))
     return true;
   std::optional<RowRanges> Rows = rangesOf(Write), Bytes = rangesOf(Field);

@@ -83,6 +83,8 @@ bool Lockstep::scattersWidely(const Access &Place) const {
   Motion How = motionOf(K, Place, *T.Columns.Variable);
   if (How != Motion::Scattered && (!At.Slots.front().Live || V.canMask(Place)))
     return false;
+  if (V.alternates(Place) && !At.Slots.front().Live)
+    return false;
   if (unsigned Depth = T.Rows ? V.transposeDepth(Place, *T.Rows->Variable) : 1;
       Depth > 1 && At.Rows % Depth == 0 && At.IsFull && Pending.empty())
     return false;

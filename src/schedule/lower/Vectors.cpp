@@ -181,6 +181,20 @@ bool Vectors::canMask(const Access &A) const {
          T.Target.canMask(8 * K.sizeOf(A.Ty));
 }
 
+bool Vectors::alternates(const Access &A) const {
+  return T.lanes() > 1 && isLaneType(A.Ty) && !A.Ty->isIntegerTy(1) &&
+         A.strideAlong(*T.Columns.Variable) == Polynomial(2 * K.sizeOf(A.Ty)) &&
+         A.Of->Strides.back() == K.sizeOf(A.Ty);
+}
+
+/// The two vectors that cover the lanes of \p First, which alternates. They share
+/// one element, so as not to reach past the last lane.
+static std::array<Access, 2> halvesOf(const Access &First) {
+  Access Second = First;
+  Second.Subscripts.back() += laneCount(First.Ty) - 1;
+  return {First, Second};
+}
+
 unsigned Vectors::transposeDepth(const Access &A,
                                  const Symbol &Variable) const {
   // Deeper ones would unroll a loop too far.
@@ -246,6 +260,12 @@ const Expr &Vectors::load(const Access &From, const Slot &In,
                             : &splat(K.load(at(From, In, In.Live->Last)))};
     const Expr &Loaded = K.intern(std::move(Load));
     return Reverses ? reversed(Loaded) : Loaded;
+  }
+  if (alternates(From) && !In.Live && !Mask) {
+    auto [Low, High] = halvesOf(at(From, In, In.Column, T.lanes()));
+    int Lanes = int(T.lanes());
+    return shuffle({&K.load(Low), &K.load(High)},
+                   map_to_vector(seq(Lanes), [&](int Lane) { return 2 * Lane + (2 * Lane >= Lanes); }));
   }
   bool Transposes = Unrolled && !Gathered.contains(From.Of);
   if (unsigned Depth = Transposes ? transposeDepth(From, *Unrolled) : 1;
@@ -340,6 +360,16 @@ void Vectors::store(const Access &To, const Expr &Value, const Slot &In,
   } else if (How == Motion::Backward && (!Mask || canMask(To))) {
     Into.push_back({at(To, In, In.Column + (T.lanes() - 1), T.lanes()),
                     &reversed(New), Mask ? &reversed(*Mask) : nullptr});
+  } else if (alternates(To) && !Mask && T.Target.HasMaskRegisters && T.Target.canMask(8 * K.sizeOf(To.Ty))) {
+    int Lanes = int(T.lanes());
+    for (auto [Half, Place] : enumerate(halvesOf(at(To, In, In.Column, T.lanes())))) {
+      int Second = int(Half);
+      auto From = map_to_vector(seq(Lanes), [&](int Cell) { return (Cell + Second * Lanes) / 2; });
+      auto Own = map_to_vector(seq(Lanes), [&](int Cell) -> Constant * {
+        return ConstantInt::getBool(K.Context, Cell % 2 == Second);
+      });
+      Into.push_back({Place, &shuffle(&New, From), &K.constant(*ConstantVector::get(Own))});
+    }
   } else {
     for (int Lane : seq(int(T.lanes())))
       Into.push_back({at(To, In, columnOf(In, Lane)), &shuffle(&New, Lane)});

@@ -52,6 +52,8 @@ public:
   /// How many consecutive elements each lane moves for a transpose; 1 unless
   /// \p A is scattered over the lanes, and contiguous along \p Variable.
   unsigned transposeDepth(const Access &A, const Symbol &Variable) const;
+  /// Whether the lanes of \p A take every other element of two vectors.
+  bool alternates(const Access &A) const;
   /// Whether \p A moves under a mask.
   bool canMask(const Access &A) const;
 

@@ -9,8 +9,9 @@ using namespace llvm;
 namespace nestfold::schedule {
 
 void splitTriangle(const Site &At) {
-  // A multiple of the rows and the widths of most tiles.
-  constexpr int64_t Size = 48;
+  // A multiple of the rows and the widths of most tiles. Two loops make only
+  // one row of lanes.
+  const int64_t Size = At.Loops.size() < 3 ? 8 : 48;
   auto Bounds = [](const For &Outer, const For *Inner) {
     return Inner->First.mentions(*Outer.Variable) ||
            Inner->Last.mentions(*Outer.Variable);
@@ -23,7 +24,7 @@ void splitTriangle(const Site &At) {
              (At.isReduction(*Slope) || At.isReduction(*Inner));
     });
   });
-  if (At.Loops.size() < 3 || Found == At.Loops.end() ||
+  if (Found == At.Loops.end() ||
       At.tripsOf(**Found) < 2 * Size)
     return;
   const For &Slope = **Found;

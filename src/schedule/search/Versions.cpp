@@ -33,6 +33,10 @@ bool Version::hasTile() const {
   return Found;
 }
 
+static bool isSingleLoop(const Kernel &K) {
+  return all_of(statementsOf(K.Original), [](const Statement &S) { return loopsOf(S.Around).size() < 2; });
+}
+
 /// Large enough to overflow the second cache, or the last if there are steps in
 /// time; a single loop has only arithmetic to gain, and so stays in the cache.
 /// Then the same with rows that share their sets, and then small.
@@ -42,7 +46,7 @@ static SmallVector<Scenario, 0> scenariosFor(const Kernel &K, const Estimate &Or
                                              const Circumstances &Given) {
   constexpr int64_t Small = 9, Largest = 1 << 19;
   SmallVector<Scenario, 0> All;
-  bool IsSingle = all_of(statementsOf(K.Original), [](const Statement &S) { return loopsOf(S.Around).size() < 2; });
+  bool IsSingle = isSingleLoop(K);
   auto Overflows = [&](int64_t Trips) {
     return Original.evaluate(Space.at(Space.uniform(Trips))).Footprint >=
            double(IsSingle ? Target.Caches[0].Bytes : Space.hasTime() ? 3 * Target.Caches[2].Bytes : 5 * Target.Caches[1].Bytes);
@@ -393,10 +397,11 @@ Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
   SmallVector<Scenario, 0> Scenarios = scenariosFor(K, *Stock.Cost, Target, Space, Given);
   Estimate::Outcome Large = Stock.Cost->evaluate(Scenarios.front().In);
   // A version is at least this many bytes, and fetching each takes a cycle.
-  constexpr double LeastCycles = 2000;
+  constexpr double LeastCycles = 2000, HeavyIteration = 60;
   if (Large.Cycles < LeastCycles && !Most.Force)
     return refuse(Reason::NoGain, "it is too short to repay more code");
-  bool Repeats = !Given.Trips.empty() || Large.Iterations > 3 * Large.Footprint;
+  bool Repeats = !Given.Trips.empty() || Space.hasTime() || Large.Iterations > 3 * Large.Footprint ||
+                 (isSingleLoop(K) && Large.Cycles > HeavyIteration * Large.Iterations);
   bool IsWider = Target.DispatchLevel;
   Refusal NoGain = refuse(Reason::NoGain, "its loops are in a good order");
   if (IsWider && !Repeats && !Given.IsFlat && Given.Narrower.empty())
