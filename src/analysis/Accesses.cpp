@@ -31,29 +31,34 @@ bool isComplexArithmetic(const Value &I) {
                 [](Value *V) { return V->getType()->isFloatingPointTy(); });
 }
 
-template <typename CallOrFunction> static bool promisesToCompute(const CallOrFunction &Promiser) {
+template <typename CallOrFunction>
+static bool promisesToCompute(const CallOrFunction &Promiser) {
   return Promiser.doesNotThrow() && !Promiser.isConvergent() &&
-         Promiser.getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem).onlyReadsMemory();
+         Promiser.getMemoryEffects()
+             .getWithoutLoc(IRMemLocation::ErrnoMem)
+             .onlyReadsMemory();
 }
 
 bool onlyComputes(const Instruction &I) {
   const auto *Call = dyn_cast<CallInst>(&I);
-  return Call && Call->getCalledFunction() && !isa<IntrinsicInst>(I) && !Call->isStrictFP() &&
-         Call->willReturn() && promisesToCompute(*Call);
+  return Call && Call->getCalledFunction() && !isa<IntrinsicInst>(I) &&
+         !Call->isStrictFP() && Call->willReturn() && promisesToCompute(*Call);
 }
 
 SmallVector<Function *, 2> likelyCallees(const Instruction &I) {
   constexpr size_t MaxCallees = 8, MaxFunctions = 20000;
   const auto *Call = dyn_cast<CallInst>(&I);
   SmallVector<Function *, 2> Found;
-  if (!Call || !Call->isIndirectCall() || Call->isStrictFP() || Call->isConvergent() || Call->getType()->isVoidTy())
+  if (!Call || !Call->isIndirectCall() || Call->isStrictFP() ||
+      Call->isConvergent() || Call->getType()->isVoidTy())
     return Found;
   size_t Seen = 0;
   for (Function &F : const_cast<Module &>(*I.getModule())) {
     if (++Seen > MaxFunctions || Found.size() == MaxCallees)
       break;
     if (F.getFunctionType() == Call->getFunctionType() && !F.isIntrinsic() &&
-        F.willReturn() && promisesToCompute(F) && !F.hasAvailableExternallyLinkage() &&
+        F.willReturn() && promisesToCompute(F) &&
+        !F.hasAvailableExternallyLinkage() &&
         !(F.hasLocalLinkage() && F.hasComdat()) && F.hasAddressTaken())
       Found.push_back(&F);
   }
@@ -104,8 +109,9 @@ void Accesses::splitPhases(Access &A, PHINode &Base) {
     auto *Phi = L.isLoopInvariant(Next) ? nullptr : dyn_cast<PHINode>(Next);
     if (!L.isLoopInvariant(Next) && (!Phi || Phi->getParent() != L.getHeader()))
       break;
-    std::optional<Polynomial> Start = Values.valueOf(
-        Phi ? *Phi->getIncomingValueForBlock(&Preheader) : *Next, Preheader, Reading::Bits, A.Needs);
+    std::optional<Polynomial> Start =
+        Values.valueOf(Phi ? *Phi->getIncomingValueForBlock(&Preheader) : *Next,
+                       Preheader, Reading::Bits, A.Needs);
     if (!Start || !baseOf(*Start) || baseOf(*Start)->Kind == Symbol::Row)
       break;
     Starts.push_back(*Start);
@@ -148,7 +154,9 @@ void Accesses::visit(Instruction &I) {
   if (I.mayReadOrWriteMemory() || I.mayHaveSideEffects() ||
       (Call && Call->isConvergent()) || isa<AllocaInst>(I))
     Effects.push_back(&I);
-  if (auto Likely = Values.checksPass() ? likelyCallees(I) : SmallVector<Function *, 2>(); !Likely.empty())
+  if (auto Likely =
+          Values.checksPass() ? likelyCallees(I) : SmallVector<Function *, 2>();
+      !Likely.empty())
     Callees[&I] = std::move(Likely);
 }
 
@@ -186,16 +194,20 @@ bool Accesses::mayWrite(const Instruction &Effect, const Access &A) const {
   auto MayBeErrno = [&] {
     Place.AATags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
     return rangeOf(A.Size).Low * 8 <= Known.TLI.getIntSize() &&
-           Known.AA.aliasErrno(Place, Known.F.getParent()) != AliasResult::NoAlias;
+           Known.AA.aliasErrno(Place, Known.F.getParent()) !=
+               AliasResult::NoAlias;
   };
   if (ArrayRef<Function *> Likely = calleesOf(Effect); !Likely.empty())
-    return any_of(Likely, [](Function *F) { return !F->onlyReadsMemory(); }) && MayBeErrno();
+    return any_of(Likely, [](Function *F) { return !F->onlyReadsMemory(); }) &&
+           MayBeErrno();
   if (isBarrier(Effect, Known.TLI) && !isPrivate(*Place.Ptr))
     return isModSet(AA.getModRefInfoMask(Place));
   if (!Effect.mayWriteToMemory())
     return false;
   const auto *Call = dyn_cast<CallBase>(&Effect);
-  if (Call && Call->getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem).onlyReadsMemory())
+  if (Call && Call->getMemoryEffects()
+                  .getWithoutLoc(IRMemLocation::ErrnoMem)
+                  .onlyReadsMemory())
     return MayBeErrno();
   return isModSet(AA.getModRefInfo(&Effect, Place));
 }

@@ -60,7 +60,8 @@ bool onlyComputes(const llvm::Instruction &I);
 
 /// If \p I calls through a pointer: a few functions of its module that only
 /// compute, that have its type, and whose address is taken.
-llvm::SmallVector<llvm::Function *, 2> likelyCallees(const llvm::Instruction &I);
+llvm::SmallVector<llvm::Function *, 2>
+likelyCallees(const llvm::Instruction &I);
 
 /// What a scope does to memory.
 class Accesses {
@@ -83,9 +84,11 @@ public:
   /// module that it may call, and that only compute. What else is said about
   /// that call holds only if the pointer is one of them, and so there are none
   /// unless checks are taken to pass.
-  llvm::ArrayRef<llvm::Function *> calleesOf(const llvm::Instruction &Effect) const {
+  llvm::ArrayRef<llvm::Function *>
+  calleesOf(const llvm::Instruction &Effect) const {
     auto Found = Callees.find(&Effect);
-    return Found == Callees.end() ? llvm::ArrayRef<llvm::Function *>() : Found->second;
+    return Found == Callees.end() ? llvm::ArrayRef<llvm::Function *>()
+                                  : Found->second;
   }
 
   /// Whether they may meet, in any two iterations. Their types do not count.
@@ -109,7 +112,9 @@ private:
   std::deque<Access> All;
   llvm::DenseMap<const llvm::Instruction *, const Access *> Index;
   llvm::SmallVector<llvm::Instruction *> Effects;
-  llvm::DenseMap<const llvm::Instruction *, llvm::SmallVector<llvm::Function *, 2>> Callees;
+  llvm::DenseMap<const llvm::Instruction *,
+                 llvm::SmallVector<llvm::Function *, 2>>
+      Callees;
   bool DeclaresAliasScopes = false;
 };
 

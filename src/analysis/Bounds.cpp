@@ -190,7 +190,10 @@ Bounds::Bound Bounds::lowerAlongCompound(const Symbol &S,
     if (std::optional<Polynomial> Slope = P.Slope.dividedBy(Ops[1]))
       return lower(*Slope * (Ops[0] - (Rises ? Ops[1] - 1 : 0)) + P.Rest, Into);
     Bound End = lower(Rises ? Ops[0] : -Ops[0], Into);
-    return End ? lower(With(Values.symbols().ratio(Rises ? *End : -*End, Ops[1])), Into) : End;
+    return End ? lower(
+                     With(Values.symbols().ratio(Rises ? *End : -*End, Ops[1])),
+                     Into)
+               : End;
   }
   default:
     return std::nullopt;

@@ -21,15 +21,19 @@ static constexpr unsigned MaxFacts = 32;
 std::optional<Comparison> Lifter::toggle(PHINode &Flag, Block &User) {
   using namespace PatternMatch;
   const Loop *L = Known.LI.getLoopFor(Flag.getParent());
-  if (!Values.checksPass() || !Here.contains(L) || L->getHeader() != Flag.getParent() || !L->contains(&User) ||
+  if (!Values.checksPass() || !Here.contains(L) ||
+      L->getHeader() != Flag.getParent() || !L->contains(&User) ||
       !L->getLoopPreheader() || !L->getLoopLatch() ||
-      !match(Flag.getIncomingValueForBlock(L->getLoopLatch()), m_Not(m_Specific(&Flag))))
+      !match(Flag.getIncomingValueForBlock(L->getLoopLatch()),
+             m_Not(m_Specific(&Flag))))
     return std::nullopt;
-  auto *First = dyn_cast<ConstantInt>(Flag.getIncomingValueForBlock(L->getLoopPreheader()));
+  auto *First = dyn_cast<ConstantInt>(
+      Flag.getIncomingValueForBlock(L->getLoopPreheader()));
   if (!First)
     return std::nullopt;
   Polynomial Count = Polynomial(Symbols.counter(*L)) + First->isOne();
-  return Comparison{Comparison::NonNegative, Count - Symbols.quotient(Count, 2) * 2 - 1};
+  return Comparison{Comparison::NonNegative,
+                    Count - Symbols.quotient(Count, 2) * 2 - 1};
 }
 
 std::optional<Comparison> Lifter::compare(Value &Condition, Block &User,
@@ -225,7 +229,9 @@ MaybeLifted Lifter::solveExit(const Loop &L, const Comparison &Stays,
     if (std::optional<Polynomial> Exact = Dividend.dividedBy(Speed))
       return Exact;
     Polynomial Rounded = Symbols.ratio(Dividend, Speed);
-    return Rounded.isValid() && (Speed.asConstant() || Rounded.isInvariant()) ? std::optional(Rounded) : std::nullopt;
+    return Rounded.isValid() && (Speed.asConstant() || Rounded.isInvariant())
+               ? std::optional(Rounded)
+               : std::nullopt;
   };
 
   if (Stays.Kind == Comparison::NonZero) {

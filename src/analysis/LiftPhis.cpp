@@ -61,15 +61,18 @@ MaybeLifted Lifter::phi(PHINode &Phi) {
   }
   if (MaybeLifted Counter = recurrence(Phi, *L))
     return Counter;
-  if (!Values.checksPass() || !Phi.getType()->isPointerTy() || !L->getLoopPreheader() || !L->getLoopLatch())
+  if (!Values.checksPass() || !Phi.getType()->isPointerTy() ||
+      !L->getLoopPreheader() || !L->getLoopLatch())
     return std::nullopt;
   if (MaybeLifted Row = earlierRow(Phi, *L))
     return Row;
   // It may go from array to array, which is for `Accesses` to find out.
   int64_t Number = std::distance(Phi.getParent()->begin(), Phi.getIterator());
-  return Lifted{Polynomial(Symbols.loaded(Phi, Polynomial(Symbols.counter(*L)) + Number, /*Unsigned=*/true,
-                                          Interval::ofType(bitsOf(Phi.getType()), bitsOf(Phi.getType()) < 64))),
-                false, true};
+  return Lifted{
+      Polynomial(Symbols.loaded(
+          Phi, Polynomial(Symbols.counter(*L)) + Number, /*Unsigned=*/true,
+          Interval::ofType(bitsOf(Phi.getType()), bitsOf(Phi.getType()) < 64))),
+      false, true};
 }
 
 /// On an edge that is only taken if `V == C`, GVN writes C for V. Returns V.
@@ -246,7 +249,8 @@ static bool isStillFresh(const LoadInst &Load, const BasicBlock *Until) {
 MaybeLifted Lifter::earlierRow(PHINode &Phi, const Loop &L) {
   BasicBlock *Preheader = L.getLoopPreheader(), *Latch = L.getLoopLatch();
   Value &Start = *Phi.getIncomingValueForBlock(Preheader);
-  MaybeLifted Next = read(*Phi.getIncomingValueForBlock(Latch), *Latch, Reading::Bits);
+  MaybeLifted Next =
+      read(*Phi.getIncomingValueForBlock(Latch), *Latch, Reading::Bits);
   MaybeLifted First = read(Start, *Preheader, Reading::Bits);
   const Symbol *Row = Next ? Next->Value.asSymbol() : nullptr;
   const Symbol *Loaded = First ? First->Value.asSymbol() : nullptr;
@@ -261,11 +265,14 @@ MaybeLifted Lifter::earlierRow(PHINode &Phi, const Loop &L) {
     return std::nullopt;
   }
   const Symbol &Counter = Symbols.counter(L);
-  Polynomial Entry = Symbols.substitute(Row->Operands[0], Counter, Polynomial(Counter) - 1);
-  if (!First || !Entry.isValid() || Symbols.substitute(Entry, Counter, 0) != First->Value)
+  Polynomial Entry =
+      Symbols.substitute(Row->Operands[0], Counter, Polynomial(Counter) - 1);
+  if (!First || !Entry.isValid() ||
+      Symbols.substitute(Entry, Counter, 0) != First->Value)
     return std::nullopt;
   Next->Needs.add(First->Needs);
-  Next->Value = Polynomial(Symbols.loaded(*Row->V, Entry, Row->Unsigned, Row->Range));
+  Next->Value =
+      Polynomial(Symbols.loaded(*Row->V, Entry, Row->Unsigned, Row->Range));
   return Next;
 }
 
@@ -334,38 +341,47 @@ MaybeLifted Lifter::outerCounter(PHINode &Phi) {
   return std::nullopt;
 }
 
-/// Assumes that the invariant \p Condition is \p Holds, or that a count which it
-/// compares with zero is positive.
-bool Lifter::assume(Value &Condition, bool Holds, Block &Where, Assumptions &Into) {
+/// Assumes that the invariant \p Condition is \p Holds, or that a count which
+/// it compares with zero is positive.
+bool Lifter::assume(Value &Condition, bool Holds, Block &Where,
+                    Assumptions &Into) {
   using namespace PatternMatch;
   Value *A = nullptr, *B = nullptr;
-  if (Holds ? match(&Condition, m_LogicalAnd(m_Value(A), m_Value(B))) : match(&Condition, m_LogicalOr(m_Value(A), m_Value(B))))
-    return ++Steps < Counters::MaxSteps && assume(*A, Holds, Where, Into) && assume(*B, Holds, Where, Into);
+  if (Holds ? match(&Condition, m_LogicalAnd(m_Value(A), m_Value(B)))
+            : match(&Condition, m_LogicalOr(m_Value(A), m_Value(B))))
+    return ++Steps < Counters::MaxSteps && assume(*A, Holds, Where, Into) &&
+           assume(*B, Holds, Where, Into);
   std::optional<Comparison> Test = compare(Condition, Where, Into);
   if (Test && !Holds)
     Test = Test->negated();
-  if (!Test || !Test->Difference.isInvariant() || Test->Kind == Comparison::Zero ||
+  if (!Test || !Test->Difference.isInvariant() ||
+      Test->Kind == Comparison::Zero ||
       (Test->Kind == Comparison::NonZero && !Test->Difference.asSymbol()))
     return false;
-  Into.nonNegative(Test->Difference - (Test->Kind == Comparison::NonZero), Purpose::TripCount);
+  Into.nonNegative(Test->Difference - (Test->Kind == Comparison::NonZero),
+                   Purpose::TripCount);
   return true;
 }
 
 /// Where several tests may each skip a loop, takes it to run.
 MaybeLifted Lifter::afterLoop(PHINode &Phi) {
   Block &Where = *Phi.getParent();
-  auto Tests = [](const BasicBlock *From) { return !From->getSingleSuccessor(); };
+  auto Tests = [](const BasicBlock *From) {
+    return !From->getSingleSuccessor();
+  };
   if (size_t(count_if(Phi.blocks(), Tests)) + 1 != Phi.getNumIncomingValues())
     return std::nullopt;
   const BasicBlock *Last = *find_if_not(Phi.blocks(), Tests);
   const BasicBlock *Latch = Last->getSinglePredecessor();
   if (!Latch || Known.LI.getLoopDepth(Latch) <= Known.LI.getLoopDepth(Last))
     return std::nullopt;
-  MaybeLifted L = read(*Phi.getIncomingValueForBlock(Last), Where, Reading::Bits);
+  MaybeLifted L =
+      read(*Phi.getIncomingValueForBlock(Last), Where, Reading::Bits);
   for (BasicBlock *From : make_filter_range(Phi.blocks(), Tests)) {
     auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
     if (!L || !Branch || all_equal(successors(From)) ||
-        !assume(*Branch->getCondition(), Branch->getSuccessor(1) == &Where, *From, L->Needs))
+        !assume(*Branch->getCondition(), Branch->getSuccessor(1) == &Where,
+                *From, L->Needs))
       return std::nullopt;
   }
   return L;

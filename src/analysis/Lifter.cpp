@@ -169,25 +169,30 @@ Lifted Lifter::parameter(Value &V, bool Unsigned) {
           Unsigned};
 }
 
-/// LLVM may hoist one load of a pointer, and hoist another less far, or leave it in the scope. One
-/// array must not look like two.
+/// LLVM may hoist one load of a pointer, and hoist another less far, or leave
+/// it in the scope. One array must not look like two.
 MaybeLifted Lifter::hoistedField(LoadInst &Load) {
   if (!Values.checksPass() || !Load.getType()->isPointerTy())
     return std::nullopt;
-  LoadInst *Again = PointerReloads.try_emplace(Load.getPointerOperand(), &Load).first->second;
-  MaybeLifted L = Again != &Load && Again->getType() == Load.getType() ? definition(*Again) : std::nullopt;
+  LoadInst *Again =
+      PointerReloads.try_emplace(Load.getPointerOperand(), &Load).first->second;
+  MaybeLifted L = Again != &Load && Again->getType() == Load.getType()
+                      ? definition(*Again)
+                      : std::nullopt;
   if (L)
-    L->Needs.equal(parameter(Load, /*Unsigned=*/true).Value, L->Value, Purpose::Stride);
+    L->Needs.equal(parameter(Load, /*Unsigned=*/true).Value, L->Value,
+                   Purpose::Stride);
   return L;
 }
 
-/// Whether a check that leaves its loop compares \p Load, as one does the length
-/// of a row.
+/// Whether a check that leaves its loop compares \p Load, as one does the
+/// length of a row.
 static bool isLimitOfCheck(const LoadInst &Load, const LoopInfo &LI) {
   auto Exits = [&](const User *U) {
     const auto *Branch = dyn_cast<BranchInst>(U);
     const Loop *L = Branch ? LI.getLoopFor(Branch->getParent()) : nullptr;
-    return L && L->isLoopExiting(Branch->getParent()) && !L->isLoopLatch(Branch->getParent());
+    return L && L->isLoopExiting(Branch->getParent()) &&
+           !L->isLoopLatch(Branch->getParent());
   };
   auto Checks = [&](const User *U) {
     return isa<ICmpInst>(U) && any_of(U->users(), Exits);
@@ -201,11 +206,13 @@ static bool isLimitOfCheck(const LoadInst &Load, const LoopInfo &LI) {
 /// narrow values are more likely data that is looked up in a table.
 static bool isIndex(const Value &V, unsigned Steps = 0) {
   constexpr unsigned MaxSteps = 5, MaxUsers = 8;
-  if (Steps > MaxSteps || V.hasNUsesOrMore(MaxUsers) || V.getType()->getScalarSizeInBits() < 16)
+  if (Steps > MaxSteps || V.hasNUsesOrMore(MaxUsers) ||
+      V.getType()->getScalarSizeInBits() < 16)
     return false;
   return any_of(V.users(), [&](const User *U) {
     return isa<GetElementPtrInst>(U) ||
-           (is_contained<unsigned>({Instruction::Add, Instruction::Sub, Instruction::Mul, Instruction::Shl,
+           (is_contained<unsigned>({Instruction::Add, Instruction::Sub,
+                                    Instruction::Mul, Instruction::Shl,
                                     Instruction::SExt, Instruction::ZExt},
                                    cast<Instruction>(U)->getOpcode()) &&
             isIndex(*U, Steps + 1));
@@ -221,7 +228,10 @@ MaybeLifted Lifter::load(LoadInst &Load, bool Unsigned) {
     return std::nullopt;
   auto IsRow = [](const Symbol &S) { return S.Kind == Symbol::Row; };
   if (!From->Value.isInvariant() &&
-      (!(Load.getType()->isPointerTy() || (Values.checksPass() && (isLimitOfCheck(Load, Known.LI) || isIndex(Load)))) || From->Value.mentions(IsRow)))
+      (!(Load.getType()->isPointerTy() ||
+         (Values.checksPass() &&
+          (isLimitOfCheck(Load, Known.LI) || isIndex(Load)))) ||
+       From->Value.mentions(IsRow)))
     return std::nullopt;
   const Symbol &S =
       Symbols.loaded(Load, From->Value, Unsigned,
@@ -304,7 +314,12 @@ MaybeLifted Lifter::arithmetic(Operator &Op, Block &Where) {
     break;
   default:
     // Flipping all the bits that may be set is a subtraction.
-    if (!Constant || (Constant != -1 && !(Constant == 1 && PatternMatch::match(Op.getOperand(0), PatternMatch::m_And(PatternMatch::m_Value(), PatternMatch::m_One())))))
+    if (!Constant ||
+        (Constant != -1 &&
+         !(Constant == 1 &&
+           PatternMatch::match(Op.getOperand(0),
+                               PatternMatch::m_And(PatternMatch::m_Value(),
+                                                   PatternMatch::m_One())))))
       return std::nullopt;
     NoSignedWrap = true;
     Value = *Constant - A->Value;
@@ -372,7 +387,9 @@ MaybeLifted Lifter::mask(Operator &Op, Block &Where) {
   APInt Mask = Constant->getValue();
   if (Mask.isOne() && Values.checksPass()) {
     MaybeLifted L = read(*Op.getOperand(0), Where, Reading::Bits);
-    return L ? Lifted{L->Value - Symbols.quotient(L->Value, 2) * 2, true, true, L->Needs} : L;
+    return L ? Lifted{L->Value - Symbols.quotient(L->Value, 2) * 2, true, true,
+                      L->Needs}
+             : L;
   }
   unsigned Zeros = Mask.countr_zero();
   Mask.setLowBits(Zeros);
@@ -464,21 +481,27 @@ MaybeLifted Lifter::remainder(Operator &Op, Block &Where) {
   A->Needs.nonNegative(X, Purpose::NoWrap, &Where);
   A->Needs.nonNegative(By - 1, Purpose::NoWrap, &Where);
   // Without the quotient beside it, it is most likely a periodic border.
-  bool Splits = By.asConstant().value_or(INT64_MAX) <= 16 ||
-                any_of(cast<Instruction>(Op).getParent()->instructionsWithoutDebug(), [&](Instruction &I) {
-                  return I.isIntDivRem() && &I != cast<Instruction>(&Op) &&
-                         I.getOpcode() != Op.getOpcode() && I.getOperand(1) == Op.getOperand(1);
-                });
+  bool Splits =
+      By.asConstant().value_or(INT64_MAX) <= 16 ||
+      any_of(cast<Instruction>(Op).getParent()->instructionsWithoutDebug(),
+             [&](Instruction &I) {
+               return I.isIntDivRem() && &I != cast<Instruction>(&Op) &&
+                      I.getOpcode() != Op.getOpcode() &&
+                      I.getOperand(1) == Op.getOperand(1);
+             });
   if (!Splits)
     A->Needs.nonNegative(By * 2 - 1 - X, Purpose::InsideRow, &Where);
-  return Lifted{X - By * (Splits ? Symbols.ratio(X, By) : Symbols.choice(X - By, 1, 0)),
-                Signed, true, A->Needs};
+  return Lifted{
+      X - By * (Splits ? Symbols.ratio(X, By) : Symbols.choice(X - By, 1, 0)),
+      Signed, true, A->Needs};
 }
 
 MaybeLifted Lifter::conversion(Operator &Op, Block &Where) {
   Value &From = *Op.getOperand(0);
-  if (From.getType()->isIntegerTy(1) && Here.defines(&Op) && Values.checksPass())
-    return choose(From, Where, Lifted{Op.getOpcode() == Instruction::SExt ? -1 : 1, true},
+  if (From.getType()->isIntegerTy(1) && Here.defines(&Op) &&
+      Values.checksPass())
+    return choose(From, Where,
+                  Lifted{Op.getOpcode() == Instruction::SExt ? -1 : 1, true},
                   Lifted{0, true}, Op.getType());
   if (Op.getOpcode() == Instruction::SExt) {
     MaybeLifted L = read(From, Where, Reading::Signed);
@@ -573,9 +596,12 @@ MaybeLifted Lifter::choose(Value &Condition, Block &Where, MaybeLifted IfTrue,
   // If the arms agree where the difference is zero, one of them will do. So it
   // is for two loads from addresses that agree there.
   const Symbol *X = A.asSymbol(), *Y = B.asSymbol();
-  bool AreLoads = X && Y && X->isLoaded() && Y->isLoaded() && isa<LoadInst>(X->V) && isa<LoadInst>(Y->V) &&
-                  X->V->getType() == Y->V->getType() && X->Unsigned == Y->Unsigned;
-  if (Test->Kind != Comparison::NonNegative && AreLoads && (X->Operands[0] - Y->Operands[0]).dividedBy(D)) {
+  bool AreLoads = X && Y && X->isLoaded() && Y->isLoaded() &&
+                  isa<LoadInst>(X->V) && isa<LoadInst>(Y->V) &&
+                  X->V->getType() == Y->V->getType() &&
+                  X->Unsigned == Y->Unsigned;
+  if (Test->Kind != Comparison::NonNegative && AreLoads &&
+      (X->Operands[0] - Y->Operands[0]).dividedBy(D)) {
     L.Value = A;
     return L;
   }
@@ -597,14 +623,16 @@ MaybeLifted Lifter::choose(Value &Condition, Block &Where, MaybeLifted IfTrue,
   // A row's stride stays a factor, so that the choice becomes part of that
   // row's subscript.
   Polynomial Origin, Unit = 1;
-  if (Polynomial Gap = A - B; Gap.isInvariant() && !Gap.asConstant() && !D.isInvariant() && Values.checksPass()) {
+  if (Polynomial Gap = A - B; Gap.isInvariant() && !Gap.asConstant() &&
+                              !D.isInvariant() && Values.checksPass()) {
     Origin = std::exchange(B, 0);
     Unit = Gap;
     A = 1;
   }
-  L.Value = Origin + Unit * (Test->Kind == Comparison::NonNegative
-                ? Symbols.choice(D, A, B)
-                : Symbols.choice(D - 1, A, Symbols.choice(D, B, A)));
+  L.Value =
+      Origin + Unit * (Test->Kind == Comparison::NonNegative
+                           ? Symbols.choice(D, A, B)
+                           : Symbols.choice(D - 1, A, Symbols.choice(D, B, A)));
   return L;
 }
 

@@ -79,7 +79,8 @@ private:
   bool isOuterCounter(const Symbol &S) const;
   MaybeLifted merge(llvm::PHINode &Phi);
   MaybeLifted afterLoop(llvm::PHINode &Phi);
-  bool assume(llvm::Value &Condition, bool Holds, Block &Where, Assumptions &Into);
+  bool assume(llvm::Value &Condition, bool Holds, Block &Where,
+              Assumptions &Into);
   bool finishLoops(Lifted &L, Block &Definition, Block &User);
   void forgetSince(size_t Mark);
 

@@ -162,7 +162,8 @@ Polynomial SymbolTable::choice(const Polynomial &Test,
   Polynomial Gap = IfNonNegative - IfNegative;
   for (const Polynomial::Term &T : Test.terms())
     if (const Symbol *Half = T.Factors.size() == 1 ? T.Factors[0] : nullptr;
-        Half && Half->Kind == Symbol::Quotient && Half->Operands[1] == 2 && Gap.asConstant()) {
+        Half && Half->Kind == Symbol::Quotient && Half->Operands[1] == 2 &&
+        Gap.asConstant()) {
       Polynomial Odd = Half->Operands[0] - Polynomial(*Half) * 2;
       if (Test == Odd - 1 || Test == -Odd)
         return IfNegative + Gap * (Test + 1);

@@ -22,10 +22,12 @@ cl::opt<unsigned> Growth("nestfold-growth", cl::cat(Category),
                          cl::value_desc("kilobytes"),
                          cl::desc("The code that restructured nests may add to "
                                   "a function, beyond its own size"));
-cl::opt<bool> Dispatch("nestfold-dispatch", cl::cat(Category), cl::init(true),
+cl::opt<bool> Dispatch(
+    "nestfold-dispatch", cl::cat(Category), cl::init(true),
     cl::desc("In a portable build for x86-64, add code for AVX2 and AVX-512"));
-cl::opt<bool> Threads("nestfold-threads", cl::cat(Category),
-    cl::desc("Run large nests on the threads of the OpenMP runtime"));
+cl::opt<bool>
+    Threads("nestfold-threads", cl::cat(Category),
+            cl::desc("Run large nests on the threads of the OpenMP runtime"));
 cl::opt<bool> PrintSteps(
     "nestfold-print-steps", cl::cat(Category),
     cl::desc("Print the tree of each restructured nest after each step"));
@@ -50,7 +52,9 @@ cl::opt<bool> EnableReroll("nestfold-enable-reroll", cl::cat(Category),
                            cl::init(true), cl::desc("Reroll unrolled loops"));
 cl::opt<bool> EnableSchedule("nestfold-enable-schedule", cl::cat(Category),
                              cl::init(true), cl::desc("Restructure nests"));
-cl::opt<bool> EnableUnswitch("nestfold-enable-unswitch", cl::cat(Category), cl::init(true), cl::desc("Unswitch loops for the vectoriser"));
+cl::opt<bool> EnableUnswitch("nestfold-enable-unswitch", cl::cat(Category),
+                             cl::init(true),
+                             cl::desc("Unswitch loops for the vectoriser"));
 cl::opt<bool> EnableFlatten("nestfold-enable-flatten", cl::cat(Category),
                             cl::init(true), cl::desc("Flatten nests"));
 cl::opt<bool> EnableLoadPre("nestfold-enable-load-pre", cl::cat(Category),

@@ -28,7 +28,8 @@ copyWithCallees(const Function &F, function_ref<bool(const Function &)> Keeps) {
         for (const Use &Operand : Call->operands())
           // What runs on threads is passed to the function that forks.
           if (const auto *Callee = dyn_cast<Function>(Operand);
-              Callee && (Call->isCallee(&Operand) || isGenerated(*Callee)) && !Kept.contains(Callee) && Keeps(*Callee))
+              Callee && (Call->isCallee(&Operand) || isGenerated(*Callee)) &&
+              !Kept.contains(Callee) && Keeps(*Callee))
             Kept.insert(Callee);
   ValueToValueMapTy Copies;
   return CloneModule(*F.getParent(), Copies, [&](const GlobalValue *Global) {

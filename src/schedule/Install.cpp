@@ -101,7 +101,13 @@ Function &Installer::emitGuardFunction(const GuardPlan &Rest,
     if (Each.Target != Versions.back().Target)
       RequireLevel(Each);
     if (Each.IsOnThreads)
-      Require(*B.CreateICmpSGT(B.CreateCall(&emitThreadsQuery(Out)), B.getInt64(1)));
+      Require(*B.CreateICmpSGT(
+          B.CreateCall(&emitThreadsQuery(Out),
+                       Expand.integer(B,
+                                      Plan.Nest.inFunction(Each.Cycles,
+                                                           *Plan.Shared->Tree),
+                                      B.getInt64Ty())),
+          B.getInt64(1)));
     Value *Result = B.CreateCall(Callee, argumentsOfVersion(B));
     if (!IsLast)
       Require(*B.CreateExtractValue(Result, 0));
@@ -169,14 +175,16 @@ CallInst &Installer::callGate(IRBuilderBase &B) {
 
 bool Installer::alwaysRuns() const {
   const Version &Final = Plan.Shared->Versions->back();
-  return Final.runsAnywhere() && !Plan.Guard.checksAnything() && !Source.checksRows() && Plan.Profitable.back().empty() &&
+  return Final.runsAnywhere() && !Plan.Guard.checksAnything() &&
+         !Source.checksRows() && Plan.Profitable.back().empty() &&
          rangeOf(Final.Chosen.BufferBytes).High <= stackCapacity(W.Known.F);
 }
 
 void Installer::run() {
   Function &F = W.Known.F;
-  BasicBlock &Exit = **find_if(successors(&extract::endOf(Last)),
-                              [&](BasicBlock *To) { return !Last.contains(To); });
+  BasicBlock &Exit =
+      **find_if(successors(&extract::endOf(Last)),
+                [&](BasicBlock *To) { return !Last.contains(To); });
   BasicBlock &Joined = W.Form.splitBefore(*Exit.getFirstNonPHIIt(), "joined");
   BasicBlock &Original =
       W.Form.splitBefore(*Before.getTerminator(), "original");
@@ -229,9 +237,11 @@ void install(const NestPlan &Plan, const Outliner &Out, Workspace &W) {
   W.Form.abandonMemorySSA();
   ArrayRef<Version> Versions = *Plan.Shared->Versions;
   if (any_of(Versions, [&](const Version &Each) {
-        return !Each.runsAnywhere() || rangeOf(Each.Chosen.BufferBytes).High > stackCapacity(W.Known.F);
+        return !Each.runsAnywhere() ||
+               rangeOf(Each.Chosen.BufferBytes).High > stackCapacity(W.Known.F);
       }))
-    admitSharedState(W.Known.F, any_of(Versions, [](auto &V) { return V.IsOnThreads; }));
+    admitSharedState(W.Known.F,
+                     any_of(Versions, [](auto &V) { return V.IsOnThreads; }));
   Installer(Plan, Out, W, extract::lastNestOf(Here, W.Known.LI)).run();
   W.Form.finishRewrite("nestfold-schedule");
 }

@@ -36,8 +36,9 @@ bool Schedule::reorders() const {
 }
 
 std::string NestPlan::describe(const Version &Made) const {
-  return Made.Chosen.Notes.empty() ? "kept the order of its loops"
-                                   : Nest.withNames(join(Made.Chosen.Notes, ", "));
+  return Made.Chosen.Notes.empty()
+             ? "kept the order of its loops"
+             : Nest.withNames(join(Made.Chosen.Notes, ", "));
 }
 
 std::string NestPlan::describe() const {
@@ -52,9 +53,11 @@ std::string NestPlan::describe() const {
 
 void NestPlan::print(raw_ostream &OS) const {
   for (auto [Number, Each] : enumerate(*Shared->Versions)) {
-    OS << formatv("version {0}{1}, {2:F1} times as fast, in {3:F0} bytes: {4}\n",
-                  Number + 1, Each.Target->DispatchLevel ? " for " + Each.Target->Name.str() : "", Each.Gain, Each.Chosen.Cost->codeBytes(),
-                  describe(Each));
+    OS << formatv(
+        "version {0}{1}, {2:F1} times as fast, in {3:F0} bytes: {4}\n",
+        Number + 1,
+        Each.Target->DispatchLevel ? " for " + Each.Target->Name.str() : "",
+        Each.Gain, Each.Chosen.Cost->codeBytes(), describe(Each));
     for (const Polynomial &P : Each.Profitable)
       OS << "  if " << P << " >= 0\n";
     for (const std::string &Step : Each.Chosen.Steps.steps())
@@ -109,9 +112,12 @@ static double growthOf(const Function &F, unsigned Kilobytes) {
 Planner::Planner(const Facts &Known, bool Force, const ScheduleOptions &Options,
                  raw_ostream *Dump)
     : Machines(machinesFor(Known, Options.Dispatch)),
-      Growth(growthOf(Known.F, Options.Growth.value_or(UsualGrowth + GrowthPerMachine * (Machines.size() - 1)))),
+      Growth(growthOf(Known.F, Options.Growth.value_or(
+                                   UsualGrowth +
+                                   GrowthPerMachine * (Machines.size() - 1)))),
       Known(Known), Force(Force), Options(Options), Dump(Dump),
-      WorkLeft(MaxFunctionWork + WorkPerInstruction * Known.F.getInstructionCount()),
+      WorkLeft(MaxFunctionWork +
+               WorkPerInstruction * Known.F.getInstructionCount()),
       WiderWorkLeft(WorkLeft) {}
 
 /// Adds what the text of a tree leaves out.
@@ -170,7 +176,8 @@ static Circumstances circumstancesOf(const extract::Extraction &Nest,
   Circumstances Given{
       Nest.EntriesChecked * PerEntry + PerArray * int64_t(K.Arguments.size()) +
           PerField * int64_t(Nest.Source->Needs.Unchanged.size()),
-      {}, Stock};
+      {},
+      Stock};
   if (F.hasProfileData())
     for (const auto &[Name, Source] : Nest.Loops)
       if (Source)
@@ -182,18 +189,22 @@ static Circumstances circumstancesOf(const extract::Extraction &Nest,
 /// The features of a processor decide how functions pass vectors.
 static bool passesVectors(const Kernel &K) {
   return any_of(K.Inputs, [](Type *Ty) { return Ty->isVectorTy(); }) ||
-         any_of(K.Results, [](auto *Of) { return Of->Element->isVectorTy(); }) ||
+         any_of(K.Results,
+                [](auto *Of) { return Of->Element->isVectorTy(); }) ||
          any_of(statementsOf(K.Original), [](const Statement &S) {
            return any_of(S.Assignment->expressions(), [](const Expr *E) {
              auto IsWide = [](const Expr *Part) {
-               return Part->Ty->isVectorTy() && Part->Ty->getPrimitiveSizeInBits() > 128;
+               return Part->Ty->isVectorTy() &&
+                      Part->Ty->getPrimitiveSizeInBits() > 128;
              };
-             return E->Op.callsFunction() && (IsWide(E) || any_of(E->Operands, IsWide));
+             return E->Op.callsFunction() &&
+                    (IsWide(E) || any_of(E->Operands, IsWide));
            });
          });
 }
 
-/// Versions for wider vectors go before the others, but after one for tiny sizes.
+/// Versions for wider vectors go before the others, but after one for tiny
+/// sizes.
 void Planner::planMachines(Schedule &Into, Circumstances Given) {
   Kernel &K = *Into.Tree;
   SmallVector<Version, 0> All;
@@ -207,12 +218,15 @@ void Planner::planMachines(Schedule &Into, Circumstances Given) {
       return;
     Dependences &Order = Into.Orders.emplace_back(K);
     size_t Before = workOf(K, Order);
-    Limits Allowed{.Force = Force,
-                   .Work = std::min(Left / (&Target == &Machines.back() || !IsWider ? 1 : 2), MaxWork),
-                   .Code = IsWider || Options.Growth ? Growth - Code : growthOf(Known.F, UsualGrowth),
-                   .StackBytes = stackCapacity(Known.F),
-                   .PoolBytes = poolCapacity(Known.F),
-                   .Threads = Options.Threads && canFork(Known.F) && !passesVectors(K)};
+    Limits Allowed{
+        .Force = Force,
+        .Work = std::min(
+            Left / (&Target == &Machines.back() || !IsWider ? 1 : 2), MaxWork),
+        .Code = IsWider || Options.Growth ? Growth - Code
+                                          : growthOf(Known.F, UsualGrowth),
+        .StackBytes = stackCapacity(Known.F),
+        .PoolBytes = poolCapacity(Known.F),
+        .Threads = Options.Threads && canFork(Known.F) && !passesVectors(K)};
     Given.Narrower = All;
     auto Own = planVersions(K, Order, Target, Given, Allowed, Dump);
     Left -= std::min(Left, workOf(K, Order) - Before);
@@ -223,7 +237,8 @@ void Planner::planMachines(Schedule &Into, Circumstances Given) {
     }
     for (const Version &Each : *Own)
       Code += Each.IsOnThreads ? 0 : Each.Chosen.Cost->codeBytes();
-    All.insert(find_if(All, [](auto &V) { return !V.IsTiny; }), Own->begin(), Own->end());
+    All.insert(find_if(All, [](auto &V) { return !V.IsTiny; }), Own->begin(),
+               Own->end());
   }
   if (!All.empty())
     Into.Versions = std::move(All);
@@ -243,8 +258,10 @@ Schedule &Planner::scheduleOf(extract::Extraction &Nest) {
   }
 
   Schedule &Made =
-      Schedules.try_emplace(Key, std::move(Nest.Tree), std::deque<Dependences>(),
-                            overBudget("the work of planning this function", MaxFunctionWork))
+      Schedules
+          .try_emplace(
+              Key, std::move(Nest.Tree), std::deque<Dependences>(),
+              overBudget("the work of planning this function", MaxFunctionWork))
           .first->second;
   planMachines(Made, Given);
   return Made;
@@ -297,15 +314,18 @@ Result<NestPlan> Planner::plan(Scope Where) {
   Result<GuardPlan> Guard = planGuard(*Memory, std::move(Needs));
   if (!Guard)
     return Guard.refusal();
-  for (auto [IsChecked, What] :
-       {std::pair(!Nest->Source->DisjointRows.empty(), "no two rows overlapping"),
-        std::pair(!Nest->Source->IndexTables.empty(), "the entries of its index tables")})
+  for (auto [IsChecked, What] : {std::pair(!Nest->Source->DisjointRows.empty(),
+                                           "no two rows overlapping"),
+                                 std::pair(!Nest->Source->IndexTables.empty(),
+                                           "the entries of its index tables")})
     if (IsChecked)
-      Guard->Description += (Guard->Description.empty() ? "" : ", ") + std::string(What);
+      Guard->Description +=
+          (Guard->Description.empty() ? "" : ", ") + std::string(What);
 
   NestPlan Made{std::move(Values), std::move(Memory), std::move(*Nest),
                 &Shared,           std::move(*Guard), {}};
-  Made.Volume = Made.Nest.inFunction(SizeSpace(*Shared.Tree).volume(), *Shared.Tree);
+  Made.Volume =
+      Made.Nest.inFunction(SizeSpace(*Shared.Tree).volume(), *Shared.Tree);
   for (const Version &Each : *Shared.Versions) {
     Constraints &Own = Made.Profitable.emplace_back();
     for (const Polynomial &P : Each.Profitable)

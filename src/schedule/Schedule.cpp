@@ -72,12 +72,15 @@ private:
 
 } // namespace
 
-static bool isFlattened(const Loop &L) { return isDone(L, "nestfold-flattened"); }
+static bool isFlattened(const Loop &L) {
+  return isDone(L, "nestfold-flattened");
+}
 
 static bool isWorthPlanning(const Loop &L, const ScheduleOptions &Options) {
   if (Options.OnlyFlatLoops)
     return isFlattened(L);
-  return !L.isInnermost() || (L.getLoopLatch() && L.getLoopPreheader() && (Options.Threads || extract::mayGainAlone(L)));
+  return !L.isInnermost() || (L.getLoopLatch() && L.getLoopPreheader() &&
+                              (Options.Threads || extract::mayGainAlone(L)));
 }
 
 void Scheduler::findColdLoops() {
@@ -118,7 +121,8 @@ Result<NestPlan> Scheduler::plan(Loop &First, Loop &Last) {
 
 /// Whether it was modelled, and its loops stay in their order.
 static bool isIdle(const Result<NestPlan> &Plan) {
-  return Plan ? !Plan->Shared->reorders() : Plan.refusal().Why == Reason::NoGain;
+  return Plan ? !Plan->Shared->reorders()
+              : Plan.refusal().Why == Reason::NoGain;
 }
 
 /// \p Idle are nests in a row, none of which gains alone. This plans the
@@ -174,7 +178,9 @@ void Scheduler::visit(ArrayRef<Loop *> Siblings) {
   }
   planTogether(Idle);
   for (Loop *L : Singles)
-    if (none_of(Choices, [&](const Choice &C) { return C.Plan && C.Plan->Values->scope().contains(L); }))
+    if (none_of(Choices, [&](const Choice &C) {
+          return C.Plan && C.Plan->Values->scope().contains(L);
+        }))
       if (Result<NestPlan> Plan = plan(*L, *L))
         Choices.push_back({L, L, std::move(Plan)});
 }
@@ -186,8 +192,9 @@ void Scheduler::visitFlatLoops() {
         Choices.push_back({L, L, std::move(Plan)});
 }
 
-/// Refuses the nests that gain least for their code, until the rest fit. What is
-/// left then goes to wider vectors. Threads were asked for, and do not count.
+/// Refuses the nests that gain least for their code, until the rest fit. What
+/// is left then goes to wider vectors. Threads were asked for, and do not
+/// count.
 void Scheduler::spendGrowth() {
   // A nest that shares its versions still needs a call and a test of its sizes.
   constexpr double PerNest = 80;
@@ -204,7 +211,8 @@ void Scheduler::spendGrowth() {
     return std::pair(Worth(B), A) < std::pair(Worth(A), B);
   });
 
-  Refusal TooLarge = overBudget("the growth of the function's code", uint64_t(Plans.Growth));
+  Refusal TooLarge =
+      overBudget("the growth of the function's code", uint64_t(Plans.Growth));
   double Left = Plans.Growth + PerNest;
   DenseSet<std::pair<const Schedule *, const Machine *>> Paid;
   for (const Machine &Target : Plans.Machines)
@@ -215,7 +223,8 @@ void Scheduler::spendGrowth() {
       auto IsOwn = [&](const Version &Each) { return Each.Target == &Target; };
       double Bytes = Target.DispatchLevel ? 0 : PerNest;
       for (const Version &Each : *Shared.Versions)
-        if (IsOwn(Each) && !Each.IsOnThreads && !Paid.contains({&Shared, &Target}))
+        if (IsOwn(Each) && !Each.IsOnThreads &&
+            !Paid.contains({&Shared, &Target}))
           Bytes += Each.Chosen.Cost->codeBytes();
       if (Bytes <= Left) {
         Left -= Bytes;
@@ -251,19 +260,23 @@ void Scheduler::emit(Schedule &Shared) {
            {BlockRef(K.Original), Each.Chosen.Steps.root(), BlockRef(Lowered)})
         if (Error Broken = verify(K, Tree))
           reportFatalInternalError(std::move(Broken));
-      if (Verdict Flow = Each.Chosen.Steps.keepsStatements() ? checkValueFlow(K, Each.Chosen.Steps.root()) : Verdict();
+      if (Verdict Flow = Each.Chosen.Steps.keepsStatements()
+                             ? checkValueFlow(K, Each.Chosen.Steps.root())
+                             : Verdict();
           Flow.Kind == Verdict::Wrong)
         reportFatalInternalError("nestfold-schedule made a wrong plan for " +
                                  W.Known.F.getName() + ": " + Flow.Why);
     }
     EmitOptions How{stackCapacity(W.Known.F), Each.Profitable, Each.host()};
-    for (auto [What, Holds] : {std::pair("schedule", !Each.IsAsWritten),
-                               std::pair("tile", Each.hasTile()),
-                               std::pair("dispatch", Each.Target->DispatchLevel != 0),
-                               std::pair("threads", Each.IsOnThreads)})
+    for (auto [What, Holds] :
+         {std::pair("schedule", !Each.IsAsWritten),
+          std::pair("tile", Each.hasTile()),
+          std::pair("dispatch", Each.Target->DispatchLevel != 0),
+          std::pair("threads", Each.IsOnThreads)})
       if (W.Trace && Holds)
         How.Traces.push_back(What);
-    Shared.Functions.push_back(&emitVersion(K, Lowered, Out.forMachine(Each.Target), How));
+    Shared.Functions.push_back(
+        &emitVersion(K, Lowered, Out.forMachine(Each.Target), How));
     ++NumVersions;
   }
 }
@@ -278,7 +291,8 @@ void Scheduler::run() {
   for (Choice &C : Choices)
     if (C.Plan && !W.MayRewrite(*C.First))
       C.First = nullptr;
-    else if (C.Plan && C.Plan->Shared->Versions && C.Plan->Shared->Functions.empty())
+    else if (C.Plan && C.Plan->Shared->Versions &&
+             C.Plan->Shared->Functions.empty())
       emit(*C.Plan->Shared);
 
   for (Choice &C : Choices) {
@@ -293,13 +307,16 @@ void Scheduler::run() {
     Schedule &Shared = *C.Plan->Shared;
     if (Shared.Functions.empty())
       emit(Shared);
-    W.Report.applied(
-        *C.First, Shared.principal().hasTile() ? "Tiled" : Shared.reorders() ? "Reordered" : "Widened",
-        C.Plan->describe(), C.Plan->Guard.Description,
-        Payoff{Shared.principal().Gain, Shared.codeBytes()});
+    W.Report.applied(*C.First,
+                     Shared.principal().hasTile() ? "Tiled"
+                     : Shared.reorders()          ? "Reordered"
+                                                  : "Widened",
+                     C.Plan->describe(), C.Plan->Guard.Description,
+                     Payoff{Shared.principal().Gain, Shared.codeBytes()});
     if (Options.PrintSearch)
       C.Plan->print(errs());
-    C.Plan->printEstimates(errs(), Plans.Machines.front(), Options.PrintEstimates);
+    C.Plan->printEstimates(errs(), Plans.Machines.front(),
+                           Options.PrintEstimates);
     install(*C.Plan, Out, W);
     AreStale = true;
     ++NumNests;

@@ -37,12 +37,14 @@ bool isHosted(const Function &F) {
 static bool isGeneric(const Function &F, const llvm::Target &BackEnd) {
   StringRef Processor = F.getFnAttribute("target-cpu").getValueAsString();
   SmallVector<StringRef> Features = featuresOf(F);
-  if (!is_contained<StringRef>({"x86-64", "x86-64-v2", "x86-64-v3"}, Processor) ||
+  if (!is_contained<StringRef>({"x86-64", "x86-64-v2", "x86-64-v3"},
+                               Processor) ||
       any_of(Features, [](StringRef Each) { return Each.starts_with("-"); }))
     return false;
   auto BitsWith = [&](StringRef Added) {
     return std::unique_ptr<MCSubtargetInfo>(
-               BackEnd.createMCSubtargetInfo(F.getParent()->getTargetTriple(), Processor, Added))
+               BackEnd.createMCSubtargetInfo(F.getParent()->getTargetTriple(),
+                                             Processor, Added))
         ->getFeatureBits();
   };
   return BitsWith(join(Features, ",")) == BitsWith("");

@@ -22,7 +22,9 @@ static constexpr unsigned MaxInstructions = 400, MaxCopies = 6;
 /// What \p Block branches on, or null.
 static Value *conditionOf(BasicBlock &Block) {
   Instruction *End = Block.getTerminator();
-  return isa<SwitchInst, BranchInst>(End) && End->getNumSuccessors() > 1 ? End->getOperand(0) : nullptr;
+  return isa<SwitchInst, BranchInst>(End) && End->getNumSuccessors() > 1
+             ? End->getOperand(0)
+             : nullptr;
 }
 
 static BasicBlock &successorFor(BasicBlock &Block, ConstantInt &Case) {
@@ -33,18 +35,21 @@ static BasicBlock &successorFor(BasicBlock &Block, ConstantInt &Case) {
 
 /// Whether \p L would be vectorised if \p Chooser were \p Case, or as it is if
 /// that is null. No lane may compute what the scalar loop branches round.
-static bool isVectorizable(Loop &L, Value &Chooser, ConstantInt *Case, const Facts &Known) {
+static bool isVectorizable(Loop &L, Value &Chooser, ConstantInt *Case,
+                           const Facts &Known) {
   Machine Target = machineFor(Known.F, Known.TTI);
   SmallSetVector<BasicBlock *, 8> Reached;
   Reached.insert(L.getHeader());
   bool HasBranched = false;
   for (size_t Next = 0; Next < Reached.size(); ++Next) {
     BasicBlock &Block = *Reached[Next];
-    bool IsOptional = HasBranched && !Known.DT.dominates(&Block, L.getLoopLatch());
+    bool IsOptional =
+        HasBranched && !Known.DT.dominates(&Block, L.getLoopLatch());
     for (Instruction &I : Block)
       if (!isa<PHINode>(I) && !I.isTerminator() &&
           (vectorFormOf(I, Target, Known) == VectorForm::None ||
-           (isa<CallBase>(I) && vectorFormOf(I, Target, Known) != VectorForm::Native) ||
+           (isa<CallBase>(I) &&
+            vectorFormOf(I, Target, Known) != VectorForm::Native) ||
            (Case && IsOptional && mayRaiseFPException(I))))
         return false;
     if (&Block == L.getLoopLatch())
@@ -62,18 +67,23 @@ static bool isVectorizable(Loop &L, Value &Chooser, ConstantInt *Case, const Fac
 }
 
 /// The values of the condition of \p Block that free \p L for vectors.
-static SmallVector<ConstantInt *> casesThatGain(Loop &L, BasicBlock &Block, const Facts &Known) {
+static SmallVector<ConstantInt *> casesThatGain(Loop &L, BasicBlock &Block,
+                                                const Facts &Known) {
   Value *Chooser = conditionOf(Block);
-  if (!Chooser || !L.isLoopInvariant(Chooser) || isa<Constant>(Chooser) || isVectorizable(L, *Chooser, nullptr, Known))
+  if (!Chooser || !L.isLoopInvariant(Chooser) || isa<Constant>(Chooser) ||
+      isVectorizable(L, *Chooser, nullptr, Known))
     return {};
   SmallVector<ConstantInt *> Cases;
   if (auto *Switch = dyn_cast<SwitchInst>(Block.getTerminator()))
     for (auto &Case : Switch->cases())
       Cases.push_back(Case.getCaseValue());
   else
-    Cases = {ConstantInt::getTrue(Block.getContext()), ConstantInt::getFalse(Block.getContext())};
+    Cases = {ConstantInt::getTrue(Block.getContext()),
+             ConstantInt::getFalse(Block.getContext())};
   Cases.truncate(std::min<size_t>(Cases.size(), MaxInstructions));
-  erase_if(Cases, [&](ConstantInt *Case) { return !isVectorizable(L, *Chooser, Case, Known); });
+  erase_if(Cases, [&](ConstantInt *Case) {
+    return !isVectorizable(L, *Chooser, Case, Known);
+  });
   Cases.truncate(std::min<size_t>(Cases.size(), MaxCopies));
   return Cases;
 }
@@ -82,26 +92,37 @@ static bool isCandidate(Loop &L, const Facts &Known) {
   size_t Size = 0;
   for (const BasicBlock *Block : L.blocks())
     Size += Block->size();
-  return L.isInnermost() && L.getNumBlocks() > 1 && Size <= MaxInstructions && hasCanonicalForm(L) &&
-         L.getExitingBlock() == L.getLoopLatch() && !isDone(L, UnswitchPass) && !isOptedOut(L) &&
-         any_of(L.blocks(), [&](BasicBlock *Block) {
-           return conditionOf(*Block) && L.isLoopInvariant(conditionOf(*Block));
-         }) &&
-         !whyNotCopyable(L) && Known.SE.hasLoopInvariantBackedgeTakenCount(&L) &&
-         all_of(L.getHeader()->phis(), [&](PHINode &Phi) { return classifyPhi(Phi, L, Known) == PhiKind::Vectorizable; });
+  return L.isInnermost() && L.getNumBlocks() > 1 && Size <= MaxInstructions &&
+         hasCanonicalForm(L) && L.getExitingBlock() == L.getLoopLatch() &&
+         !isDone(L, UnswitchPass) && !isOptedOut(L) &&
+         any_of(L.blocks(),
+                [&](BasicBlock *Block) {
+                  return conditionOf(*Block) &&
+                         L.isLoopInvariant(conditionOf(*Block));
+                }) &&
+         !whyNotCopyable(L) &&
+         Known.SE.hasLoopInvariantBackedgeTakenCount(&L) &&
+         all_of(L.getHeader()->phis(), [&](PHINode &Phi) {
+           return classifyPhi(Phi, L, Known) == PhiKind::Vectorizable;
+         });
 }
 
 /// Leaves \p L for \p Case alone. Returns the loop for the other cases.
-static Loop &specialize(Loop &L, Value &Chooser, ConstantInt &Case, Workspace &W) {
+static Loop &specialize(Loop &L, Value &Chooser, ConstantInt &Case,
+                        Workspace &W) {
   Loop &Others = W.Form.cloneAsFallback(L);
   IRBuilder<> B(L.getLoopPreheader()->getTerminator());
   B.SetCurrentDebugLocation(L.getStartLoc());
   // The loop may never come to its branch.
-  W.Form.leaveUnless(*B.CreateICmpEQ(B.CreateFreeze(&Chooser), &Case), L, Others, /*IsLikely=*/false);
+  W.Form.leaveUnless(*B.CreateICmpEQ(B.CreateFreeze(&Chooser), &Case), L,
+                     Others, /*IsLikely=*/false);
   traceRewrite(W, *L.getLoopPreheader(), "unswitch");
   W.Form.forget(L);
-  auto Chooses = [&](BasicBlock *Block) { return conditionOf(*Block) == &Chooser && Block != L.getLoopLatch(); };
-  for (auto Block = find_if(L.blocks(), Chooses); Block != L.block_end(); Block = find_if(L.blocks(), Chooses))
+  auto Chooses = [&](BasicBlock *Block) {
+    return conditionOf(*Block) == &Chooser && Block != L.getLoopLatch();
+  };
+  for (auto Block = find_if(L.blocks(), Chooses); Block != L.block_end();
+       Block = find_if(L.blocks(), Chooses))
     W.Form.foldBranch(*(*Block)->getTerminator(), successorFor(**Block, Case));
   return Others;
 }
@@ -114,14 +135,19 @@ void unswitchLoops(Workspace &W) {
       continue;
     SmallVector<ConstantInt *> Cases;
     auto Block = find_if(L->blocks(), [&](BasicBlock *Each) {
-      return Each != L->getLoopLatch() && !(Cases = casesThatGain(*L, *Each, W.Known)).empty();
+      return Each != L->getLoopLatch() &&
+             !(Cases = casesThatGain(*L, *Each, W.Known)).empty();
     });
     if (Cases.empty() || !W.MayRewrite(*L))
       continue;
     Value &Chooser = *conditionOf(**Block);
-    W.Report.applied(*L, "Unswitched",
-                     formatv("gave {0} of its condition a loop that can be vectorised",
-                             Cases.size() == 1 ? "one case" : utostr(Cases.size()) + " cases").str(), "");
+    W.Report.applied(
+        *L, "Unswitched",
+        formatv("gave {0} of its condition a loop that can be vectorised",
+                Cases.size() == 1 ? "one case"
+                                  : utostr(Cases.size()) + " cases")
+            .str(),
+        "");
     W.Form.abandonMemorySSA();
     markDone(*L, UnswitchPass);
     for (ConstantInt *Case : Cases)

@@ -237,8 +237,10 @@ void Estimate::Pricer::run() {
   constexpr double BytesPerIssue = 6, SmallLoop = 20;
   for (const Cost &Each : Into.Costs) {
     double Step = Each.InVectors ? Each.InVectors->Step.Issues : 0;
-    Into.CodeBytes += BytesPerIssue * (Each.Body.Issues + 2 * Each.Entry.Issues + 2 * Step +
-                                       std::min(Step, SmallLoop) * (Target.VectorizerInterleave + 1));
+    Into.CodeBytes +=
+        BytesPerIssue *
+        (Each.Body.Issues + 2 * Each.Entry.Issues + 2 * Step +
+         std::min(Step, SmallLoop) * (Target.VectorizerInterleave + 1));
   }
 }
 

@@ -26,7 +26,7 @@ static std::optional<unsigned> feedsAfter(const Access &Write,
     if (*Slope)
       Distance = *Gap / *Slope;
   }
-  if (Distance && (*Distance < 1 || *Distance > MaxDistance))
+  if (Distance && (*Distance < 0 || *Distance > MaxDistance))
     return std::nullopt;
   return Distance.value_or(1);
 }
@@ -101,6 +101,23 @@ Recurrences::latency(function_ref<double(const Expr &, const Assign &)> Delay,
     }
   }
   return (Latest - AtHalf) / Half;
+}
+
+bool Recurrences::isSearch() const {
+  SmallPtrSet<const Array *, 4> Chosen;
+  return any_of(Steps, [&](const Step &Each) {
+    const Expr &Value = Each.Assignment->value();
+    const Array *Of = Each.Assignment->target().Of;
+    const auto *Float = dyn_cast_or_null<FPMathOperator>(Value.Op.Origin);
+    if (!is_contained(Carried, Of) || Each.Assignment->Folds != Folding::No ||
+        !(Each.IsConditional || Value.is(Instruction::Select) ||
+          Value.Kind == Expr::Load))
+      return false;
+    Chosen.insert(Of);
+    return Value.is(Instruction::Select) &&
+           (Value.Ty->isFloatingPointTy() ? !(Float && Float->hasNoNaNs())
+                                          : Chosen.size() > 1);
+  });
 }
 
 bool Recurrences::areReductions() const {

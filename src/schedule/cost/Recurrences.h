@@ -19,6 +19,9 @@ public:
 
   /// Whether all are sums and the like, whose terms may change their order.
   bool areReductions() const;
+  /// Whether it keeps an extreme in a way that LLVM's vectoriser leaves alone:
+  /// that of floats whose order matters, or one with its position.
+  bool isSearch() const;
   /// The scalars that it carries, with their types.
   llvm::ArrayRef<const Array *> scalars() const { return Carried; }
 

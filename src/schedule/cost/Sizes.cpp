@@ -78,8 +78,8 @@ static bool isWindow(const For &L, PathRef Around, const Sizes &In) {
   return Found && L.trips().isInvariant();
 }
 
-/// About \p P, with its quotients by 2 made one. A count that depends on a parity
-/// then no longer depends on the loop that has it.
+/// About \p P, with its quotients by 2 made one. A count that depends on a
+/// parity then no longer depends on the loop that has it.
 static Polynomial withoutParity(SymbolTable &Symbols, const Polynomial &P) {
   Polynomial Halved, Rest;
   for (const Polynomial::Term &T : P.terms())
@@ -94,7 +94,8 @@ static Polynomial withoutParity(SymbolTable &Symbols, const Polynomial &P) {
 /// The most trips that \p L takes, or else zero.
 static Polynomial mostTrips(Kernel &K, const For &L, PathRef Around) {
   Polynomial Most;
-  for (const Polynomial &Arm : armsOf(withoutParity(K.Symbols, L.trips()), Symbol::Min))
+  for (const Polynomial &Arm :
+       armsOf(withoutParity(K.Symbols, L.trips()), Symbol::Min))
     if (Polynomial Bound = extreme(K, Arm, Around, /*Greatest=*/true);
         Bound.isInvariant() &&
         (Most.isZero() || rangeOf(Bound).High < rangeOf(Most).High))
@@ -105,7 +106,8 @@ static Polynomial mostTrips(Kernel &K, const For &L, PathRef Around) {
 /// Whether \p L is more than a loop over time, which may have a source term.
 static bool movesAccesses(const For &L) {
   return any_of(statementsOf(L.Body), [&](const Statement &S) {
-    return (!hasLoop(L.Body) || !loopsOf(S.Around).empty()) && any_of(S.accesses(),
+    return (!hasLoop(L.Body) || !loopsOf(S.Around).empty()) &&
+           any_of(S.accesses(),
                   [&](auto *A) { return A->mentions(*L.Variable); });
   });
 }
@@ -121,7 +123,10 @@ void SizeSpace::findAxes(Kernel &K) {
     const auto *L = dyn_cast<For>(&N);
     if (!L)
       return;
-    All.push_back({.Trips = mostTrips(K, *L, Around), .Loop = L->Variable, .Parameter = nullptr, .IsTime = hasLoop(L->Body) && !movesAccesses(*L)});
+    All.push_back({.Trips = mostTrips(K, *L, Around),
+                   .Loop = L->Variable,
+                   .Parameter = nullptr,
+                   .IsTime = hasLoop(L->Body) && !movesAccesses(*L)});
     Polynomial Product = All.back().Trips;
     size_t Depth = !Product.asConstant();
     for (auto [Index, Outer] : enumerate(Around))
@@ -201,9 +206,11 @@ SizeSpace::SizeSpace(Kernel &K) {
 SizeSpace::Point SizeSpace::uniform(int64_t Trips) const {
   constexpr int64_t UsualTaps = 9, UsualSteps = 33;
   return map_to_vector<4>(Axes, [&](const Axis &A) {
-    return int64_t(std::min<Interval::Wide>(
-        std::min(Trips, A.IsWindow ? UsualTaps : A.IsTime ? UsualSteps : Trips),
-        rangeOf(A.Trips).High));
+    return int64_t(
+        std::min<Interval::Wide>(std::min(Trips, A.IsWindow ? UsualTaps
+                                                 : A.IsTime ? UsualSteps
+                                                            : Trips),
+                                 rangeOf(A.Trips).High));
   });
 }
 

@@ -31,10 +31,13 @@ Traffic::Line Traffic::lineOf(const Polynomial &P, size_t Depth) const {
         Add(Variables.lookup(S), Times);
       } else if (S->isLoaded()) {
         // An index is taken to go up with its place in its table.
-        Add(lineOf(S->Operands[0], Depth), Times / double(K.sizeOf(S->V->getType())));
+        Add(lineOf(S->Operands[0], Depth),
+            Times / double(K.sizeOf(S->V->getType())));
       } else if (!S->selects()) {
         Add(lineOf(S->Operands[0], Depth),
-            Times / (S->Kind == Symbol::Ratio ? Jump : double(S->Operands[1].constantTerm())));
+            Times / (S->Kind == Symbol::Ratio
+                         ? Jump
+                         : double(S->Operands[1].constantTerm())));
       } else {
         // A clamped subscript mostly has the arm that moves fastest.
         Line A = lineOf(S->Operands[S->Operands.size() - 2], Depth);

@@ -97,7 +97,7 @@ std::optional<Vectorized> vectorize(const Kernel &K, const Machine &Target,
   Widths Bits = widthsOf(L.Body);
   SmallVector<Statement, 0> Body = statementsOf(L.Body, To);
   if ((Bits.NeedsSubnormals && Target.VectorsFlushSubnormals) ||
-      !Carried.areReductions() ||
+      !Carried.areReductions() || Carried.isSearch() ||
       (!L.isIndependent() && overwritesOperand(K, Body, L)))
     return std::nullopt;
 

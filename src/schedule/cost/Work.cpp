@@ -168,7 +168,10 @@ Work Prices::of(const Expr &E, unsigned Lanes) const {
                : shuffles(Joins);
   }
   case Expr::Shuffle:
-    return shuffles(E.Lanes.back() + 1 == int(E.Lanes.size()) && E.Operands.size() == 1 ? 0 : Registers);
+    return shuffles(E.Lanes.back() + 1 == int(E.Lanes.size()) &&
+                            E.Operands.size() == 1
+                        ? 0
+                        : Registers);
   case Expr::Any:
     return vector(1) += Work::scalar(1);
   case Expr::FillIdle:

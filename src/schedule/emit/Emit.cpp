@@ -23,7 +23,8 @@ public:
       : K(K), Root(Root), Out(Out), B(F), Values(K, Root, B) {}
   /// For the part of \p Outer that a thread runs, which is \p L.
   Emitter(Emitter &Outer, const For &L, Function &F)
-      : K(Outer.K), Root(Outer.Root), Out(Outer.Out), B(F), Values(Outer.Values, L.Body, B) {}
+      : K(Outer.K), Root(Outer.Root), Out(Outer.Out), B(F),
+        Values(Outer.Values, L.Body, B) {}
 
   void run(const EmitOptions &Options);
 
@@ -82,21 +83,23 @@ void Emitter::emitShare(const For &L, Value *Number, Value *Count) {
   B.SetCurrentDebugLocation(L.Location);
   Value *First = Values.index(L.First), *Last = Values.index(L.Last);
   Value *Runs = B.CreateMul(Count, B.getInt64(L.Width));
-  Value *Length = B.CreateAdd(
-      B.CreateSDiv(B.CreateSub(Last, First), Runs), B.getInt64(1));
+  Value *Length =
+      B.CreateAdd(B.CreateSDiv(B.CreateSub(Last, First), Runs), B.getInt64(1));
   Value *Mirrored = B.CreateAdd(Count, B.CreateNot(Number));
-  B.loop(B.getInt64(0), B.getInt64(L.Width - 1), 1, "round", B.finalProperties(), [&](Value *Round) {
-    Value *Turn = B.CreateSelect(B.CreateTrunc(Round, B.getInt1Ty()), Mirrored, Number);
-    Value *Run = B.CreateAdd(B.CreateMul(Round, Count), Turn);
-    Value *Start = B.CreateAdd(First, B.CreateMul(Run, Length));
-    Value *End = B.CreateAdd(Start, B.CreateSub(Length, B.getInt64(1)));
-    B.loop(Start, B.CreateBinaryIntrinsic(Intrinsic::smin, End, Last), 1,
-           stemOf(*L.Variable), {}, [&](Value *Index) {
-             Values.bind(*L.Variable, *Index);
-             emit(L.Body);
-             B.SetCurrentDebugLocation(L.Location);
-           });
-  });
+  B.loop(B.getInt64(0), B.getInt64(L.Width - 1), 1, "round",
+         B.finalProperties(), [&](Value *Round) {
+           Value *Turn = B.CreateSelect(B.CreateTrunc(Round, B.getInt1Ty()),
+                                        Mirrored, Number);
+           Value *Run = B.CreateAdd(B.CreateMul(Round, Count), Turn);
+           Value *Start = B.CreateAdd(First, B.CreateMul(Run, Length));
+           Value *End = B.CreateAdd(Start, B.CreateSub(Length, B.getInt64(1)));
+           B.loop(Start, B.CreateBinaryIntrinsic(Intrinsic::smin, End, Last), 1,
+                  stemOf(*L.Variable), {}, [&](Value *Index) {
+                    Values.bind(*L.Variable, *Index);
+                    emit(L.Body);
+                    B.SetCurrentDebugLocation(L.Location);
+                  });
+         });
   B.CreateRetVoid();
 }
 
@@ -104,18 +107,25 @@ void Emitter::emitOnThreads(const For &L) {
   // These stand for the number of a thread, and the count.
   SmallVector<Value *> Arguments = {B.CreateFreeze(B.getInt64(0)),
                                     B.CreateFreeze(B.getInt64(1))};
-  Function &Open = Out.create(FunctionType::get(B.getVoidTy(), false), ".nestfold.part");
+  Function &Open =
+      Out.create(FunctionType::get(B.getVoidTy(), false), ".nestfold.part");
   Emitter Inner(*this, L, Open);
   bool HasBuffers = !layOutBuffers(K, L.Body).Offsets.empty();
   if (Polynomial Bytes = layOutBuffers(K, Root).Bytes; HasBuffers)
-    Inner.place(L.Body, Claimed ? Inner.B.CreatePtrAdd(Claimed, Inner.B.CreateMul(Arguments[0], Inner.Values.index(Bytes)))
-                                : Inner.declareFrame(rangeOf(Bytes).High));
+    Inner.place(L.Body,
+                Claimed
+                    ? Inner.B.CreatePtrAdd(
+                          Claimed, Inner.B.CreateMul(Arguments[0],
+                                                     Inner.Values.index(Bytes)))
+                    : Inner.declareFrame(rangeOf(Bytes).High));
   Inner.emitShare(L, Arguments[0], Arguments[1]);
   Function &Part = Out.finish(Out.capture(Open, Arguments), L.Location);
 
   Value *Most = Claimed && HasBuffers ? Copies : B.getInt64(INT64_MAX);
-  Value *Limit = B.CreateSelect(B.CreateIsNeg(Values.index(L.Surplus)), B.getInt64(1), Most);
-  B.when(B.CreateIsNotNeg(Values.index(L.Last - L.First)), [&] { emitFork(B, Out, Part, Arguments, *Limit); });
+  Value *Limit = B.CreateSelect(B.CreateIsNeg(Values.index(L.Surplus)),
+                                B.getInt64(1), Most);
+  B.when(B.CreateIsNotNeg(Values.index(L.Last - L.First)),
+         [&] { emitFork(B, Out, Part, Arguments, *Limit); });
 }
 
 void Emitter::emitIf(const If &Branch) {
@@ -175,7 +185,8 @@ void Emitter::place(BlockRef Nodes, Value *Start) {
   BufferLayout Own = layOutBuffers(K, Nodes), All = layOutBuffers(K, Root);
   for (const auto &[Buffer, Offset] : All.Offsets)
     if (is_contained(make_first_range(Own.Offsets), Buffer))
-      Values.place(*Buffer, *B.CreatePtrAdd(Start, Values.index(Offset), Buffer->Name));
+      Values.place(*Buffer,
+                   *B.CreatePtrAdd(Start, Values.index(Offset), Buffer->Name));
 }
 
 static bool hasBuffersForThreads(Kernel &K, BlockRef Root) {
@@ -201,10 +212,16 @@ std::optional<PoolSlot> Emitter::placeBuffers(int64_t StackBytes) {
   Value *Wrapped = nullptr, *Bytes = Values.checked(Layout.Bytes, Wrapped);
   Value *Capacity = B.getInt64(poolCapacity(B.function()));
   Value *Fits = B.CreateICmpULE(Bytes, Capacity);
-  B.leaveUnless(Wrapped ? *B.CreateAnd(Fits, B.CreateNot(Wrapped)) : *Fits, Busy);
+  B.leaveUnless(Wrapped ? *B.CreateAnd(Fits, B.CreateNot(Wrapped)) : *Fits,
+                Busy);
   if (hasBuffersForThreads(K, Root)) {
-    Value *Room = B.CreateUDiv(Capacity, B.CreateBinaryIntrinsic(Intrinsic::umax, Bytes, B.getInt64(1)));
-    Copies = B.CreateBinaryIntrinsic(Intrinsic::umin, Room, B.CreateCall(&emitThreadsQuery(Out.forMachine(nullptr))));
+    Value *Room =
+        B.CreateUDiv(Capacity, B.CreateBinaryIntrinsic(Intrinsic::umax, Bytes,
+                                                       B.getInt64(1)));
+    Copies = B.CreateBinaryIntrinsic(
+        Intrinsic::umin, Room,
+        B.CreateCall(&emitThreadsQuery(Out.forMachine(nullptr)),
+                     B.getInt64(0)));
     Bytes = B.CreateMul(Bytes, Copies);
   }
   PoolSlot Slot = claimSlot(B, *Bytes, Busy);

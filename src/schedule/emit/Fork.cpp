@@ -5,6 +5,7 @@
 
 #include "schedule/emit/Fork.h"
 
+#include "schedule/emit/Shared.h"
 #include "target/Platform.h"
 
 #include "llvm/Frontend/OpenMP/OMPIRBuilder.h"
@@ -24,7 +25,8 @@ bool canFork(const Function &F) {
 }
 
 static Value *callLibrary(CodeBuilder &B, StringRef Name, Type *Result) {
-  return B.CreateCall(B.function().getParent()->getOrInsertFunction(Name, Result));
+  return B.CreateCall(
+      B.function().getParent()->getOrInsertFunction(Name, Result));
 }
 
 static Value *askRuntime(CodeBuilder &B, StringRef Name) {
@@ -32,13 +34,35 @@ static Value *askRuntime(CodeBuilder &B, StringRef Name) {
 }
 
 Function &emitThreadsQuery(const Outliner &Out) {
-  Type *Count = Type::getInt64Ty(Out.caller().getContext());
-  Function &F = Out.create(FunctionType::get(Count, false), ".nestfold.threads");
+  // The runtime takes milliseconds to start, and a new thread often many more
+  // to get a core of its own.
+  constexpr int64_t CyclesToStart = 100'000'000;
+  constexpr StringLiteral SpentName = "__nestfold_cycles_v1";
+  Module &Unit = *Out.caller().getParent();
+  Type *Count = Type::getInt64Ty(Unit.getContext());
+  GlobalVariable *Spent = Unit.getNamedGlobal(SpentName);
+  if (!Spent)
+    Spent = &defineMerged(Unit, SpentName, Constant::getNullValue(Count));
+
+  Function &F =
+      Out.create(FunctionType::get(Count, Count, false), ".nestfold.threads");
   F.addFnAttr(RoleAttribute, "threads");
   CodeBuilder B(F);
-  Value *IsOutside = B.CreateIsNull(askRuntime(B, "omp_get_level"));
-  B.CreateRet(B.CreateSelect(IsOutside, askRuntime(B, "omp_get_max_threads"),
-                             B.getInt64(1)));
+  Value *Enough = B.getInt64(CyclesToStart);
+  LoadInst *Before = B.CreateAlignedLoad(Count, Spent, Align(8));
+  Before->setAtomic(AtomicOrdering::Monotonic);
+  Value *After =
+      B.CreateBinaryIntrinsic(Intrinsic::uadd_sat, Before, F.getArg(0));
+  B.when(B.CreateICmpULT(Before, Enough), [&] {
+    B.CreateAtomicRMW(AtomicRMWInst::UMax, Spent, After, Align(8),
+                      AtomicOrdering::Monotonic);
+  });
+  AllocaInst *Threads = B.variable(B.getInt64(1));
+  B.when(B.CreateICmpUGE(After, Enough), [&] {
+    B.when(B.CreateIsNull(askRuntime(B, "omp_get_level")),
+           [&] { B.set(Threads, askRuntime(B, "omp_get_max_threads")); });
+  });
+  B.CreateRet(B.get(Threads));
   return Out.finish(F, {});
 }
 
@@ -68,7 +92,8 @@ static Value *getEnvironment(CodeBuilder &B) {
   }
   Value *Control =
       B.CreateShl(B.CreateIntrinsic(Intrinsic::aarch64_get_fpcr, {}), 32);
-  return B.CreateOr(Control, B.CreateIntrinsic(Intrinsic::aarch64_get_fpsr, {}));
+  return B.CreateOr(Control,
+                    B.CreateIntrinsic(Intrinsic::aarch64_get_fpsr, {}));
 }
 
 static void setEnvironment(CodeBuilder &B, Value *To) {
@@ -103,9 +128,10 @@ static FunctionType *unpackType(LLVMContext &Context) {
 static Function &emitMember(const Outliner &Out) {
   LLVMContext &Context = Out.caller().getContext();
   Type *Pointer = PointerType::getUnqual(Context);
-  Function &F = Out.create(FunctionType::get(Type::getVoidTy(Context),
-                                             {Pointer, Pointer, Pointer}, false),
-                           ".nestfold.member");
+  Function &F =
+      Out.create(FunctionType::get(Type::getVoidTy(Context),
+                                   {Pointer, Pointer, Pointer}, false),
+                 ".nestfold.member");
   CodeBuilder B(F);
   auto At = [&](TeamField Field) {
     return B.CreateStructGEP(teamType(B), F.getArg(2), Field);
@@ -150,7 +176,8 @@ static Function &emitForkFunction(const Outliner &Out) {
   F.addFnAttr(RoleAttribute, "fork");
   CodeBuilder B(F);
   B.when(B.CreateICmpSLE(F.getArg(Limit), B.getInt64(1)), [&] {
-    B.CreateCall(unpackType(Unit.getContext()), F.getArg(Unpack), {F.getArg(Packed), B.getInt64(0), B.getInt64(1)});
+    B.CreateCall(unpackType(Unit.getContext()), F.getArg(Unpack),
+                 {F.getArg(Packed), B.getInt64(0), B.getInt64(1)});
     B.CreateRetVoid();
     B.SetInsertPoint(&B.label("never"));
   });

@@ -12,7 +12,8 @@ namespace nestfold::schedule {
 bool canFork(const llvm::Function &F);
 
 /// A function that returns how many threads a nest may use, as an i64. That is
-/// one inside a parallel region.
+/// one inside a parallel region, and until the nests so far have done enough to
+/// repay starting the runtime. It takes the cycles of this one.
 llvm::Function &emitThreadsQuery(const Outliner &Out);
 
 /// Calls \p Part with \p Arguments on each of at most \p Limit threads, and

@@ -7,8 +7,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/StructuralHash.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/TargetParser/SubtargetFeature.h"
@@ -92,7 +92,8 @@ Function &Outliner::create(FunctionType *Ty, StringRef Suffix) const {
     Features.AddFeature("prefer-no-gather");
     Features.AddFeature("prefer-no-scatter");
     if (Target && Target->DispatchLevel) {
-      Features.addFeaturesVector(SubtargetFeatures(Target->Features).getFeatures());
+      Features.addFeaturesVector(
+          SubtargetFeatures(Target->Features).getFeatures());
       F.addFnAttr("prefer-vector-width", utostr(Target->VectorizerBits));
     }
     F.addFnAttr("target-features", Features.getString());

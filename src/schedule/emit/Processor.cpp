@@ -29,10 +29,10 @@ static Value *assemble(CodeBuilder &B, StringRef Text, StringRef Constraints,
 }
 
 static Value *cpuid(CodeBuilder &B, unsigned Leaf, Register Which) {
-  return B.CreateExtractValue(
-      assemble(B, "cpuid", "={ax},={bx},={cx},={dx},{ax},{cx}", 4,
-               {B.getInt32(Leaf), B.getInt32(0)}),
-      Which);
+  return B.CreateExtractValue(assemble(B, "cpuid",
+                                       "={ax},={bx},={cx},={dx},{ax},{cx}", 4,
+                                       {B.getInt32(Leaf), B.getInt32(0)}),
+                              Which);
 }
 
 static Value *hasBits(CodeBuilder &B, Value *Word,

@@ -66,12 +66,14 @@ private:
 } // namespace
 
 Value *RowGuard::load(Type *Ty, Value *Start, Value *Offset, bool IsUnsigned) {
-  LoadInst *Entry = B.CreateAlignedLoad(Ty, B.CreatePtrAdd(Start, Offset), Align(1));
+  LoadInst *Entry =
+      B.CreateAlignedLoad(Ty, B.CreatePtrAdd(Start, Offset), Align(1));
   // The program may skip this entry.
   Entry->setNoSanitizeMetadata();
   Value *Frozen = B.CreateFreeze(Entry);
-  return Ty->isPointerTy() ? B.CreatePtrToInt(Frozen, B.getInt64Ty())
-                           : B.CreateIntCast(Frozen, B.getInt64Ty(), !IsUnsigned);
+  return Ty->isPointerTy()
+             ? B.CreatePtrToInt(Frozen, B.getInt64Ty())
+             : B.CreateIntCast(Frozen, B.getInt64Ty(), !IsUnsigned);
 }
 
 ByteRange RowGuard::rowAt(Value *Start, Value *Offset, ByteRange Part) {
@@ -104,12 +106,14 @@ void RowGuard::missFields(const extract::Draft &M) {
 /// It reads no entry past the first that fails.
 void RowGuard::check(const RowCheck &Each) {
   Value *Start = Expand.pointer(B, Each.Entries.Begin);
-  loop(index(Each.Entries.End - Each.Entries.Begin), Each.EntryStep, [&](Value *Offset) {
-    for (const auto &[Variable, Load, Within] : Each.Fields)
-      Expand.bind(*Variable, *load(Load->V->getType(), Start,
-                                   B.CreateAdd(Offset, B.getInt64(Within)), Load->Unsigned));
-    require(Each.Holds);
-  });
+  loop(index(Each.Entries.End - Each.Entries.Begin), Each.EntryStep,
+       [&](Value *Offset) {
+         for (const auto &[Variable, Load, Within] : Each.Fields)
+           Expand.bind(*Variable, *load(Load->V->getType(), Start,
+                                        B.CreateAdd(Offset, B.getInt64(Within)),
+                                        Load->Unsigned));
+         require(Each.Holds);
+       });
 }
 
 void RowGuard::require(ArrayRef<Polynomial> NonNegative) {
@@ -126,11 +130,14 @@ void RowGuard::survey(const extract::IndexTable &Table) {
   auto EntryAt = [&](Value *Offset) {
     return load(Table.Load->V->getType(), Start, Offset, Table.Load->Unsigned);
   };
-  AllocaInst *Lowest = B.variable(B.getInt64(INT64_MAX)), *Highest = B.variable(B.getInt64(INT64_MIN));
+  AllocaInst *Lowest = B.variable(B.getInt64(INT64_MAX)),
+             *Highest = B.variable(B.getInt64(INT64_MIN));
   loop(Last, Table.EntryStep, [&](Value *Offset) {
     Value *Entry = EntryAt(Offset);
-    B.set(Lowest, B.CreateBinaryIntrinsic(Intrinsic::smin, B.get(Lowest), Entry));
-    B.set(Highest, B.CreateBinaryIntrinsic(Intrinsic::smax, B.get(Highest), Entry));
+    B.set(Lowest,
+          B.CreateBinaryIntrinsic(Intrinsic::smin, B.get(Lowest), Entry));
+    B.set(Highest,
+          B.CreateBinaryIntrinsic(Intrinsic::smax, B.get(Highest), Entry));
   });
   leaveIf(B.CreateIsNeg(Last));
   Expand.bind(*Table.Lowest, *B.get(Lowest));
@@ -138,16 +145,20 @@ void RowGuard::survey(const extract::IndexTable &Table) {
   if (!Table.Shift)
     return;
 
-  Value *Margin = B.getInt64(IndexTable::Margin * Table.EntryStep), *Inner = B.CreateSub(Last, Margin);
+  Value *Margin = B.getInt64(IndexTable::Margin * Table.EntryStep),
+        *Inner = B.CreateSub(Last, Margin);
   leaveIf(B.CreateICmpSLT(Inner, Margin));
-  Value *First = EntryAt(Margin), *Shift = B.CreateSub(First, B.getInt64(IndexTable::Margin));
-  leaveIf(B.CreateICmpUGT(B.CreateAdd(Shift, B.getInt64(IndexTable::MaxShift)), B.getInt64(2 * IndexTable::MaxShift)));
+  Value *First = EntryAt(Margin),
+        *Shift = B.CreateSub(First, B.getInt64(IndexTable::Margin));
+  leaveIf(B.CreateICmpUGT(B.CreateAdd(Shift, B.getInt64(IndexTable::MaxShift)),
+                          B.getInt64(2 * IndexTable::MaxShift)));
   AllocaInst *Expected = B.variable(First);
-  B.loop(Margin, Inner, Table.EntryStep, "indices", B.finalProperties(), [&](Value *Offset) {
-    Value *Entry = EntryAt(Offset);
-    leaveIf(B.CreateICmpNE(Entry, B.get(Expected)));
-    B.set(Expected, B.CreateAdd(Entry, B.getInt64(1)));
-  });
+  B.loop(Margin, Inner, Table.EntryStep, "indices", B.finalProperties(),
+         [&](Value *Offset) {
+           Value *Entry = EntryAt(Offset);
+           leaveIf(B.CreateICmpNE(Entry, B.get(Expected)));
+           B.set(Expected, B.CreateAdd(Entry, B.getInt64(1)));
+         });
   Expand.bind(*Table.Shift, *Shift);
 }
 
@@ -164,11 +175,13 @@ const Survey &RowGuard::survey(const RowRanges &Rows) {
   Made.Part = Bytes;
   AllocaInst *Lowest = B.variable(B.getInt64(INT64_MAX)),
              *Highest = B.variable(B.getInt64(INT64_MIN)),
-             *Ascends = B.variable(B.getTrue()), *Descends = B.variable(B.getTrue());
+             *Ascends = B.variable(B.getTrue()),
+             *Descends = B.variable(B.getTrue());
   loop(Made.Last, Rows.EntryStep, [&](Value *Offset) {
     auto [Begin, End] = rowAt(Made, Offset);
     Value *Low = B.get(Lowest), *High = B.get(Highest);
-    Value *IsAbove = B.CreateICmpSGE(Begin, High), *IsBelow = B.CreateICmpSLE(End, Low);
+    Value *IsAbove = B.CreateICmpSGE(Begin, High),
+          *IsBelow = B.CreateICmpSLE(End, Low);
     B.set(Ascends, B.CreateAnd(B.get(Ascends), IsAbove));
     B.set(Descends, B.CreateAnd(B.get(Descends), IsBelow));
     B.set(Lowest, B.CreateBinaryIntrinsic(Intrinsic::smin, Low, Begin));
@@ -192,8 +205,10 @@ void RowGuard::merge(const Survey &X, const Survey &Y) {
   ByteRange Own = rowAt(X, I), Other = rowAt(Y, J);
   leaveIf(overlap(Own, Other));
   Value *IsBehind = B.CreateICmpSLE(Own.End, Other.End);
-  B.set(InX, B.CreateSelect(IsBehind, B.CreateAdd(I, B.getInt64(X.Rows.EntryStep)), I));
-  B.set(InY, B.CreateSelect(IsBehind, J, B.CreateAdd(J, B.getInt64(Y.Rows.EntryStep))));
+  B.set(InX, B.CreateSelect(IsBehind,
+                            B.CreateAdd(I, B.getInt64(X.Rows.EntryStep)), I));
+  B.set(InY, B.CreateSelect(IsBehind, J,
+                            B.CreateAdd(J, B.getInt64(Y.Rows.EntryStep))));
   B.CreateBr(&Test);
   B.SetInsertPoint(&Done);
 }
@@ -205,7 +220,8 @@ void RowGuard::comparePairs(const Survey &X, const Survey &Y,
   constexpr int64_t FewPairs = 256;
   Value *Pairs = B.CreateMul(B.CreateAShr(X.Last, Log2_64(X.Rows.EntryStep)),
                              B.CreateAShr(Y.Last, Log2_64(Y.Rows.EntryStep)));
-  leaveIf(B.CreateICmpSGT(Pairs, B.CreateAdd(B.CreateAShr(index(Volume), 2), B.getInt64(FewPairs))));
+  leaveIf(B.CreateICmpSGT(Pairs, B.CreateAdd(B.CreateAShr(index(Volume), 2),
+                                             B.getInt64(FewPairs))));
   loop(X.Last, X.Rows.EntryStep, [&](Value *I) {
     ByteRange Own = rowAt(X, I);
     loop(&X == &Y ? B.CreateSub(I, B.getInt64(1)) : Y.Last, Y.Rows.EntryStep,

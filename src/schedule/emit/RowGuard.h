@@ -7,7 +7,8 @@
 
 namespace nestfold::schedule {
 
-/// Writes the checks of \p M on tables of rows, which go to \p Away if they fail.
+/// Writes the checks of \p M on tables of rows, which go to \p Away if they
+/// fail.
 ///
 /// Rows that lie in order take linear time. Others are compared in pairs, as
 /// long as that is little beside the \p Volume of the nest's own iterations.

@@ -26,9 +26,9 @@ GlobalVariable &defineMerged(Module &Unit, const Twine &Name,
 }
 
 void admitSharedState(Function &User, bool CallsOpenMP) {
-  MemoryEffects Added = CallsOpenMP ? MemoryEffects::unknown()
-                                    : MemoryEffects(IRMemLocation::Other,
-                                                    ModRefInfo::ModRef);
+  MemoryEffects Added =
+      CallsOpenMP ? MemoryEffects::unknown()
+                  : MemoryEffects(IRMemLocation::Other, ModRefInfo::ModRef);
   auto Weaken = [&](auto &Promiser) {
     AttributeList Before = Promiser.getAttributes();
     if (Before.hasFnAttr(Attribute::Memory))

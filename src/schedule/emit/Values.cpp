@@ -26,8 +26,9 @@ ValueEmitter::ValueEmitter(const Kernel &K, BlockRef Root, CodeBuilder &B)
 }
 
 ValueEmitter::ValueEmitter(ValueEmitter &Outer, BlockRef Nodes, CodeBuilder &B)
-    : K(Outer.K), B(B), Expand(*B.GetInsertBlock()), FirstInput(Outer.FirstInput),
-      Bases(Outer.Bases), AliasScopes(Outer.AliasScopes) {
+    : K(Outer.K), B(B), Expand(*B.GetInsertBlock()),
+      FirstInput(Outer.FirstInput), Bases(Outer.Bases),
+      AliasScopes(Outer.AliasScopes) {
   for (auto [Variable, Index] : Outer.Bindings)
     bind(*Variable, *Index);
   for (const Statement &S : statementsOf(Nodes))
@@ -86,7 +87,10 @@ Value *ValueEmitter::addressOf(const Access &A) {
     Subscript.mentions([&](const Symbol &S) {
       if (S.isLoaded()) {
         Value *Entry = B.CreateIntToPtr(index(S.Operands[0]), B.getPtrTy());
-        Expand.bind(S, *annotate(B.CreateAlignedLoad(S.V->getType(), Entry, cast<LoadInst>(S.V)->getAlign(), "index"), nullptr, A.Origin));
+        Expand.bind(S, *annotate(B.CreateAlignedLoad(
+                                     S.V->getType(), Entry,
+                                     cast<LoadInst>(S.V)->getAlign(), "index"),
+                                 nullptr, A.Origin));
       }
       return false;
     });
@@ -229,7 +233,9 @@ Value *ValueEmitter::computeOne(const Expr &E, ArrayRef<Value *> Operands) {
   case Expr::FillIdle:
     return Operands.size() == 2
                ? fillIdle(Operands[0], Operands[1])
-               : B.CreateArithmeticFence(B.CreateSelect(Operands[1], Operands[0], Operands[2]), E.Ty);
+               : B.CreateArithmeticFence(
+                     B.CreateSelect(Operands[1], Operands[0], Operands[2]),
+                     E.Ty);
   }
   llvm_unreachable("every expression can be written");
 }

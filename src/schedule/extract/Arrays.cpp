@@ -28,7 +28,8 @@ Result<ArrayMap> groupIntoArrays(Draft &M, const Accesses &Memory,
     if (!A.Address || A.Size.isZero())
       return refuse(Reason::IrregularAddress, describe(*A.I));
     auto [Base, HasRows] = identityOf(A);
-    if (!Base || Base->Kind == Symbol::Row || (isIndexed(A) && (A.Writes || HasRows)) ||
+    if (!Base || Base->Kind == Symbol::Row ||
+        (isIndexed(A) && (A.Writes || HasRows)) ||
         A.Pointer->getType()->getPointerAddressSpace() ||
         Base->V->getType()->getPointerAddressSpace())
       return refuse(Reason::IrregularAddress, describe(*A.I));
@@ -44,9 +45,12 @@ Result<ArrayMap> groupIntoArrays(Draft &M, const Accesses &Memory,
   for (auto [Write, Written] : Arrays)
     for (auto [Other, Of] : Arrays)
       if (Write->Writes && isIndexed(*Other)) {
-        if (Written == Of || Written->HasRows || !separateIndexed(M, Memory, Flow, *Write, *Other))
-          return refuse(Reason::MayOverlap, describe(*Write->I), describe(*Other->I));
-      } else if (Write->Writes && Written != Of && !Written->HasRows && !Of->HasRows) {
+        if (Written == Of || Written->HasRows ||
+            !separateIndexed(M, Memory, Flow, *Write, *Other))
+          return refuse(Reason::MayOverlap, describe(*Write->I),
+                        describe(*Other->I));
+      } else if (Write->Writes && Written != Of && !Written->HasRows &&
+                 !Of->HasRows) {
         M.Needs.disjoint(*Write, *Other);
       }
   if (std::optional<Refusal> Why = separateRows(M, Memory, Flow, Arrays))
@@ -74,12 +78,15 @@ static SmallVector<Polynomial> coefficientsOf(Polynomial Offset) {
   // `r - 2*floor(r, 2)` is a parity, and adds nothing to the stride of r.
   for (const Polynomial::Term &T : to_vector(Offset.terms()))
     if (const Symbol *S = T.Factors.size() == 1 ? T.Factors[0] : nullptr;
-        S && S->Kind == Symbol::Quotient && T.Coefficient % S->Operands[1].constantTerm() == 0 &&
+        S && S->Kind == Symbol::Quotient &&
+        T.Coefficient % S->Operands[1].constantTerm() == 0 &&
         any_of(S->Operands[0].terms(), [&](Polynomial::Term Part) {
           Part.Coefficient *= -T.Coefficient / S->Operands[1].constantTerm();
           return !Part.Factors.empty() && is_contained(Offset.terms(), Part);
         }))
-      Offset += S->Operands[0] * (T.Coefficient / S->Operands[1].constantTerm()) - Polynomial(T);
+      Offset +=
+          S->Operands[0] * (T.Coefficient / S->Operands[1].constantTerm()) -
+          Polynomial(T);
   MapVector<const Symbol *, Polynomial> Coefficients;
   for (const Polynomial::Term &T : Offset.terms())
     for (const Symbol *S : T.Factors)
@@ -200,11 +207,14 @@ static void numberEntries(Array &Of, ArrayRef<PlacedReference> Refs) {
   Of.Offset = EntryOf(Refs.front()).constantTerm();
   int64_t Step = 0;
   for (const PlacedReference &P : Refs)
-    for (const Polynomial::Term &T : to_vector((EntryOf(P) - Of.Offset).terms()))
+    for (const Polynomial::Term &T :
+         to_vector((EntryOf(P) - Of.Offset).terms()))
       Step = std::gcd(Step, T.Coefficient);
   Of.Strides.push_back(Step);
   for (const PlacedReference &P : Refs)
-    P.Ref->Subscripts.push_back((EntryOf(P) - Of.Offset).dividedBy(Step).value_or(Polynomial::invalid()));
+    P.Ref->Subscripts.push_back((EntryOf(P) - Of.Offset)
+                                    .dividedBy(Step)
+                                    .value_or(Polynomial::invalid()));
 }
 
 static bool trySubscripts(Draft &M, Array &Of, ArrayRef<PlacedReference> Refs,

@@ -62,7 +62,8 @@ Polynomial Builder::translate(const Polynomial &P) {
     auto Operand = [&](unsigned Index) { return translate(S.Operands[Index]); };
     switch (S.Kind) {
     case Symbol::Row:
-      return Polynomial(K.Symbols.loaded(*S.V, Operand(0), S.Unsigned, S.Range));
+      return Polynomial(
+          K.Symbols.loaded(*S.V, Operand(0), S.Unsigned, S.Range));
     case Symbol::Min:
     case Symbol::Max:
     case Symbol::Choice:
@@ -171,7 +172,8 @@ schedule::Operation Builder::operationOf(const Node &N) {
     return Op;
   Op.Callee = Call->getCalledFunction();
   Op.SetsErrno = I.mayWriteToMemory() && !isComplexArithmetic(I);
-  Op.KeepsOrder = M.OrdersCalls && I.mayReadOrWriteMemory() && !isComplexArithmetic(I);
+  Op.KeepsOrder =
+      M.OrdersCalls && I.mayReadOrWriteMemory() && !isComplexArithmetic(I);
   Op.ReadsMemory = M.Readers.contains(&I);
   if (isSquareRoot(I, M.Values.facts())) {
     Op.Intrinsic = Intrinsic::sqrt;

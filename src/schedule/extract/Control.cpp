@@ -32,7 +32,9 @@ static Condition both(const Condition &A, const Condition &B) {
 Loop &lastNestOf(const Scope &Here, const LoopInfo &LI) {
   Loop *Last = nullptr;
   for (BasicBlock *Block : Here.blocks())
-    if (Loop *L = LI.getLoopFor(Block); Here.contains(L) && L->getHeader() == Block && !(Last && Last->contains(L)))
+    if (Loop *L = LI.getLoopFor(Block); Here.contains(L) &&
+                                        L->getHeader() == Block &&
+                                        !(Last && Last->contains(L)))
       Last = L;
   return *Last;
 }
@@ -238,7 +240,8 @@ static const Constraints *likelyCase(const Condition &Cases) {
     if (C.size() != 1 || C[0].asConstant())
       return false;
     const auto *Moving = find_if(C[0].terms(), [](auto &T) {
-      return any_of(T.Factors, [](auto *S) { return S->Kind == Symbol::Counter; });
+      return any_of(T.Factors,
+                    [](auto *S) { return S->Kind == Symbol::Counter; });
     });
     return Moving == C[0].terms().end() ? C[0].terms().back().Coefficient > 0
                                         : Moving->Coefficient < 0;
@@ -266,8 +269,9 @@ Control::MaybeRefusal Control::leave(SwitchInst &Switch) {
   const Loop *L = Known.LI.getLoopFor(&Block);
   std::optional<Polynomial> Chosen =
       M.Values.valueOf(*Switch.getCondition(), Block, Reading::Signed, M.Needs);
-  if (!Chosen || !isAffine(*Chosen) || !Loops.contains(L) || L->isLoopLatch(&Block) ||
-      L->isLoopExiting(&Block) || Switch.getNumCases() > 4 * MaxAlternatives)
+  if (!Chosen || !isAffine(*Chosen) || !Loops.contains(L) ||
+      L->isLoopLatch(&Block) || L->isLoopExiting(&Block) ||
+      Switch.getNumCases() > 4 * MaxAlternatives)
     return refuse(Reason::IrregularControl, describe(Switch));
   std::map<int64_t, BasicBlock *> Cases;
   for (const auto &Case : Switch.cases())
@@ -303,15 +307,17 @@ Control::MaybeRefusal Control::leave(BasicBlock &Block) {
   bool IsLatch = Loops.contains(L) && L->getLoopLatch() == &Block;
   if (IsLatch || all_equal(successors(&Block))) {
     for (BasicBlock *To : successors(&Block))
-      Edges[{&Block, To}] = IsLatch && L->isLoopExiting(&Block) ? reachOf(*L->getHeader()) : Here;
+      Edges[{&Block, To}] =
+          IsLatch && L->isLoopExiting(&Block) ? reachOf(*L->getHeader()) : Here;
     return std::nullopt;
   }
   // The rest of the body does not run in the last iteration.
   if (Loops.contains(L) && L->getExitingBlock() == &Block) {
     Polynomial Left = Loops.lookup(L)->Last - Polynomial(M.Values.counter(*L));
     for (BasicBlock *To : successors(&Block))
-      Edges[{&Block, To}] = L->contains(To) ? Reach{both(Here.Where, {{Left - 1}}), Here.Tests}
-                                            : reachOf(*L->getHeader());
+      Edges[{&Block, To}] =
+          L->contains(To) ? Reach{both(Here.Where, {{Left - 1}}), Here.Tests}
+                          : reachOf(*L->getHeader());
     return std::nullopt;
   }
   if (Loops.contains(L) && L->isLoopExiting(&Block))

@@ -187,7 +187,8 @@ struct Draft {
   /// How many entries of tables the guard reads, if their rows are in order.
   Polynomial entriesToCheck() const;
   bool checksRows() const {
-    return !DisjointRows.empty() || !RowsAndFields.empty() || !RowChecks.empty() || !IndexTables.empty();
+    return !DisjointRows.empty() || !RowsAndFields.empty() ||
+           !RowChecks.empty() || !IndexTables.empty();
   }
 
   Counters &Values;

@@ -22,8 +22,8 @@ struct Witness {
 
 } // namespace
 
-/// Adds the values of \p Address where each loop around \p Block is in its first
-/// or its last iteration.
+/// Adds the values of \p Address where each loop around \p Block is in its
+/// first or its last iteration.
 static void addCorners(Draft &M, const Control &Flow, const Polynomial &Address,
                        const BasicBlock &Block, std::vector<Witness> &Into) {
   const Reach &Way = Flow.reachOf(Block);
@@ -36,8 +36,9 @@ static void addCorners(Draft &M, const Control &Flow, const Polynomial &Address,
   for (const CountedLoop *L : reverse(Loops)) {
     const Symbol &Counter = M.Values.counter(*L->Source);
     for (const Witness &Old : std::exchange(Corners, {})) {
-      bool Matters = Old.Address.mentions(Counter) ||
-                     any_of(Old.Given, [&](auto &P) { return P.mentions(Counter); });
+      bool Matters =
+          Old.Address.mentions(Counter) ||
+          any_of(Old.Given, [&](auto &P) { return P.mentions(Counter); });
       for (const Polynomial &End : {Polynomial(), L->Last}) {
         Witness &New = Corners.emplace_back(Old);
         for (Polynomial &P :
@@ -109,7 +110,8 @@ std::optional<EntryRange> entriesOf(Draft &M, const Accesses &Memory,
   constexpr size_t MaxWitnesses = 64;
   const Polynomial &Entry = Row.Operands[0];
   Bounds Range(M.Values, &Block);
-  auto First = Range.lowest(Entry, M.Needs), Last = Range.highest(Entry, M.Needs);
+  auto First = Range.lowest(Entry, M.Needs),
+       Last = Range.highest(Entry, M.Needs);
   if (!First || !Last || !baseOf(Entry))
     return std::nullopt;
 
@@ -120,9 +122,12 @@ std::optional<EntryRange> entriesOf(Draft &M, const Accesses &Memory,
     if (!A.Address || !Flow.runs(Where) || All.size() > MaxWitnesses)
       continue;
     const Symbol &Base = *A.base();
-    const Polynomial &Read = Base.Kind == Symbol::Row ? Base.Operands[0] : *A.Address;
+    const Polynomial &Read =
+        Base.Kind == Symbol::Row ? Base.Operands[0] : *A.Address;
     if (baseOf(Read) == baseOf(Entry) && isa<LoadInst, StoreInst>(A.I) &&
-        (&Read != &*A.Address || A.Size == int64_t(M.Values.facts().DL.getTypeStoreSize(Row.V->getType()))))
+        (&Read != &*A.Address ||
+         A.Size ==
+             int64_t(M.Values.facts().DL.getTypeStoreSize(Row.V->getType()))))
       addCorners(M, Flow, Read, Where, All);
   }
   if (!assumeWitness(M, All, [&](auto &Read) { return *First - Read; }) ||
@@ -140,10 +145,12 @@ static Polynomial extremeOf(SymbolTable &Symbols, const Polynomial &A,
                           : Symbols.min(A - Base, B - Base));
 }
 
-EntryRange join(SymbolTable &Symbols, const EntryRange &A, const EntryRange &B) {
+EntryRange join(SymbolTable &Symbols, const EntryRange &A,
+                const EntryRange &B) {
   return {{extremeOf(Symbols, A.Ends.Begin, B.Ends.Begin, false),
            extremeOf(Symbols, A.Ends.End, B.Ends.End, true)},
-          std::gcd(std::gcd(A.Step, B.Step), granuleOf(A.Ends.Begin - B.Ends.Begin))};
+          std::gcd(std::gcd(A.Step, B.Step),
+                   granuleOf(A.Ends.Begin - B.Ends.Begin))};
 }
 
 } // namespace nestfold::extract

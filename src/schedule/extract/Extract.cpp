@@ -19,9 +19,11 @@ using namespace llvm;
 namespace nestfold::extract {
 
 /// Assumes that \p Call goes to one of \p Callees.
-static bool assumeCallee(Draft &M, CallBase &Call, ArrayRef<Function *> Callees) {
+static bool assumeCallee(Draft &M, CallBase &Call,
+                         ArrayRef<Function *> Callees) {
   auto AddressOf = [&](Value &V) {
-    return M.Values.valueOf(V, *Call.getParent(), Reading::Bits, M.Needs).value_or(Polynomial::invalid());
+    return M.Values.valueOf(V, *Call.getParent(), Reading::Bits, M.Needs)
+        .value_or(Polynomial::invalid());
   };
   Polynomial Pointer = AddressOf(*Call.getCalledOperand());
   std::optional<Polynomial> Nearest;
@@ -40,21 +42,27 @@ static std::optional<Refusal> checkEffects(Draft &M, const Accesses &Memory) {
   const Facts &Known = M.Values.facts();
   std::optional<MathError> Shared;
   for (Instruction *Effect : Memory.effects()) {
-    if (isa<LifetimeIntrinsic>(Effect) || isIdleStackMark(*Effect, M.Values.scope()))
+    if (isa<LifetimeIntrinsic>(Effect) ||
+        isIdleStackMark(*Effect, M.Values.scope()))
       continue;
     std::optional<MathError> Error = onlyErrorOf(*Effect, Known);
     ArrayRef<Function *> Callees = Memory.calleesOf(*Effect);
     if (!(Error || onlyComputes(*Effect) ||
-          (!Callees.empty() && assumeCallee(M, cast<CallBase>(*Effect), Callees))) ||
-        any_of(Memory.all(), [&](const Access &A) { return Memory.mayWrite(*Effect, A); }))
+          (!Callees.empty() &&
+           assumeCallee(M, cast<CallBase>(*Effect), Callees))) ||
+        any_of(Memory.all(),
+               [&](const Access &A) { return Memory.mayWrite(*Effect, A); }))
       return refuseEffect(*Effect);
     M.OrdersCalls |= !Error || Error != Shared.value_or(*Error);
     Shared = Error;
 
-    MemoryEffects Touched = Callees.empty() ? cast<CallBase>(Effect)->getMemoryEffects() : MemoryEffects::none();
+    MemoryEffects Touched = Callees.empty()
+                                ? cast<CallBase>(Effect)->getMemoryEffects()
+                                : MemoryEffects::none();
     for (const Function *Callee : Callees)
       Touched |= Callee->getMemoryEffects();
-    if (!Error && !Touched.getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory())
+    if (!Error &&
+        !Touched.getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory())
       M.Readers.insert(Effect);
   }
   return std::nullopt;

@@ -17,8 +17,9 @@ bool isIndexed(const Access &A) {
 }
 
 /// Null if the guard cannot read the entries that \p Block finds \p Load at.
-static IndexTable *tableOf(Draft &M, const Accesses &Memory, const Control &Flow,
-                           const Symbol &Load, const BasicBlock &Block) {
+static IndexTable *tableOf(Draft &M, const Accesses &Memory,
+                           const Control &Flow, const Symbol &Load,
+                           const BasicBlock &Block) {
   constexpr size_t MaxTables = 16;
   std::optional<EntryRange> Entries =
       Load.isPointer() ? std::nullopt : entriesOf(M, Memory, Flow, Load, Block);
@@ -34,8 +35,10 @@ static IndexTable *tableOf(Draft &M, const Accesses &Memory, const Control &Flow
       &M.symbols().variable(0, Load.Range)});
 }
 
-static std::optional<Footprint> indexedFootprint(Draft &M, const Accesses &Memory,
-                                                 const Control &Flow, const Access &A) {
+static std::optional<Footprint> indexedFootprint(Draft &M,
+                                                 const Accesses &Memory,
+                                                 const Control &Flow,
+                                                 const Access &A) {
   const BasicBlock &Block = *A.I->getParent();
   SymbolTable &Symbols = M.symbols();
   // Each entry is taken to be the lowest at first, and then either extreme.
@@ -61,11 +64,14 @@ static std::optional<Footprint> indexedFootprint(Draft &M, const Accesses &Memor
     return std::nullopt;
   for (const Symbol *Lowest : make_first_range(Extremes))
     if (!Begin->along(*Lowest) || !End->along(*Lowest) ||
-        any_of(Needs.Inequalities, [&](auto &Need) { return Need.Value.mentions(*Lowest); }))
+        any_of(Needs.Inequalities,
+               [&](auto &Need) { return Need.Value.mentions(*Lowest); }))
       return std::nullopt;
   for (auto [Lowest, Highest] : Extremes) {
-    Begin = Symbols.min(*Begin, Symbols.substitute(*Begin, *Lowest, Polynomial(*Highest)));
-    End = Symbols.max(*End, Symbols.substitute(*End, *Lowest, Polynomial(*Highest)));
+    Begin = Symbols.min(
+        *Begin, Symbols.substitute(*Begin, *Lowest, Polynomial(*Highest)));
+    End = Symbols.max(*End,
+                      Symbols.substitute(*End, *Lowest, Polynomial(*Highest)));
   }
   M.Needs.add(Needs);
   return Footprint{Base + *Begin, Base + *End};
@@ -79,7 +85,8 @@ bool separateIndexed(Draft &M, const Accesses &Memory, const Control &Flow,
   std::optional<Footprint> Read = indexedFootprint(M, Memory, Flow, Indexed);
   if (!Written || !Read)
     return false;
-  Polynomial Gap = M.symbols().max(Written->Begin - Read->End, Read->Begin - Written->End);
+  Polynomial Gap =
+      M.symbols().max(Written->Begin - Read->End, Read->Begin - Written->End);
   if (!is_contained(M.IndexChecks, Gap))
     M.IndexChecks.push_back(Gap);
   return Gap.isValid() && M.IndexChecks.size() <= GuardPlan::MaxOverlapChecks;
@@ -95,30 +102,40 @@ void assumeNeighbours(Draft &M, const Accesses &Memory, const Control &Flow) {
     auto WalksAlong = [&](const Array *Of) {
       return any_of(M.Body, [&](const Statement &Other) {
         return any_of(Other.Refs, [&](const Reference &Ref) {
-          auto Line = Ref.Of == Of ? Ref.Subscripts.back().along(Counter) : std::nullopt;
+          auto Line = Ref.Of == Of ? Ref.Subscripts.back().along(Counter)
+                                   : std::nullopt;
           return Line && Line->Slope == 1;
         });
       });
     };
-    auto Replace = [&](const Symbol &Load, const BasicBlock &Block) -> std::optional<Polynomial> {
-      auto Entry = isEntry(Load) ? Load.Operands[0].along(Counter) : std::nullopt;
-      IndexTable *Table = Entry && Entry->Rest.isInvariant() ? tableOf(M, Memory, Flow, Load, Block) : nullptr;
+    auto Replace = [&](const Symbol &Load,
+                       const BasicBlock &Block) -> std::optional<Polynomial> {
+      auto Entry =
+          isEntry(Load) ? Load.Operands[0].along(Counter) : std::nullopt;
+      IndexTable *Table = Entry && Entry->Rest.isInvariant()
+                              ? tableOf(M, Memory, Flow, Load, Block)
+                              : nullptr;
       if (!Table || Entry->Slope != Table->EntryStep ||
-          Table->Entries != Footprint{Entry->Rest, Entry->Rest + L->Last * Entry->Slope})
+          Table->Entries !=
+              Footprint{Entry->Rest, Entry->Rest + L->Last * Entry->Slope})
         return std::nullopt;
       if (!Table->Shift)
-        Table->Shift = &Symbols.variable(0, {-IndexTable::MaxShift, IndexTable::MaxShift});
+        Table->Shift =
+            &Symbols.variable(0, {-IndexTable::MaxShift, IndexTable::MaxShift});
       Polynomial Number(Counter), Own(Load);
-      return Symbols.choice(Number - IndexTable::Margin,
-                            Symbols.choice(L->Last - IndexTable::Margin - Number,
-                                           Number + Polynomial(*Table->Shift), Own),
-                            Own);
+      return Symbols.choice(
+          Number - IndexTable::Margin,
+          Symbols.choice(L->Last - IndexTable::Margin - Number,
+                         Number + Polynomial(*Table->Shift), Own),
+          Own);
     };
     for (Reference &Ref : S.Refs)
-      if (Ref.Source && Ref.Later.empty() && isIndexed(*Ref.Source) && WalksAlong(Ref.Of))
-        Ref.Subscripts.back() = Symbols.substitute(Ref.Subscripts.back(), [&](const Symbol &Load) {
-          return Replace(Load, *Ref.Source->I->getParent());
-        });
+      if (Ref.Source && Ref.Later.empty() && isIndexed(*Ref.Source) &&
+          WalksAlong(Ref.Of))
+        Ref.Subscripts.back() =
+            Symbols.substitute(Ref.Subscripts.back(), [&](const Symbol &Load) {
+              return Replace(Load, *Ref.Source->I->getParent());
+            });
   }
 }
 

@@ -19,15 +19,16 @@ static std::optional<PointerCycle> cycleOf(const Reference &Ref) {
     int64_t Period = S->Operands[1].constantTerm();
     Polynomial Moving = S->Operands[0] - S->Operands[0].constantTerm();
     if (const Symbol *Counter = Moving.asSymbol();
-        Counter && Counter->Kind == Symbol::Counter && Period <= PointerCycle::MaxPhases &&
+        Counter && Counter->Kind == Symbol::Counter &&
+        Period <= PointerCycle::MaxPhases &&
         ((Row - Polynomial(T)) * Period + Moving * T.Coefficient).asConstant())
       return PointerCycle{Counter->L, unsigned(Period), /*Repeats=*/true};
   }
   return std::nullopt;
 }
 
-/// Copies \p Body, of the loop \p From, into the loop \p To. The copy is for the
-/// iterations \p Index, which are in \p Phase, and runs only if \p Runs.
+/// Copies \p Body, of the loop \p From, into the loop \p To. The copy is for
+/// the iterations \p Index, which are in \p Phase, and runs only if \p Runs.
 static void copyPhase(Draft &M, Statements Body, const CountedLoop &From,
                       const CountedLoop &To, unsigned Phase,
                       const Polynomial &Index, const Constraints &Runs,
@@ -40,11 +41,13 @@ static void copyPhase(Draft &M, Statements Body, const CountedLoop &From,
     for (const CountedLoop *&L : drop_begin(S.Path, From.Depth)) {
       const CountedLoop *&Copy = Copies[L];
       if (!Copy)
-        Copy = &M.Loops.emplace_back(CountedLoop{L->Source, L->Depth, L->First, Change(L->Last)});
+        Copy = &M.Loops.emplace_back(
+            CountedLoop{L->Source, L->Depth, L->First, Change(L->Last)});
       L = Copy;
     }
     for (Reference &Ref : S.Refs)
-      if (std::vector<Reference> Later = std::exchange(Ref.Later, {}); Phase && !Later.empty())
+      if (std::vector<Reference> Later = std::exchange(Ref.Later, {});
+          Phase && !Later.empty())
         Ref = Later[Phase - 1];
     S.rewrite(Change);
     for (Constraints &Alternative : S.Where)
@@ -61,7 +64,8 @@ std::optional<Refusal> unrollPhases(Draft &M) {
       std::optional<PointerCycle> Own = cycleOf(Ref);
       if (!Own)
         continue;
-      const auto *L = find_if(S.Path, [&](auto *Each) { return Each->Source == Own->L; });
+      const auto *L =
+          find_if(S.Path, [&](auto *Each) { return Each->Source == Own->L; });
       if (L == S.Path.end() || Own != Cycle.value_or(*Own))
         return refuse(Reason::IrregularAddress, describe(*Ref.Source->I));
       Cycle = Own;
@@ -71,8 +75,10 @@ std::optional<Refusal> unrollPhases(Draft &M) {
     return std::nullopt;
 
   auto IsInside = [&](const Statement &S) { return S.isInside(*Old); };
-  Statements Rest = Statements(M.Body).drop_until(IsInside), Body = Rest.take_while(IsInside);
-  std::vector<Statement> New(M.Body.begin(), M.Body.end() - ptrdiff_t(Rest.size()));
+  Statements Rest = Statements(M.Body).drop_until(IsInside),
+             Body = Rest.take_while(IsInside);
+  std::vector<Statement> New(M.Body.begin(),
+                             M.Body.end() - ptrdiff_t(Rest.size()));
   auto LoopTo = [&](const Polynomial &Last) -> const CountedLoop & {
     return M.Loops.emplace_back(CountedLoop{Old->Source, Old->Depth, 0, Last});
   };

@@ -37,7 +37,8 @@ public:
 private:
   std::optional<RowRanges> rangesOf(const Access &A);
   std::optional<RowRanges> hullOf(const Array &Of, bool OnlyWrites);
-  std::optional<int64_t> walkOf(const Access &Write, const RowRanges &Rows) const;
+  std::optional<int64_t> walkOf(const Access &Write,
+                                const RowRanges &Rows) const;
   bool separateFromField(const Access &Write, const Access &Field);
   bool separate(const Array &Written, const Array &Other);
 
@@ -55,7 +56,8 @@ private:
 
 static void addPair(SmallVectorImpl<std::pair<RowRanges, RowRanges>> &Checks,
                     const RowRanges &A, const RowRanges &B) {
-  if (!is_contained(Checks, std::pair(A, B)) && !is_contained(Checks, std::pair(B, A)))
+  if (!is_contained(Checks, std::pair(A, B)) &&
+      !is_contained(Checks, std::pair(B, A)))
     Checks.push_back({A, B});
 }
 
@@ -81,7 +83,8 @@ std::optional<RowRanges> RowSeparator::rangesOf(const Access &A) {
 }
 
 /// Covers the accesses to \p Of.
-std::optional<RowRanges> RowSeparator::hullOf(const Array &Of, bool OnlyWrites) {
+std::optional<RowRanges> RowSeparator::hullOf(const Array &Of,
+                                              bool OnlyWrites) {
   std::optional<RowRanges> Hull;
   SymbolTable &Symbols = M.symbols();
   Polynomial Base = Of.HasRows ? 0 : Polynomial(*Of.Base);
@@ -115,9 +118,10 @@ std::optional<int64_t> RowSeparator::walkOf(const Access &Write,
                                             const RowRanges &Rows) const {
   const Symbol &Row = *Write.base();
   const auto &Load = *cast<Instruction>(Row.V);
-  auto Moving = to_vector(make_filter_range(
-      Row.Operands[0].terms(),
-      [](const Polynomial::Term &T) { return !Polynomial(T).isInvariant(); }));
+  auto Moving = to_vector(
+      make_filter_range(Row.Operands[0].terms(), [](const Polynomial::Term &T) {
+        return !Polynomial(T).isInvariant();
+      }));
   if (!Flow.runs(*Load.getParent()))
     return std::nullopt;
   const Reach &Way = Flow.reachOf(*Load.getParent());
@@ -133,18 +137,22 @@ std::optional<int64_t> RowSeparator::walkOf(const Access &Write,
 /// So the guard may read an entry only once the rows before it have passed.
 bool RowSeparator::separateFromField(const Access &Write, const Access &Field) {
   // No bound or condition is made of a row's address. And a program that reads
-  // a field as another type than it has just stored there is undefined, as is one
-  // that follows a pointer which it has made by floating-point arithmetic. Either
-  // way the entries can be read; addresses still decide whether a version runs.
+  // a field as another type than it has just stored there is undefined, as is
+  // one that follows a pointer which it has made by floating-point arithmetic.
+  // Either way the entries can be read; addresses still decide whether a
+  // version runs.
   auto Tagged = [](const Access &A) {
     AAMDNodes Tags;
     Tags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
     return MemoryLocation::getBeforeOrAfter(A.Pointer, Tags);
   };
-  const Value *Stored = isa<StoreInst>(Write.I) ? Write.I->getOperand(0) : nullptr;
-  bool CannotPoint = Stored && Stored->getType()->isFloatingPointTy() &&
-                     isa<ConstantFP, BinaryOperator, UnaryOperator, IntrinsicInst>(Stored);
-  if (!Field.Address->isInvariant() || (CannotPoint && Field.I->getType()->isPointerTy()) ||
+  const Value *Stored =
+      isa<StoreInst>(Write.I) ? Write.I->getOperand(0) : nullptr;
+  bool CannotPoint =
+      Stored && Stored->getType()->isFloatingPointTy() &&
+      isa<ConstantFP, BinaryOperator, UnaryOperator, IntrinsicInst>(Stored);
+  if (!Field.Address->isInvariant() ||
+      (CannotPoint && Field.I->getType()->isPointerTy()) ||
       M.Values.facts().AA.isNoAlias(Tagged(Write), Tagged(Field)))
     return true;
   std::optional<RowRanges> Rows = rangesOf(Write), Bytes = rangesOf(Field);
@@ -167,7 +175,8 @@ bool RowSeparator::separate(const Array &Written, const Array &Other) {
           !Memory.mayAlias(*Write, *A))
         continue;
       MayMeet = true;
-      if (!Written.HasRows || !M.Needs.Unchanged.contains(dyn_cast<LoadInst>(A->I)))
+      if (!Written.HasRows ||
+          !M.Needs.Unchanged.contains(dyn_cast<LoadInst>(A->I)))
         continue;
       if (Other.HasRows || !separateFromField(*Write, *A))
         return false;
@@ -181,13 +190,14 @@ bool RowSeparator::separate(const Array &Written, const Array &Other) {
     return false;
   if (MayMeet)
     addPair(M.DisjointRows, *Writes, *All);
-  // A version may read entries that the program passes from one iteration to the
-  // next.
+  // A version may read entries that the program passes from one iteration to
+  // the next.
   if (Other.HasRows && any_of(Arrays, [&](const auto &Each) {
         const Symbol &Row = *Each.first->base();
-        return Each.second == &Other && !any_of(Memory.all(), [&](const Access &A) {
-          return A.Address == Row.Operands[0];
-        });
+        return Each.second == &Other &&
+               !any_of(Memory.all(), [&](const Access &A) {
+                 return A.Address == Row.Operands[0];
+               });
       }))
     addPair(M.DisjointRows, *Writes,
             {{}, 0, {All->Entries.Begin, All->Entries.End + EntryBytes}});
@@ -204,7 +214,8 @@ std::optional<Refusal> RowSeparator::run() {
   for (auto [Written, Write] : Writers)
     for (auto [Other, Use] : Users) {
       if ((Written->HasRows || Other->HasRows) && !separate(*Written, *Other))
-        return refuse(Reason::MayOverlap, describe(*Write->I), describe(*Use->I));
+        return refuse(Reason::MayOverlap, describe(*Write->I),
+                      describe(*Use->I));
       if (M.DisjointRows.size() + M.RowsAndFields.size() > MaxRowChecks)
         return overBudget("the number of checks on rows", MaxRowChecks);
     }
@@ -224,7 +235,8 @@ static bool addRowCheck(Draft &M, const Accesses &Memory, const Control &Flow,
                                 ? *Need.Where
                                 : *cast<Instruction>(First.V)->getParent();
   std::optional<EntryRange> Entries =
-      Flow.runs(Block) ? entriesOf(M, Memory, Flow, First, Block) : std::nullopt;
+      Flow.runs(Block) ? entriesOf(M, Memory, Flow, First, Block)
+                       : std::nullopt;
   if (!Entries || !Entries->Step)
     return false;
   auto *Check = find_if(M.RowChecks, [&](const RowCheck &Other) {
@@ -237,7 +249,8 @@ static bool addRowCheck(Draft &M, const Accesses &Memory, const Control &Flow,
       Need.Value, [&](const Symbol &S) -> std::optional<Polynomial> {
         if (S.Kind != Symbol::Row)
           return std::nullopt;
-        std::optional<int64_t> Offset = (S.Operands[0] - First.Operands[0]).asConstant();
+        std::optional<int64_t> Offset =
+            (S.Operands[0] - First.Operands[0]).asConstant();
         if (!Offset || *Offset < 0 || *Offset >= Entries->Step ||
             !entriesOf(M, Memory, Flow, S, Block))
           return Polynomial::invalid();
@@ -245,10 +258,12 @@ static bool addRowCheck(Draft &M, const Accesses &Memory, const Control &Flow,
           if (Known.Offset == *Offset && Known.Load->Unsigned == S.Unsigned &&
               Known.Load->V->getType() == S.V->getType())
             return Polynomial(*Known.Variable);
-        Check->Fields.push_back({&M.symbols().variable(0, S.Range), &S, *Offset});
+        Check->Fields.push_back(
+            {&M.symbols().variable(0, S.Range), &S, *Offset});
         return Polynomial(*Check->Fields.back().Variable);
       });
-  std::optional<Polynomial> Least = Bounds(M.Values, &Block).lowest(Test, M.Needs);
+  std::optional<Polynomial> Least =
+      Bounds(M.Values, &Block).lowest(Test, M.Needs);
   if (Least && !is_contained(Check->Holds, *Least))
     Check->Holds.push_back(*Least);
   return Least.has_value();
@@ -262,7 +277,8 @@ std::optional<Refusal> planRowChecks(Draft &M, const Accesses &Memory,
     const Symbol *First = nullptr;
     Need.Value.mentions([&](const Symbol &S) {
       if (S.Kind == Symbol::Row &&
-          (!First || (S.Operands[0] - First->Operands[0]).asConstant().value_or(0) < 0))
+          (!First ||
+           (S.Operands[0] - First->Operands[0]).asConstant().value_or(0) < 0))
         First = &S;
       return false;
     });
@@ -271,7 +287,8 @@ std::optional<Refusal> planRowChecks(Draft &M, const Accesses &Memory,
       continue;
     }
     if (!addRowCheck(M, Memory, Flow, Need, *First))
-      return refuse(Reason::Uncheckable, describe(*cast<Instruction>(First->V)));
+      return refuse(Reason::Uncheckable,
+                    describe(*cast<Instruction>(First->V)));
     if (M.RowChecks.size() > MaxRowChecks)
       return overBudget("the number of checks on rows", MaxRowChecks);
     M.Needs.Inequalities.erase(M.Needs.Inequalities.begin() + Next);

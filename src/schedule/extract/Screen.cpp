@@ -31,8 +31,9 @@ std::optional<Refusal> screen(ArrayRef<BasicBlock *> Blocks,
       if (++Size > Draft::MaxInstructions)
         return overBudget("the size of the nest", Draft::MaxInstructions);
       if (isa<CallBase>(I) && I.mayHaveSideEffects() &&
-          !isa<MemIntrinsic, LifetimeIntrinsic>(I) && !marksStack(I) && !isHint(I) &&
-          !isComplexArithmetic(I) && !onlyErrorOf(I, Known) && !onlyComputes(I) && likelyCallees(I).empty())
+          !isa<MemIntrinsic, LifetimeIntrinsic>(I) && !marksStack(I) &&
+          !isHint(I) && !isComplexArithmetic(I) && !onlyErrorOf(I, Known) &&
+          !onlyComputes(I) && likelyCallees(I).empty())
         return refuseEffect(I);
     }
   }
@@ -54,16 +55,19 @@ bool mayGainAlone(const Loop &L) {
         Arithmetic += Much;
       else if (I.getType()->isFloatingPointTy())
         Arithmetic += isa<BinaryOperator>(I) || Which == Intrinsic::fmuladd;
-      Calls |= Call && !Call->getType()->isVoidTy() && !schedule::isLaneWise(Which);
+      Calls |=
+          Call && !Call->getType()->isVoidTy() && !schedule::isLaneWise(Which);
       Compares |= isa<CmpInst>(I) && &I != L.getLatchCmpInst();
       Stores += isa<StoreInst>(I);
     }
   bool Carries = any_of(L.getHeader()->phis(), [](const PHINode &Phi) {
     const auto *Flags = dyn_cast<FPMathOperator>(Phi.getIncomingValue(0));
     const auto *Other = dyn_cast<FPMathOperator>(Phi.getIncomingValue(1));
-    return Phi.getType()->isFloatingPointTy() && !(Flags && Flags->isFast()) && !(Other && Other->isFast());
+    return Phi.getType()->isFloatingPointTy() && !(Flags && Flags->isFast()) &&
+           !(Other && Other->isFast());
   });
-  bool IsSearch = !Stores && Compares && !Calls && (Carries || range_size(L.getHeader()->phis()) > 2);
+  bool IsSearch = !Stores && Compares && !Calls &&
+                  (Carries || range_size(L.getHeader()->phis()) > 2);
   return IsSearch || ((Calls || Carries) && Arithmetic >= Much) ||
          (Stores > 1 && Arithmetic && L.getNumBlocks() > 1);
 }

@@ -103,7 +103,8 @@ Reference StatementFinder::referenceTo(const Access &A, Type *Ty) const {
       isa<LoadInst, StoreInst>(A.I) ? getLoadStoreAlignment(A.I) : Align(1);
   Reference Ref{Arrays.lookup(&A), Ty, &A, *A.Address, Alignment};
   for (const Access *Phase = A.NextPhase; Phase; Phase = Phase->NextPhase)
-    Ref.Later.push_back({Arrays.lookup(Phase), Ty, Phase, *Phase->Address, Alignment});
+    Ref.Later.push_back(
+        {Arrays.lookup(Phase), Ty, Phase, *Phase->Address, Alignment});
   return Ref;
 }
 
@@ -187,7 +188,8 @@ std::optional<Reference> StatementFinder::reloadOf(PHINode &Phi,
              Other && Other->getParent() == Phi.getParent()) {
     Holder = reloadOf(*Other, Depth + 1);
   }
-  if (!Holder || Holder->Of != Of || !Holder->Later.empty() || Memory.of(*Start)->Cycle)
+  if (!Holder || Holder->Of != Of || !Holder->Later.empty() ||
+      Memory.of(*Start)->Cycle)
     return std::nullopt;
 
   const Symbol &Counter = M.Values.counter(*L);
@@ -242,7 +244,8 @@ Node StatementFinder::expand(Pending &D, Instruction &I) {
   Node N{Node::Operation, I.getType(), &I};
   auto *Call = dyn_cast<CallBase>(&I);
   bool IsIndirect = !Memory.calleesOf(I).empty();
-  if (Call && (!(Call->getCalledFunction() || IsIndirect) || Call->hasOperandBundles()))
+  if (Call &&
+      (!(Call->getCalledFunction() || IsIndirect) || Call->hasOperandBundles()))
     Failure = refuseEffect(I);
   for (Value *Operand : Call && !IsIndirect ? Call->args() : I.operands())
     N.Operands.push_back(nodeFor(D, *Operand));
@@ -371,7 +374,8 @@ void StatementFinder::draftBlockWrite(const Access &Write) {
   });
   // Bytes of an unknown type may be pointers, which integers do not carry.
   if (Element->isIntegerTy(8) ||
-      (isa<MemMoveInst>(Write.I) && (From->second == D.S.target().Of || Write.Cycle || From->first->Cycle)))
+      (isa<MemMoveInst>(Write.I) &&
+       (From->second == D.S.target().Of || Write.Cycle || From->first->Cycle)))
     Failure = refuseEffect(*Write.I);
   D.S.Nodes.push_back(read(D, referenceTo(*From->first, Element), *Write.I));
 }
@@ -407,7 +411,8 @@ void StatementFinder::draftAll() {
     for (Instruction &I : *Block) {
       if (any_of(I.users(), [&](User *U) { return isAfterScope(U); }))
         draftResult(I);
-      if (is_contained(Memory.effects(), &I) && !isa<LifetimeIntrinsic>(I) && !marksStack(I)) {
+      if (is_contained(Memory.effects(), &I) && !isa<LifetimeIntrinsic>(I) &&
+          !marksStack(I)) {
         Kept.insert(&I);
         scalarFor(I, true);
       }
@@ -445,14 +450,16 @@ bool StatementFinder::isOverwritten(const Pending &D, size_t Index,
     // Pointers that take turns are taken to meet in any of their phases.
     bool AreFixed = Write.Later.empty() && Read.Later.empty();
     if (none_of(Write.phases(), [&](const Reference *To) {
-          return any_of(Read.phases(), [&](auto *From) { return From->Of == To->Of; });
+          return any_of(Read.phases(),
+                        [&](auto *From) { return From->Of == To->Of; });
         }))
       continue;
     std::optional<int64_t> Gap = (Write.Address - Read.Address).asConstant();
     auto SizeOf = [&](Type *Ty) {
       return int64_t(Known.DL.getTypeStoreSize(Ty));
     };
-    if (!Gap || !AreFixed || W.Bytes || (*Gap < SizeOf(Read.Ty) && -*Gap < SizeOf(Write.Ty)))
+    if (!Gap || !AreFixed || W.Bytes ||
+        (*Gap < SizeOf(Read.Ty) && -*Gap < SizeOf(Write.Ty)))
       return true;
   }
   return false;
@@ -500,13 +507,13 @@ void StatementFinder::addElementLoop(Pending &D) {
   D.S.Path.push_back(&M.Loops.emplace_back(
       CountedLoop{Around, Depth, 0, *D.Bytes->dividedBy(Size) - 1}));
   for (Reference &Whole : D.S.Refs)
-  for (Reference *Ref : Whole.phases()) {
-    if (Ref->Of->isScalar())
-      continue;
-    Ref->Address += M.var(Depth) * Size;
-    Ref->Subscripts.back() +=
-        M.var(Depth) * (Size / Ref->Of->Strides.back().constantTerm());
-  }
+    for (Reference *Ref : Whole.phases()) {
+      if (Ref->Of->isScalar())
+        continue;
+      Ref->Address += M.var(Depth) * Size;
+      Ref->Subscripts.back() +=
+          M.var(Depth) * (Size / Ref->Of->Strides.back().constantTerm());
+    }
 }
 
 std::optional<Refusal> StatementFinder::finish() {
@@ -514,10 +521,10 @@ std::optional<Refusal> StatementFinder::finish() {
   for (Pending &D : Found)
     for (Reference &Ref : D.S.Refs)
       for (Reference *Phase : Ref.phases())
-      if (Ref.Source)
-        ByArray[Phase->Of].push_back(
-            {Phase, D.Block,
-             D.Bytes.value_or(int64_t(Known.DL.getTypeStoreSize(Ref.Ty)))});
+        if (Ref.Source)
+          ByArray[Phase->Of].push_back(
+              {Phase, D.Block,
+               D.Bytes.value_or(int64_t(Known.DL.getTypeStoreSize(Ref.Ty)))});
   for (Array &Of : M.Arrays)
     if (ByArray.contains(&Of))
       if (std::optional<Refusal> Irregular =

@@ -196,7 +196,8 @@ bool isAffine(const Polynomial &P) {
              return false;
            if (none_of(T.Factors, [](const Symbol *S) { return S->Depth; }))
              return true;
-           return T.Factors.size() == 1 && !T.Factors[0]->isLoaded() && T.Factors[0]->Kind != Symbol::Ratio &&
+           return T.Factors.size() == 1 && !T.Factors[0]->isLoaded() &&
+                  T.Factors[0]->Kind != Symbol::Ratio &&
                   all_of(T.Factors[0]->Operands, isAffine);
          });
 }

@@ -113,7 +113,7 @@ const Expr &rewriteLoads(Kernel &K, const Expr &Root, LoadChange Change) {
 }
 
 const Expr &replacePart(Kernel &K, const Expr &Root, const Expr &Old,
-                               const Expr &New) {
+                        const Expr &New) {
   DenseMap<const Expr *, const Expr *> Copies;
   for (const Expr *E : postOrder(&Root)) {
     Expr Copy = *E;

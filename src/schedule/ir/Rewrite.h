@@ -27,7 +27,8 @@ Block substitute(Kernel &K, BlockRef Nodes, const Symbol &Variable,
 
 const Expr &rewriteLoads(Kernel &K, const Expr &E, LoadChange Change);
 /// \p Root with \p New in the place of \p Old.
-const Expr &replacePart(Kernel &K, const Expr &Root, const Expr &Old, const Expr &New);
+const Expr &replacePart(Kernel &K, const Expr &Root, const Expr &Old,
+                        const Expr &New);
 /// Points the loads and stores for which \p Change gives a place to that place.
 /// A flag that goes to memory becomes a byte.
 Block redirect(

@@ -133,12 +133,14 @@ bool Lockstep::passesNaN(const Assign &A) const {
     if (!T.spreadOf(*E).ByLane)
       return true;
     const auto *Flags = dyn_cast_or_null<FPMathOperator>(E->Op.Origin);
-    bool IsArithmetic =
-        Instruction::isBinaryOp(E->Op.Opcode) || E->is(Instruction::FNeg) ||
-        E->Op.Intrinsic == Intrinsic::fabs || E->Op.Intrinsic == Intrinsic::sqrt ||
-        E->Op.Intrinsic == Intrinsic::fmuladd;
+    bool IsArithmetic = Instruction::isBinaryOp(E->Op.Opcode) ||
+                        E->is(Instruction::FNeg) ||
+                        E->Op.Intrinsic == Intrinsic::fabs ||
+                        E->Op.Intrinsic == Intrinsic::sqrt ||
+                        E->Op.Intrinsic == Intrinsic::fmuladd;
     return E->Ty->isFloatingPointTy() &&
-           (E->Kind == Expr::Load || (IsArithmetic && !(Flags && Flags->hasNoNaNs())));
+           (E->Kind == Expr::Load ||
+            (IsArithmetic && !(Flags && Flags->hasNoNaNs())));
   });
 }
 

@@ -187,8 +187,8 @@ bool Vectors::alternates(const Access &A) const {
          A.Of->Strides.back() == K.sizeOf(A.Ty);
 }
 
-/// The two vectors that cover the lanes of \p First, which alternates. They share
-/// one element, so as not to reach past the last lane.
+/// The two vectors that cover the lanes of \p First, which alternates. They
+/// share one element, so as not to reach past the last lane.
 static std::array<Access, 2> halvesOf(const Access &First) {
   Access Second = First;
   Second.Subscripts.back() += laneCount(First.Ty) - 1;
@@ -265,7 +265,9 @@ const Expr &Vectors::load(const Access &From, const Slot &In,
     auto [Low, High] = halvesOf(at(From, In, In.Column, T.lanes()));
     int Lanes = int(T.lanes());
     return shuffle({&K.load(Low), &K.load(High)},
-                   map_to_vector(seq(Lanes), [&](int Lane) { return 2 * Lane + (2 * Lane >= Lanes); }));
+                   map_to_vector(seq(Lanes), [&](int Lane) {
+                     return 2 * Lane + (2 * Lane >= Lanes);
+                   }));
   }
   bool Transposes = Unrolled && !Gathered.contains(From.Of);
   if (unsigned Depth = Transposes ? transposeDepth(From, *Unrolled) : 1;
@@ -315,7 +317,9 @@ const Expr &Vectors::compute(const Expr &E, const Slot &In, Wanted Some) {
   }
   if (!IsVector || !Some.Fills)
     return *Leaf;
-  Expr Filled{.Kind = Expr::FillIdle, .Ty = Ty, .Operands = {Leaf, both(liveLanes(In), Some.Mask)}};
+  Expr Filled{.Kind = Expr::FillIdle,
+              .Ty = Ty,
+              .Operands = {Leaf, both(liveLanes(In), Some.Mask)}};
   if (Some.FillsWithNaN)
     Filled.Operands.push_back(&K.constant(*ConstantFP::getQNaN(Ty)));
   return K.intern(std::move(Filled));
@@ -360,15 +364,19 @@ void Vectors::store(const Access &To, const Expr &Value, const Slot &In,
   } else if (How == Motion::Backward && (!Mask || canMask(To))) {
     Into.push_back({at(To, In, In.Column + (T.lanes() - 1), T.lanes()),
                     &reversed(New), Mask ? &reversed(*Mask) : nullptr});
-  } else if (alternates(To) && !Mask && T.Target.HasMaskRegisters && T.Target.canMask(8 * K.sizeOf(To.Ty))) {
+  } else if (alternates(To) && !Mask && T.Target.HasMaskRegisters &&
+             T.Target.canMask(8 * K.sizeOf(To.Ty))) {
     int Lanes = int(T.lanes());
-    for (auto [Half, Place] : enumerate(halvesOf(at(To, In, In.Column, T.lanes())))) {
+    for (auto [Half, Place] :
+         enumerate(halvesOf(at(To, In, In.Column, T.lanes())))) {
       int Second = int(Half);
-      auto From = map_to_vector(seq(Lanes), [&](int Cell) { return (Cell + Second * Lanes) / 2; });
+      auto From = map_to_vector(
+          seq(Lanes), [&](int Cell) { return (Cell + Second * Lanes) / 2; });
       auto Own = map_to_vector(seq(Lanes), [&](int Cell) -> Constant * {
         return ConstantInt::getBool(K.Context, Cell % 2 == Second);
       });
-      Into.push_back({Place, &shuffle(&New, From), &K.constant(*ConstantVector::get(Own))});
+      Into.push_back({Place, &shuffle(&New, From),
+                      &K.constant(*ConstantVector::get(Own))});
     }
   } else {
     for (int Lane : seq(int(T.lanes())))

@@ -32,7 +32,8 @@ public:
     bool Fills = false;
     /// Whether every other slot wants it too, in all its lanes.
     bool AllRows = false;
-    /// Whether a quiet NaN will do for the others, in the place of those values.
+    /// Whether a quiet NaN will do for the others, in the place of those
+    /// values.
     bool FillsWithNaN = false;
   };
   /// Forgets the values so far, before a statement or another branch of one.

@@ -26,8 +26,7 @@ static Polynomial unclamp(const Site &At, const Polynomial &P,
           TakesA = At.inTheMiddle(S.Operands[0]) >= 0;
         else if (A.mentions(Loop) == B.mentions(Loop))
           return std::nullopt;
-        Polynomial Kept =
-            unclamp(At, TakesA ? A : B, Loop, KeepsMoving, Needs);
+        Polynomial Kept = unclamp(At, TakesA ? A : B, Loop, KeepsMoving, Needs);
         const Polynomial &Dropped = TakesA ? B : A;
         if (S.Kind != Symbol::Choice) {
           addConstraint(S.Kind == Symbol::Min ? Dropped - Kept : Kept - Dropped,
@@ -49,10 +48,9 @@ static std::optional<Range> interiorOf(const Site &At, const For &L,
   SmallVector<For, 0> Inner;
   for (const Node *N : drop_begin(S.Around, At.depthOf(L) + 1)) {
     if (const auto *Loop = dyn_cast<For>(N))
-      Inner.emplace_back(
-          *Loop->Variable,
-          unclamp(At, Loop->First, *L.Variable, false, Needs),
-          unclamp(At, Loop->Last, *L.Variable, false, Needs));
+      Inner.emplace_back(*Loop->Variable,
+                         unclamp(At, Loop->First, *L.Variable, false, Needs),
+                         unclamp(At, Loop->Last, *L.Variable, false, Needs));
     else if (!Inner.empty() || &L == &At.hot())
       addDomain(*N, Needs);
   }

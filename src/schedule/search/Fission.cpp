@@ -14,7 +14,10 @@ namespace nestfold::schedule {
 /// Whether \p E, in the loop \p L, keeps what it is part of out of vectors.
 static bool isSerial(const Expr &E, const For &L, const Assign &In) {
   if (E.Kind == Expr::Load)
-    return E.From.Of == In.target().Of && (E.From.isScalar() ? !declares(L.Body, *E.From.Of) : E.From != In.target() || !E.From.mentions(*L.Variable));
+    return E.From.Of == In.target().Of &&
+           (E.From.isScalar()
+                ? !declares(L.Body, *E.From.Of)
+                : E.From != In.target() || !E.From.mentions(*L.Variable));
   return E.Kind == Expr::Apply && !hasVectorForm(E);
 }
 
@@ -30,11 +33,13 @@ static std::optional<unsigned> findPart(const Assign &A, const For &L) {
     for (const Expr *Operand : E->Operands)
       Own = std::min(Own + Work.lookup(Operand), Much);
     Work[E] = Own;
-    if (!isSerial(*E, L, A) && none_of(E->Operands, [&](auto *Part) { return Serial.contains(Part); }))
+    if (!isSerial(*E, L, A) &&
+        none_of(E->Operands, [&](auto *Part) { return Serial.contains(Part); }))
       continue;
     Serial.insert(E);
     for (const Expr *Operand : E->Operands)
-      if (!Serial.contains(Operand) && Work.lookup(Operand) == Much && isLaneType(Operand->Ty))
+      if (!Serial.contains(Operand) && Work.lookup(Operand) == Much &&
+          isLaneType(Operand->Ty))
         return find(All, Operand) - All.begin();
   }
   if (Work.lookup(All.back()) == Much)
@@ -51,8 +56,8 @@ class Graph {
 public:
   Graph(Plan &P, PathRef To);
 
-  /// Numbers the statements so that each group is serial or not, and comes after
-  /// all that it depends on.
+  /// Numbers the statements so that each group is serial or not, and comes
+  /// after all that it depends on.
   SmallVector<unsigned> groups() const;
 
   size_t countSerial() const { return Serial.count(); }
@@ -60,7 +65,9 @@ public:
 private:
   SmallVector<Statement, 0> All;
 
-  bool inCycle(size_t A, size_t B) const { return Reaches[A][B] && Reaches[B][A]; }
+  bool inCycle(size_t A, size_t B) const {
+    return Reaches[A][B] && Reaches[B][A];
+  }
 
   /// By any path, and directly from one iteration to another.
   SmallVector<BitVector> Reaches, Carries;
@@ -70,8 +77,9 @@ private:
 } // namespace
 
 Graph::Graph(Plan &P, PathRef To)
-    : All(statementsOf(To.back()->Body, To)), Reaches(All.size(), BitVector(All.size())),
-      Carries(Reaches), Serial(All.size()) {
+    : All(statementsOf(To.back()->Body, To)),
+      Reaches(All.size(), BitVector(All.size())), Carries(Reaches),
+      Serial(All.size()) {
   const For &L = cast<For>(*To.back());
   size_t Depth = To.size() - 1;
   for (auto [A, First] : enumerate(All))
@@ -90,7 +98,9 @@ Graph::Graph(Plan &P, PathRef To)
         From |= Reaches[Through];
   for (auto [Number, S] : enumerate(All))
     Serial[Number] = Reaches[Number][Number] ||
-                     any_of(S.Assignment->expressions(), [](auto *E) { return E->Kind == Expr::Apply && !hasVectorForm(*E); });
+                     any_of(S.Assignment->expressions(), [](auto *E) {
+                       return E->Kind == Expr::Apply && !hasVectorForm(*E);
+                     });
 }
 
 SmallVector<unsigned> Graph::groups() const {
@@ -115,11 +125,13 @@ SmallVector<unsigned> Graph::groups() const {
 }
 
 /// A scalar of the loop's own that two groups use.
-static const Array *findShared(ArrayRef<Statement> All, ArrayRef<unsigned> Groups, size_t Depth) {
+static const Array *findShared(ArrayRef<Statement> All,
+                               ArrayRef<unsigned> Groups, size_t Depth) {
   DenseMap<const Array *, unsigned> Users;
   for (auto [S, Group] : zip(All, Groups))
     for (const Access *A : S.accesses())
-      if (privateDepth(S.Around, *A->Of) > Depth && Users.try_emplace(A->Of, Group).first->second != Group)
+      if (privateDepth(S.Around, *A->Of) > Depth &&
+          Users.try_emplace(A->Of, Group).first->second != Group)
         return A->Of;
   return nullptr;
 }
@@ -128,7 +140,15 @@ void splitOffSerialWork(const Site &At) {
   constexpr int64_t Strip = 128;
   constexpr size_t MaxStatements = 32;
   Variable Hot = At.hot().Variable;
-  if (At.tripsOf(At.hot()) < Strip / 4 || any_of(drop_end(At.Loops), [&](const For *L) {
+  // In a nest, a recurrence is better met by running several side by side.
+  bool Calls = any_of(At.Body, [](const Statement &S) {
+    return !S.isRare() &&
+           any_of(S.Assignment->expressions(), [](const Expr *E) {
+             return E->is(Instruction::Call) && !hasVectorForm(*E);
+           });
+  });
+  if ((At.Loops.size() > 1 && !Calls) || At.tripsOf(At.hot()) < Strip / 4 ||
+      any_of(drop_end(At.Loops), [&](const For *L) {
         return stemOf(*L->Variable) == stemOf(*Hot);
       }))
     return;
@@ -139,40 +159,46 @@ void splitOffSerialWork(const Site &At) {
       return;
     if (Number == Body.size())
       break;
-    if (std::optional<unsigned> Part = findPart(*Body[Number].Assignment, *P.loop(Hot)))
+    if (std::optional<unsigned> Part =
+            findPart(*Body[Number].Assignment, *P.loop(Hot)))
       bind(P, Hot, Number, *Part);
     else
       ++Number;
   }
   if (!P)
     return;
-  // The arms of a condition may stand in either order, and one may make a cycle.
+  // The arms of a condition may stand in either order, and one may make a
+  // cycle.
   Graph Order(P, P.pathTo(Hot));
   for (unsigned Child : seq<unsigned>(P.loop(Hot)->Body.size())) {
     Plan Swapped = P;
     swapArms(Swapped, Hot, Child);
     if (!Swapped)
       continue;
-    if (Graph Other(Swapped, Swapped.pathTo(Hot)); Other.countSerial() < Order.countSerial()) {
+    if (Graph Other(Swapped, Swapped.pathTo(Hot));
+        Other.countSerial() < Order.countSerial()) {
       Order = std::move(Other);
       P = std::move(Swapped);
     }
   }
   SmallVector<unsigned> Groups = Order.groups();
-  if (all_equal(Groups) || all_of(Groups, [](unsigned Group) { return Group % 2; }))
+  if (all_equal(Groups) ||
+      all_of(Groups, [](unsigned Group) { return Group % 2; }))
     return;
 
   stripMine(P, Hot, Strip, At.hot().First);
   while (P) {
     Path To = P.pathTo(Hot);
-    const Array *Shared = findShared(statementsOf(To.back()->Body, To), Groups, To.size() - 1);
+    const Array *Shared =
+        findShared(statementsOf(To.back()->Body, To), Groups, To.size() - 1);
     if (!Shared)
       break;
     expand(P, Hot, *Shared);
   }
   // No copy keeps the name, so that the search takes each for a new loop.
   distribute(P, Hot, Groups, *max_element(Groups) + 1);
-  At.offer(std::move(P), "distributed loop " + labelOf(*Hot) + ", to free part of it for vectors");
+  At.offer(std::move(P), "distributed loop " + labelOf(*Hot) +
+                             ", to free part of it for vectors");
 }
 
 } // namespace nestfold::schedule

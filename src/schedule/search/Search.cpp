@@ -29,11 +29,11 @@ struct StrategyEntry {
 };
 
 constexpr StrategyEntry Strategies[] = {
-    {tileInRegisters, false}, {interchange, false},
-    {runAsWavefront, false},  {fuseSweeps, false},
-    {mirrorColumns, false},   {splitAtOverwrite, false},
-    {splitBorders, true},     {splitTriangle, true},
-    {blockPivots, true},      {separateWorkArrays, true},
+    {tileInRegisters, false},    {interchange, false},
+    {runAsWavefront, false},     {fuseSweeps, false},
+    {mirrorColumns, false},      {splitAtOverwrite, false},
+    {splitBorders, true},        {splitTriangle, true},
+    {blockPivots, true},         {separateWorkArrays, true},
     {skipStripsOfSearch, false}, {splitOffSerialWork, true},
 };
 

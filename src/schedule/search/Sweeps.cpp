@@ -56,8 +56,10 @@ static int64_t reachOf(BlockRef Sweeps, size_t Axis = 0) {
   for (const Statement &S : statementsOf(Sweeps))
     for (const Access *A : S.Reads)
       if (!A->isScalar() && !S.target().isScalar() && writes(Sweeps, *A->Of))
-        if (Interval Gap = rangeOf(rowOf(*A, Axis) - rowOf(S.target(), Axis)); Gap.within({-MaxReach, MaxReach}))
-          Reach = std::max<int64_t>({Reach, int64_t(-Gap.Low), int64_t(Gap.High)});
+        if (Interval Gap = rangeOf(rowOf(*A, Axis) - rowOf(S.target(), Axis));
+            Gap.within({-MaxReach, MaxReach}))
+          Reach =
+              std::max<int64_t>({Reach, int64_t(-Gap.Low), int64_t(Gap.High)});
   return std::max<int64_t>(
       Reach, any_of(Sweeps, [](auto *N) { return isBorder(*N); }));
 }
@@ -123,12 +125,14 @@ static void blockSecondAxis(Plan &P, Variable Step, BlockRef Sweeps,
   int64_t Lag = reachOf(Sweeps, 1);
   SmallVector<Variable> Blocks;
   for (auto [Number, N] : enumerate(Sweeps)) {
-    const For *Rows = dyn_cast<For>(N), *Second = Rows ? Rows->onlyLoop() : nullptr;
+    const For *Rows = dyn_cast<For>(N),
+              *Second = Rows ? Rows->onlyLoop() : nullptr;
     Polynomial Offset = Second ? rowOf(*N, 1).value_or(0) - Second->index() : 0;
     if (!Second || !Offset.isInvariant())
       return void(P.refuse("a sweep has no second axis"));
     reindex(P, Second->Variable,
-            Offset + (StepsTaken * int64_t(Sweeps.size()) + int64_t(Number)) * Lag);
+            Offset +
+                (StepsTaken * int64_t(Sweeps.size()) + int64_t(Number)) * Lag);
     Blocks.push_back(stripMine(P, Second->Variable, Size, 0));
     permute(P, {Blocks.back(), Rows->Variable});
   }
@@ -150,14 +154,16 @@ static void skewInTime(const Site &At, const For &Time, const For &Sweep,
   if (BlockSize)
     blockSecondAxis(P, Step, Time.Body, StepsTaken, BlockSize);
   int64_t Lag = reachOf(Time.Body);
-  Variable Rows = fuseRows(P, Step, Time.Body, 0, Time.Body.size(), Lag,
-                           StepsTaken * (Lag * int64_t(Time.Body.size())), *Sweep.Variable);
+  Variable Rows =
+      fuseRows(P, Step, Time.Body, 0, Time.Body.size(), Lag,
+               StepsTaken * (Lag * int64_t(Time.Body.size())), *Sweep.Variable);
   if (hasLoop(Sweep.Body))
     permute(P, {Rows, Step});
   else
     slice(P, At.Target, Rows, Time.Body, Step);
   At.offer(std::move(P),
-           formatv("skewed in time, so that {0} iterations of loop {1} share the cache{2}",
+           formatv("skewed in time, so that {0} iterations of loop {1} share "
+                   "the cache{2}",
                    Steps, labelOf(*Step), BlockSize ? ", in blocks" : ""));
 }
 

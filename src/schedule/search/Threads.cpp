@@ -20,7 +20,8 @@ struct Sharing {
   struct Part {
     Variable Loop;
     /// For a wavefront: the iterations of the next loop in a block, and by how
-    /// many blocks each iteration of this one trails the one before.
+    /// many blocks each iteration of this one trails the one before. With no
+    /// lag, it is the blocks that are shared.
     int64_t Block = 0, Lag = 0;
   };
   SmallVector<Part, 2> Parts;
@@ -41,10 +42,10 @@ public:
 private:
   /// The team that loops are chosen for. Most machines have as many cores.
   static constexpr double Team = 8;
+  static constexpr int64_t MaxLag = 3;
 
   double sharedCycles(unsigned Region, double Forks, double Trips) const;
   bool isLegal(const Sharing::Part &Tried) const;
-  const For &busiestIn(const For &L) const;
 
   const Plan &From;
   const Machine &Target;
@@ -67,20 +68,23 @@ ThreadPlanner::ThreadPlanner(const Candidate &Serial, const Machine &Target,
       Iterations[Region] = Counts[Region].Runs;
     Iterations[Parts[Region].Parent] += Iterations[Region];
   }
-  CyclesPerIteration = Serial.Cost->cycles(Large) / std::max(Iterations[0], 1.0);
+  CyclesPerIteration =
+      Serial.Cost->cycles(Large) / std::max(Iterations[0], 1.0);
 }
 
-/// The innermost loop that runs most, of those that were made from one in \p L.
-const For &ThreadPlanner::busiestIn(const For &L) const {
-  const For *Busiest = &L;
+/// The path to the loop of \p Nodes that runs most, by \p Counts of a tree with
+/// the same innermost loops.
+static Path pathToBusiest(BlockRef Nodes, const Regions &Parts,
+                          ArrayRef<Regions::Count> Counts) {
+  Path Busiest;
   double Most = -1;
   for (auto [R, Count] : zip(Parts.all(), Counts))
     if (R.loop() && !hasLoop(R.Body) && Count.Runs > Most)
-      if (Path To = pathTo(&L, *R.loop()->Variable); !To.empty()) {
-        Busiest = cast<For>(To.back());
+      if (Path To = pathTo(Nodes, *R.loop()->Variable); !To.empty()) {
+        Busiest = std::move(To);
         Most = Count.Runs;
       }
-  return *Busiest;
+  return Busiest;
 }
 
 /// About how many iterations the loops \p Band run together.
@@ -91,15 +95,33 @@ static Polynomial volumeOf(Kernel &K, PathRef Band) {
     std::optional<Polynomial> Most;
     for (const Polynomial &Arm : armsOf(L ? L->trips() : 1, Symbol::Min))
       if (Polynomial Bound = extreme(K, Arm, Band.take_front(Depth), true);
-          Bound.isValid() && (!Most || rangeOf(Bound).High < rangeOf(*Most).High))
+          Bound.isValid() &&
+          (!Most || rangeOf(Bound).High < rangeOf(*Most).High))
         Most = Bound;
+    // A product of sums would have too many terms.
+    if (Most && !Most->asConstant())
+      Most = *Most - Most->constantTerm();
     if (Most && (Volume * *Most).isValid())
       Volume = Volume * *Most;
   }
   return Volume;
 }
 
-/// Whether the first of \p Band decides how long another runs, as in a triangle.
+Polynomial cyclesOf(const Candidate &Serial, const Sizes &Large) {
+  constexpr int64_t Unit = 64;
+  Kernel &K = Serial.Steps.kernel();
+  Regions Parts(K.Original);
+  Polynomial Volume =
+      volumeOf(K, pathToBusiest(K.Original, Parts, Parts.count(Large)));
+  double Each =
+      Unit * Serial.Cost->cycles(Large) / std::max(Large(Volume), 1.0);
+  Polynomial Cycles =
+      K.Symbols.quotient(Volume * int64_t(std::clamp(Each, 1.0, 1e12)), Unit);
+  return Cycles.isValid() ? Cycles : 0;
+}
+
+/// Whether the first of \p Band decides how long another runs, as in a
+/// triangle.
 static bool isUneven(ArrayRef<const For *> Band) {
   StringRef Stem = stemOf(*Band.front()->Variable);
   return any_of(Band, [&](const For *Inner) {
@@ -119,15 +141,20 @@ void ThreadPlanner::apply(Plan &P, const Sharing::Part &Chosen) const {
     Variable Blocks = stripMine(P, Old.onlyLoop()->Variable, Chosen.Block, 0);
     reindex(P, Blocks, Old.index() * Chosen.Lag);
     permute(P, {Blocks, Loop});
+    Loop = Chosen.Lag ? Loop : Blocks;
   } else if (!hasLoop(Old.Body)) {
     Loop = stripMine(P, Loop, Strip, Old.First);
   }
   const For *L = P ? P.loop(Loop) : nullptr;
   if (!L)
     return void(P.begin(Loop));
-  Path Band = pathTo(L, *busiestIn(*L).Variable);
-  auto Least = int64_t(std::min(leastToShare(Target) / CyclesPerIteration, 1e12));
-  parallelize(P, Loop, !Chosen.Block && isUneven(loopsOf(Band)) ? RunsIfUneven : 1,
+  Path Band = pathToBusiest(L, Parts, Counts);
+  if (Band.empty())
+    return void(P.refuse("the loop has no work"));
+  auto Least =
+      int64_t(std::min(leastToShare(Target) / CyclesPerIteration, 1e12));
+  parallelize(P, Loop,
+              !Chosen.Block && isUneven(loopsOf(Band)) ? RunsIfUneven : 1,
               Force ? 0 : volumeOf(P.kernel(), Band) - Least);
 }
 
@@ -149,7 +176,8 @@ Sharing ThreadPlanner::bestFor(unsigned Region) const {
   const For *L = Parts[Region].loop();
   double Serial = serialCycles(Region);
   Sharing Best{{}, Serial};
-  if ((L && L->Order != LoopKind::Serial) || Serial <= LeastShare * serialCycles(0))
+  if ((L && L->Order != LoopKind::Serial) ||
+      Serial <= LeastShare * serialCycles(0))
     return Best;
   auto Try = [&](const Sharing::Part &How, double Cycles) {
     if (Cycles < Best.Cycles && isLegal(How))
@@ -158,10 +186,32 @@ Sharing ThreadPlanner::bestFor(unsigned Region) const {
   const Regions::Count &Own = Counts[Region];
   if (L && !L->isBinding())
     Try({L->Variable}, sharedCycles(Region, Own.Entries, Own.trips()));
-  bool IsIndependent = !Best.Parts.empty();
+  if (Best.Parts.empty() && L && L->onlyLoop() &&
+      L->onlyLoop()->Order == LoopKind::Serial) {
+    constexpr double Blocks = 24, ShortestRow = 256;
+    bool IsInnermost = !hasLoop(L->onlyLoop()->Body);
+    double Trips = Counts[Parts[Region].Children.front()].trips();
+    auto Usual = int64_t(bit_floor(
+        uint64_t(std::max(Trips / Blocks, IsInnermost ? ShortestRow : 1))));
+    Try({L->Variable, Usual, 0},
+        sharedCycles(Region, Own.Entries, std::ceil(Trips / double(Usual))));
+    // Blocks of a loop that goes over long strips may be too large for a bound.
+    for (int64_t Block : {Usual, Usual / 8})
+      for (int64_t Lag = 1;
+           Lag <= MaxLag && Block && !IsInnermost && Best.Parts.empty();
+           ++Lag) {
+        double Count = std::ceil(Trips / double(Block));
+        double Fronts = Count + double(Lag) * (Own.trips() - 1);
+        Try({L->Variable, Block, Lag},
+            sharedCycles(Region, Own.Entries * Fronts,
+                         Count * Own.trips() / Fronts));
+      }
+  }
   // Further in, threads share their packed operands, but meet more often.
-  if (IsIndependent && Own.trips() >= 2 * Team &&
-      layOutBuffers(From.kernel(), L->Body).Offsets.empty())
+  if (!Best.Parts.empty() &&
+      (Best.Parts[0].Lag ||
+       (Own.trips() >= 2 * Team &&
+        layOutBuffers(From.kernel(), L->Body).Offsets.empty())))
     return Best;
 
   Sharing Inside{{}, Serial};
@@ -171,21 +221,9 @@ Sharing ThreadPlanner::bestFor(unsigned Region) const {
     Inside.Cycles -= serialCycles(Child) - Part.Cycles;
   }
   constexpr double Preferred = 0.9;
-  if (!Inside.Parts.empty() && Preferred * Inside.Cycles < Best.Cycles)
-    Best = Inside;
-
-  if (!L || IsIndependent || !L->onlyLoop() || !hasLoop(L->onlyLoop()->Body))
-    return Best;
-  constexpr double Blocks = 24;
-  double Trips = Counts[Parts[Region].Children.front()].trips();
-  auto Block = int64_t(bit_floor(uint64_t(std::max(Trips / Blocks, 1.0))));
-  for (int64_t Lag : {1, 2, 3}) {
-    double Count = std::ceil(Trips / double(Block));
-    double Fronts = Count + double(Lag) * (Own.trips() - 1);
-    Try({L->Variable, Block, Lag},
-        sharedCycles(Region, Own.Entries * Fronts, Count * Own.trips() / Fronts));
-  }
-  return Best;
+  return !Inside.Parts.empty() && Preferred * Inside.Cycles < Best.Cycles
+             ? Inside
+             : Best;
 }
 
 /// Whether it computes in a state that threads are not given, or calls a
@@ -202,20 +240,25 @@ static bool needsOwnThread(BlockRef Root) {
 std::optional<Candidate> runOnThreads(const Candidate &Serial,
                                       const Machine &Target, const Sizes &Large,
                                       bool Force) {
-  constexpr double LeastGain = 2;
+  constexpr double LeastGain = 1.4;
   if (needsOwnThread(Serial.Steps.root()))
     return std::nullopt;
+  Serial.Steps.dependences().renewBudget();
   ThreadPlanner Planner(Serial, Target, Large, Force);
   Sharing Best = Planner.bestFor(0);
   if (Best.Parts.empty() ||
       (!Force && LeastGain * Best.Cycles > Planner.serialCycles(0)))
     return std::nullopt;
 
+  Serial.Steps.dependences().renewBudget();
   Candidate Shared = Serial;
   for (const Sharing::Part &Each : Best.Parts) {
     Planner.apply(Shared.Steps, Each);
-    std::string Note = "ran loop " + labelOf(*Each.Loop) + " on threads" +
-                       (Each.Block ? ", as a wavefront" : "");
+    Variable Named = Each.Block && !Each.Lag
+                         ? Serial.Steps.loop(Each.Loop)->onlyLoop()->Variable
+                         : Each.Loop;
+    std::string Note = "ran loop " + labelOf(*Named) + " on threads" +
+                       (Each.Lag ? ", as a wavefront" : "");
     if (!is_contained(Shared.Notes, Note))
       Shared.Notes.push_back(Note);
   }

@@ -12,6 +12,10 @@ std::optional<Candidate> runOnThreads(const Candidate &Serial,
                                       const Machine &Target, const Sizes &Large,
                                       bool Force);
 
+/// About how many cycles \p Serial takes, in terms of the parameters. It is
+/// right for \p Large.
+Polynomial cyclesOf(const Candidate &Serial, const Sizes &Large);
+
 /// The cycles on one thread from which several are worth starting.
 inline double leastToShare(const Machine &Target) { return 4 * Target.Fork; }
 

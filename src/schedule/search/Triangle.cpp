@@ -24,8 +24,7 @@ void splitTriangle(const Site &At) {
              (At.isReduction(*Slope) || At.isReduction(*Inner));
     });
   });
-  if (Found == At.Loops.end() ||
-      At.tripsOf(**Found) < 2 * Size)
+  if (Found == At.Loops.end() || At.tripsOf(**Found) < 2 * Size)
     return;
   const For &Slope = **Found;
 

@@ -22,7 +22,9 @@ static constexpr double GainToEmit = 1.35, GainToRun = 1.2;
 
 std::string Version::host() const {
   std::string Needs = nameOf(DispatchLevel(Target->DispatchLevel)).str();
-  return !IsOnThreads ? Needs : Needs.empty() ? "threads" : Needs + " and threads";
+  return !IsOnThreads    ? Needs
+         : Needs.empty() ? "threads"
+                         : Needs + " and threads";
 }
 
 bool Version::hasTile() const {
@@ -34,22 +36,31 @@ bool Version::hasTile() const {
 }
 
 static bool isSingleLoop(const Kernel &K) {
-  return all_of(statementsOf(K.Original), [](const Statement &S) { return loopsOf(S.Around).size() < 2; });
+  return all_of(statementsOf(K.Original), [](const Statement &S) {
+    return loopsOf(S.Around).size() < 2;
+  });
 }
 
-/// Large enough to overflow the second cache, or the last if there are steps in
-/// time; a single loop has only arithmetic to gain, and so stays in the cache.
-/// Then the same with rows that share their sets, and then small.
-static SmallVector<Scenario, 0> scenariosFor(const Kernel &K, const Estimate &Original,
-                                             const Machine &Target,
-                                             const SizeSpace &Space,
-                                             const Circumstances &Given) {
+/// Large enough to overflow the second cache, or the last if there are sweeps
+/// in time; a single loop has only arithmetic to gain, and so stays in the
+/// cache. Then the same with rows that share their sets, and then small.
+static SmallVector<Scenario, 0>
+scenariosFor(const Kernel &K, const Estimate &Original, const Machine &Target,
+             const SizeSpace &Space, const Circumstances &Given) {
   constexpr int64_t Small = 9, Largest = 1 << 19;
   SmallVector<Scenario, 0> All;
   bool IsSingle = isSingleLoop(K);
+  bool IsStencil = Space.hasTime() &&
+                   all_of(statementsOf(K.Original), [](const Statement &S) {
+                     auto Loops = loopsOf(S.Around);
+                     return S.target().isScalar() || Loops.size() < 3 ||
+                            S.target().mentions(*Loops.end()[-2]->Variable);
+                   });
   auto Overflows = [&](int64_t Trips) {
     return Original.evaluate(Space.at(Space.uniform(Trips))).Footprint >=
-           double(IsSingle ? Target.Caches[0].Bytes : Space.hasTime() ? 3 * Target.Caches[2].Bytes : 5 * Target.Caches[1].Bytes);
+           double(IsSingle    ? Target.Caches[0].Bytes
+                  : IsStencil ? 3 * Target.Caches[2].Bytes
+                              : 5 * Target.Caches[1].Bytes);
   };
   // Fewer trips would leave only the edges of tiles, even if a deep nest then
   // has more data than any program gives it.
@@ -145,9 +156,10 @@ static SmallVector<Mode> modesOf(const Kernel &K, const SizeSpace &Space) {
   for (const Statement &S : statementsOf(K.Original))
     for (Constraints Known = domainOf(S.Around); const Polynomial &P : Known) {
       Mode Case((P - P.constantTerm()).asSymbol(), -P.constantTerm());
-      if (is_contained(K.Parameters, Case.first) && is_contained(Known, -P) && All.size() < MaxModes &&
-          !is_contained(All, Case) &&
-          none_of(Space.axes(), [&](auto &Axis) { return Axis.Trips.mentions(*Case.first); }))
+      if (is_contained(K.Parameters, Case.first) && is_contained(Known, -P) &&
+          All.size() < MaxModes && !is_contained(All, Case) &&
+          none_of(Space.axes(),
+                  [&](auto &Axis) { return Axis.Trips.mentions(*Case.first); }))
         All.push_back(Case);
     }
   return All;
@@ -175,7 +187,8 @@ public:
 
   void addTiny(const Candidate &Smallest);
   void addThreads(const Scenario &Large);
-  SmallVector<unsigned> findWorthy(const Findings &Found, ArrayRef<Scenario> Scenarios) const;
+  SmallVector<unsigned> findWorthy(const Findings &Found,
+                                   ArrayRef<Scenario> Scenarios) const;
 
   SmallVector<Version, 0> Versions;
 
@@ -235,7 +248,9 @@ double Chooser::gainOf(const Candidate &C, Sizes In,
 void Chooser::add(const Candidate &C, const Scenario &For) {
   TimeTraceScope Timer("nestfold crossings");
   auto Unchanged = [&](const Sizes &In) { return cyclesOf(Original, In); };
-  bool HasPieces = any_of(C.Steps.steps(), [](StringRef Step) { return Step.starts_with("splitRange"); });
+  bool HasPieces = any_of(C.Steps.steps(), [](StringRef Step) {
+    return Step.starts_with("splitRange");
+  });
   auto Wins = [&](const Sizes &In) {
     // A version that is all borders there runs the program's own loops.
     if (double Own = C.Cost->cycles(In), Stock = Unchanged(In);
@@ -291,15 +306,18 @@ void Chooser::addTiny(const Candidate &Smallest) {
       Least += !Wins;
       Shrank |= Wins;
     }
-  Versions.insert(Versions.begin(), {Tiny, constraintsOf(K, Space, Where, {}),
-                                     Gain, overheadOf(Tiny), &Target, /*IsTiny=*/true});
+  Versions.insert(Versions.begin(),
+                  {Tiny, constraintsOf(K, Space, Where, {}), Gain,
+                   overheadOf(Tiny), &Target, /*IsTiny=*/true});
 }
 
 /// The program's own tree, as it is lowered for \p Target.
-static Candidate asWritten(Plan Steps, const Machine &Target, ArrayRef<Scenario> Scenarios) {
+static Candidate asWritten(Plan Steps, const Machine &Target,
+                           ArrayRef<Scenario> Scenarios) {
   Kernel &K = Steps.kernel();
   Candidate Same{std::move(Steps)};
-  Same.Cost = std::make_shared<Estimate>(K, Target, *lower(K, Target, Same.Steps.root()));
+  Same.Cost = std::make_shared<Estimate>(K, Target,
+                                         *lower(K, Target, Same.Steps.root()));
   for (const Scenario &Each : Scenarios)
     Same.Outcomes.push_back(Same.Cost->evaluate(Each.In));
   return Same;
@@ -308,24 +326,29 @@ static Candidate asWritten(Plan Steps, const Machine &Target, ArrayRef<Scenario>
 /// Puts a copy of the version for large inputs first, which uses threads.
 void Chooser::addThreads(const Scenario &Large) {
   auto *Serial = find_if(Versions, [](auto &V) { return !V.IsTiny; });
-  Version New = Serial != Versions.end()
-                    ? *Serial
-                    : Version{.Chosen = asWritten(Original.Steps, Target, Large),
-                              .Profitable = {},
-                              .Gain = 1,
-                              .Overhead = overheadOf(Original),
-                              .Target = &Target,
-                              .IsAsWritten = true};
-  std::optional<Candidate> Shared = runOnThreads(New.Chosen, Target, Large.In, Allowed.Force);
+  Version New =
+      Serial != Versions.end()
+          ? *Serial
+          : Version{.Chosen = asWritten(Original.Steps, Target, Large),
+                    .Profitable = {},
+                    .Gain = 1,
+                    .Overhead = overheadOf(Original),
+                    .Target = &Target,
+                    .IsAsWritten = true};
+  // Strips of steps follow each other across the grid, so there must be
+  // several.
+  constexpr int64_t MoreSteps = 16;
+  SizeSpace::Point Trips = Large.Trips;
+  for (auto [Axis, Count] : zip(Space.axes(), Trips))
+    Count *= Axis.IsTime ? MoreSteps : 1;
+  Sizes In = Space.at(Trips);
+  std::optional<Candidate> Shared =
+      runOnThreads(New.Chosen, Target, In, Allowed.Force);
   if (!Shared || !lower(K, Target, Shared->Steps.root()))
     return;
-  if (!Allowed.Force) {
-    // Loops over time do not count, since their threads meet in every step.
-    double PerIteration = New.Chosen.Cost->cycles(Large.In) / Large.In(Space.volume());
-    if (Space.hasTime())
-      PerIteration = std::min(PerIteration, New.Chosen.Cost->cycles(Large.In) / Original.Cost->evaluate(Large.In).Iterations);
-    addConstraint(Space.volume() - int64_t(std::min(leastToShare(Target) / PerIteration, 1e12)), New.Profitable);
-  }
+  New.Cycles = Allowed.Force ? INT64_MAX : schedule::cyclesOf(New.Chosen, In);
+  if (!Allowed.Force)
+    addConstraint(New.Cycles - int64_t(leastToShare(Target)), New.Profitable);
   New.Chosen = std::move(*Shared);
   New.IsOnThreads = true;
   Versions.insert(Serial, std::move(New));
@@ -333,7 +356,8 @@ void Chooser::addThreads(const Scenario &Large) {
 
 /// The scenarios whose best plan is worth its code. Each must beat all those
 /// before it, and the versions for narrower vectors.
-SmallVector<unsigned> Chooser::findWorthy(const Findings &Found, ArrayRef<Scenario> Scenarios) const {
+SmallVector<unsigned> Chooser::findWorthy(const Findings &Found,
+                                          ArrayRef<Scenario> Scenarios) const {
   constexpr double GainToWiden = 1.12;
   SmallVector<unsigned> Worthy;
   double Code = 0;
@@ -356,7 +380,8 @@ SmallVector<unsigned> Chooser::findWorthy(const Findings &Found, ArrayRef<Scenar
         (gainOf(*Best, In, Rival) < gainToEmit(Bytes, Allowed) ||
          (!Number && Rival(In) - Cycles < Bytes) ||
          (!Number && any_of(Given.Narrower, [&](const Version &Other) {
-           return !Other.IsTiny && cyclesOf(Other.Chosen, In) < GainToWiden * Cycles;
+           return !Other.IsTiny &&
+                  cyclesOf(Other.Chosen, In) < GainToWiden * Cycles;
          }))))
       continue;
     Worthy.push_back(Number);
@@ -371,7 +396,8 @@ static Findings searchFor(Kernel &K, Dependences &Order, const Machine &Target,
   if (Dump) {
     print(*Dump, K.Original);
     for (const Scenario &Each : Scenarios) {
-      interleaveComma(Each.Trips, *Dump << "scenario for " << Target.Name << ": ");
+      interleaveComma(Each.Trips,
+                      *Dump << "scenario for " << Target.Name << ": ");
       *Dump << (Each.In.Aliased ? " with aliased rows\n" : "\n");
     }
   }
@@ -381,7 +407,8 @@ static Findings searchFor(Kernel &K, Dependences &Order, const Machine &Target,
   Findings Found = search(Wide, Target, Scenarios, Allowed, Dump);
   constexpr double Close = 1.1;
   if (std::optional<Candidate> &Best = Found.Best.front();
-      !Best || (!Allowed.Force && Close * Best->Outcomes.front().Cycles > Wide.Outcomes.front().Cycles))
+      !Best || (!Allowed.Force && Close * Best->Outcomes.front().Cycles >
+                                      Wide.Outcomes.front().Cycles))
     Best = std::move(Wide);
   return Found;
 }
@@ -392,16 +419,20 @@ Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
                                              const Limits &Most,
                                              raw_ostream *Dump) {
   SizeSpace Space(K);
-  Candidate Stock{.Steps = Plan(K, Order),
-                  .Cost = std::make_shared<const Estimate>(K, Given.Stock, K.Original)};
-  SmallVector<Scenario, 0> Scenarios = scenariosFor(K, *Stock.Cost, Target, Space, Given);
+  Candidate Stock{
+      .Steps = Plan(K, Order),
+      .Cost = std::make_shared<const Estimate>(K, Given.Stock, K.Original)};
+  SmallVector<Scenario, 0> Scenarios =
+      scenariosFor(K, *Stock.Cost, Target, Space, Given);
   Estimate::Outcome Large = Stock.Cost->evaluate(Scenarios.front().In);
   // A version is at least this many bytes, and fetching each takes a cycle.
   constexpr double LeastCycles = 2000, HeavyIteration = 60;
   if (Large.Cycles < LeastCycles && !Most.Force)
     return refuse(Reason::NoGain, "it is too short to repay more code");
-  bool Repeats = !Given.Trips.empty() || Space.hasTime() || Large.Iterations > 3 * Large.Footprint ||
-                 (isSingleLoop(K) && Large.Cycles > HeavyIteration * Large.Iterations);
+  bool Repeats =
+      !Given.Trips.empty() || Space.hasTime() ||
+      Large.Iterations > 3 * Large.Footprint ||
+      (isSingleLoop(K) && Large.Cycles > HeavyIteration * Large.Iterations);
   bool IsWider = Target.DispatchLevel;
   Refusal NoGain = refuse(Reason::NoGain, "its loops are in a good order");
   if (IsWider && !Repeats && !Given.IsFlat && Given.Narrower.empty())
@@ -414,15 +445,21 @@ Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
 
   Findings Found = searchFor(K, Order, Target, Stock, Scenarios, Allowed, Dump);
   Chooser Choice(K, Target, Space, Given, Allowed, Stock);
-  for (SmallVector<unsigned> Worthy = Choice.findWorthy(Found, Scenarios); unsigned Number : reverse(Worthy))
+  for (SmallVector<unsigned> Worthy = Choice.findWorthy(Found, Scenarios);
+       unsigned Number : reverse(Worthy))
     if (Allowed.Force)
-      Choice.Versions.push_back({.Chosen = *Found.Best[Number], .Profitable = {}, .Gain = 1, .Overhead = 0, .Target = &Target,
-                                 .IsAsWritten = Found.Best[Number]->Steps.steps().empty()});
+      Choice.Versions.push_back(
+          {.Chosen = *Found.Best[Number],
+           .Profitable = {},
+           .Gain = 1,
+           .Overhead = 0,
+           .Target = &Target,
+           .IsAsWritten = Found.Best[Number]->Steps.steps().empty()});
     else
       Choice.add(*Found.Best[Number], Scenarios[Number]);
   if (const std::optional<Candidate> &Small = Found.Best.back();
-      Small && !Choice.Versions.empty() && !Allowed.Force && Given.Trips.empty() && Repeats &&
-      !IsWider && Small->BufferBytes.isZero())
+      Small && !Choice.Versions.empty() && !Allowed.Force &&
+      Given.Trips.empty() && Repeats && !IsWider && Small->BufferBytes.isZero())
     Choice.addTiny(*Small);
   if (Allowed.Threads && !(IsWider && Choice.Versions.empty()))
     Choice.addThreads(Scenarios.front());

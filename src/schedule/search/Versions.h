@@ -20,6 +20,8 @@ struct Version {
   bool IsOnThreads = false;
   /// Whether it owes all its gain to wider vectors or to threads.
   bool IsAsWritten = false;
+  /// For one on threads: about how long it would take on one.
+  Polynomial Cycles = {};
 
   bool hasTile() const;
   /// The value of its `HostAttribute`.

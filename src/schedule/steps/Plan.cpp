@@ -50,7 +50,8 @@ Block Plan::renamed(BlockRef Nodes) {
 
 void Plan::commit(const Twine &Text, Change What, PathRef To, BlockRef With) {
   if (What == Change::Storage &&
-      any_of(statementsOf(With), [](const Statement &S) { return S.ReadsMemory; }))
+      any_of(statementsOf(With),
+             [](const Statement &S) { return S.ReadsMemory; }))
     refuse("a call may read the array");
   else if (isWithinBudget(With))
     commit(Text, What, replace(*K, Root, To, With));

@@ -116,7 +116,8 @@ static bool takeStep(Plan &P, StringRef Name, Operands Read) {
   if (Name == "skipIdle")
     return Take(skipIdle, tuple{Read.loop()});
   if (Name == "parallelize")
-    return Take(parallelize, tuple{Read.loop(), Read.number(), Read.polynomial()});
+    return Take(parallelize,
+                tuple{Read.loop(), Read.number(), Read.polynomial()});
   if (Name == "expand" || Name == "privatize")
     return Take(
         [&](Plan &P, Variable Loop, const Array *Of) {

@@ -35,10 +35,13 @@ private:
 } // namespace
 
 const Expr *Iteration::evaluate(const Expr &Root, bool IsConditional) {
-  const Expr &Value = rewriteLoads(K, Root, [&](const Access &From) { return Values.lookup(From.Of); });
+  const Expr &Value = rewriteLoads(
+      K, Root, [&](const Access &From) { return Values.lookup(From.Of); });
   for (const Expr *E : postOrder(&Value)) {
-    bool IsHarmless = E->Kind == Expr::Load ? E->From.isScalar() : !mayRaise(*E) && !isDivision(*E);
-    if (!hasVectorForm(*E) || (IsConditional && !IsHarmless && !Always.contains(E)))
+    bool IsHarmless = E->Kind == Expr::Load ? E->From.isScalar()
+                                            : !mayRaise(*E) && !isDivision(*E);
+    if (!hasVectorForm(*E) ||
+        (IsConditional && !IsHarmless && !Always.contains(E)))
       return nullptr;
     if (!IsConditional)
       Always.insert(E);
@@ -61,11 +64,14 @@ bool Iteration::run(BlockRef Nodes, const Expr *Test) {
       return Own && run(Branch->Body, Own);
     }
     const auto *A = dyn_cast<Assign>(N);
-    const Expr *New = A && A->target().isScalar() ? evaluate(A->value(), Test) : nullptr;
+    const Expr *New =
+        A && A->target().isScalar() ? evaluate(A->value(), Test) : nullptr;
     if (!New)
       return false;
     const Expr *&Held = Values[A->target().Of];
-    Held = Test ? &K.apply(Instruction::Select, New->Ty, {Test, New, Held ? Held : &K.load(A->target())}) : New;
+    Held = Test ? &K.apply(Instruction::Select, New->Ty,
+                           {Test, New, Held ? Held : &K.load(A->target())})
+                : New;
     return true;
   });
 }
@@ -81,11 +87,15 @@ static const Expr *mayDiffer(Kernel &K, const Expr &New, const Expr &Old) {
     for (unsigned Arm : {0U, 1U})
       if (!(Arms[Arm] = mayDiffer(K, *New.Operands[Arm + 1], Old)))
         Arms[Arm] = &K.constant(*ConstantInt::getTrue(K.Context));
-    return Arms[0] == Arms[1] ? nullptr : &K.apply(Instruction::Select, Flag, {New.Operands[0], Arms[0], Arms[1]});
+    return Arms[0] == Arms[1] ? nullptr
+                              : &K.apply(Instruction::Select, Flag,
+                                         {New.Operands[0], Arms[0], Arms[1]});
   }
-  bool Picks = is_contained({Intrinsic::minnum, Intrinsic::maxnum, Intrinsic::minimum, Intrinsic::maximum,
-                             Intrinsic::smin, Intrinsic::smax, Intrinsic::umin, Intrinsic::umax},
-                            Intrinsic::IndependentIntrinsics(New.Op.Intrinsic));
+  bool Picks =
+      is_contained({Intrinsic::minnum, Intrinsic::maxnum, Intrinsic::minimum,
+                    Intrinsic::maximum, Intrinsic::smin, Intrinsic::smax,
+                    Intrinsic::umin, Intrinsic::umax},
+                   Intrinsic::IndependentIntrinsics(New.Op.Intrinsic));
   bool IsFlag = New.Ty == Flag;
   if (!IsFlag && (!Picks || !is_contained(New.Operands, &Old)))
     return nullptr;
@@ -93,7 +103,8 @@ static const Expr *mayDiffer(Kernel &K, const Expr &New, const Expr &Old) {
   auto BitsOf = [&](const Expr &E) {
     return E.Ty == Bits ? &E : &K.apply(Instruction::BitCast, Bits, &E);
   };
-  return &K.apply({.Opcode = Instruction::ICmp, .Predicate = CmpInst::ICMP_NE}, Flag, {BitsOf(New), BitsOf(Old)});
+  return &K.apply({.Opcode = Instruction::ICmp, .Predicate = CmpInst::ICMP_NE},
+                  Flag, {BitsOf(New), BitsOf(Old)});
 }
 
 /// After an iteration that changes them, the test has stale values. These may
@@ -106,7 +117,8 @@ static bool computesOnState(const Expr &Root, const Iteration &One) {
       return false;
     Stale.insert(E);
     return mayRaise(*E) && !E->is(Instruction::FCmp) &&
-           !is_contained({Intrinsic::minnum, Intrinsic::maxnum, Intrinsic::minimum, Intrinsic::maximum},
+           !is_contained({Intrinsic::minnum, Intrinsic::maxnum,
+                          Intrinsic::minimum, Intrinsic::maximum},
                          Intrinsic::IndependentIntrinsics(E->Op.Intrinsic));
   });
 }
@@ -135,14 +147,16 @@ void skipIdle(Plan &P, Variable Loop) {
   const Expr *Any = &K.load(Busy);
   // The program may never have looked at a test that is poison.
   for (const Expr *Test : Tests)
-    Any = &K.apply(Instruction::Or, Flag, {Any, &K.apply(Instruction::Freeze, Flag, Test)});
+    Any = &K.apply(Instruction::Or, Flag,
+                   {Any, &K.apply(Instruction::Freeze, Flag, Test)});
   Assign Fold(Busy, *Any);
   Fold.Folds = Folding::InAnyOrder;
   For Scan = L;
   Scan.Body = {K.add(std::move(Fold))};
   L.Order = LoopKind::Final;
   P.commit(textOf("skipIdle", Loop), Plan::Change::Computation, To,
-           {K.add(Alloc(*Busy.Of)), K.add(Assign(Busy, K.constant(*ConstantInt::getFalse(K.Context)))),
+           {K.add(Alloc(*Busy.Of)),
+            K.add(Assign(Busy, K.constant(*ConstantInt::getFalse(K.Context)))),
             P.renamed(K.add(std::move(Scan))).front(),
             K.add(If(K.load(Busy), K.add(std::move(L)), /*IsRare=*/true))});
 }

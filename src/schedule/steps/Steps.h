@@ -66,20 +66,21 @@ void setKind(Plan &P, Variable Loop, LoopKind Kind, unsigned Width = 1,
 /// Shares the iterations of \p Loop among threads, where `Surplus >= 0`. Each
 /// takes \p Runs runs of them, from both ends by turns. Each has its own copy
 /// of the buffers that the loop declares.
-void parallelize(Plan &P, Variable Loop, unsigned Runs, const Polynomial &Surplus);
+void parallelize(Plan &P, Variable Loop, unsigned Runs,
+                 const Polynomial &Surplus);
 
 /// @}
 /// \name Steps that change what is computed where
 /// @{
 
-/// Computes part of a statement of \p Loop just before it, into a scalar. \p Part
-/// is the number of the statement, and that of one of its `expressions`.
+/// Computes part of a statement of \p Loop just before it, into a scalar. \p
+/// Part is the number of the statement, and that of one of its `expressions`.
 ///
 ///   s = s + x/y    =>    alloc t; t = x/y; s = s + t
 void bind(Plan &P, Variable Loop, unsigned Statement, unsigned Part);
 
-/// Exchanges node number \p Child of \p Loop and the next, which are the two arms
-/// of one condition on data.
+/// Exchanges node number \p Child of \p Loop and the next, which are the two
+/// arms of one condition on data.
 void swapArms(Plan &P, Variable Loop, unsigned Child);
 
 /// Runs \p Loop, which only selects new values for scalars, just if one of its

@@ -18,7 +18,8 @@ std::vector<Step> forEachHost(const Step &Change) {
   std::set<StringRef> Hosts;
   for (const Function &F : *Change.After->IR)
     if (const Function *Earlier = Change.Before->IR->getFunction(F.getName());
-        F.hasFnAttribute(HostAttribute) && !F.use_empty() && (!Earlier || Earlier->use_empty()))
+        F.hasFnAttribute(HostAttribute) && !F.use_empty() &&
+        (!Earlier || Earlier->use_empty()))
       Hosts.insert(F.getFnAttribute(HostAttribute).getValueAsString());
   if (Hosts.empty())
     return {Change};
@@ -30,12 +31,15 @@ std::vector<Step> forEachHost(const Step &Change) {
 
 static void runInTurn(CallInst &Fork) {
   IRBuilder<> B(&Fork);
-  Value *Count = B.CreateBinaryIntrinsic(Intrinsic::smin, Fork.getArgOperand(2), B.getInt64(Team));
-  auto [Body, Turn] = SplitBlockAndInsertSimpleForLoop(Count, Fork.getIterator());
+  Value *Count = B.CreateBinaryIntrinsic(Intrinsic::smin, Fork.getArgOperand(2),
+                                         B.getInt64(Team));
+  auto [Body, Turn] =
+      SplitBlockAndInsertSimpleForLoop(Count, Fork.getIterator());
   B.SetInsertPoint(Body);
   B.SetCurrentDebugLocation(Fork.getDebugLoc());
-  B.CreateCall(cast<Function>(Fork.getArgOperand(0)),
-               {Fork.getArgOperand(1), B.CreateAdd(Count, B.CreateNot(Turn)), Count});
+  B.CreateCall(
+      cast<Function>(Fork.getArgOperand(0)),
+      {Fork.getArgOperand(1), B.CreateAdd(Count, B.CreateNot(Turn)), Count});
 }
 
 void imitateHost(Module &M, StringRef Host) {
@@ -52,9 +56,10 @@ void imitateHost(Module &M, StringRef Host) {
       if (Role == "fork")
         runInTurn(*Call);
       else
-        Call->replaceAllUsesWith(Role == "threads"     ? ConstantInt::get(Ty, Team)
-                                 : Role == "processor" ? Constant::getAllOnesValue(Ty)
-                                                       : Constant::getNullValue(Ty));
+        Call->replaceAllUsesWith(Role == "threads" ? ConstantInt::get(Ty, Team)
+                                 : Role == "processor"
+                                     ? Constant::getAllOnesValue(Ty)
+                                     : Constant::getNullValue(Ty));
       Call->eraseFromParent();
     }
   }
