@@ -11,7 +11,8 @@ SEED ?= $(shell shuf -i 1000-900000000 -n 1)
 ARGS ?=
 # The rewritten paths that the generated programs must reach.
 PATHS = flatten reroll roll unroll round-trip load-pre schedule tile pool \
-        records copies retyping scratch odd-types atomics classes fortran defaults
+        records copies retyping scratch odd-types atomics classes fortran defaults \
+        stencils idioms dispatch
 
 export PYTHONDONTWRITEBYTECODE = 1
 NINJA = ninja -C $(BUILD) -j$(JOBS)
@@ -72,6 +73,8 @@ test-generated: needs-test plugin
 	$(GENERATE) --count 200 --seed 3600 --target arm
 	$(GENERATE) --count 200 --seed 4830 --target i386
 	$(GENERATE) --count 200 --seed 6000 --target x87
+	$(GENERATE) --count 100 --seed 7200 --aim tile --aim stencils --target qemu64
+	$(GENERATE) --count 100 --seed 8400 --aim tile --aim stencils --aim schedule --target threads-7 --require threads
 
 test-fetch: needs-test configure
 	$(LIT) -Dslow=1 $(BUILD)/test/builds/fetch-content.test

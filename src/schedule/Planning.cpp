@@ -251,7 +251,8 @@ Schedule &Planner::scheduleOf(extract::Extraction &Nest) {
   // Any other refusal names instructions of the nest that it was found for.
   if (auto Found = Schedules.find(Key); Found != Schedules.end()) {
     const auto &Versions = Found->second.Versions;
-    if (Versions || !is_contained({Reason::Dependence, Reason::FloatOrder},
+    if (Versions || !is_contained({Reason::Dependence, Reason::FloatOrder,
+                                   Reason::SideEffect},
                                   Versions.refusal().Why))
       return Found->second;
     Schedules.erase(Found);

@@ -1,5 +1,5 @@
-// RUN: %clang -O2 -Rpass=nestfold -c %s -o %t.o 2>&1 | FileCheck %s --implicit-check-not=remark:
-// RUN: %clang -O2 -Rpass=nestfold -flto=thin -c %s -o %t.o 2>&1 | FileCheck %s --implicit-check-not=remark:
+// RUN: %clang -O2 -Rpass=nestfold -mllvm -nestfold-dispatch=false -c %s -o %t.o 2>&1 | FileCheck %s --implicit-check-not=remark:
+// RUN: %clang -O2 -Rpass=nestfold -mllvm -nestfold-dispatch=false -flto=thin -c %s -o %t.o 2>&1 | FileCheck %s --implicit-check-not=remark:
 // RUN: %clang -O2 -Rpass-missed=nestfold -c %s -o %t.o 2>&1 | FileCheck %s --check-prefix=WHY
 
 // The opt-out holds in the function that this one is inlined into.

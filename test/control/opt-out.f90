@@ -1,4 +1,4 @@
-! RUN: %flang -O2 -Rpass=nestfold -c %s -o %t.o 2>&1 | FileCheck %s --implicit-check-not=remark:
+! RUN: %flang -O2 -Rpass=nestfold -mllvm -nestfold-dispatch=false -c %s -o %t.o 2>&1 | FileCheck %s --implicit-check-not=remark:
 subroutine twice(a, b, n, m)
   integer, value :: n, m
   integer :: a(m, n), b(m, n), i, j

@@ -43,7 +43,7 @@ KERNEL int beside_a_loop(int *a, int *b, int n, int m) {
 }
 
 KERNEL int value_for_each_row(char *a, int n, int m) {
-  // CHECK: row-calls.c:[[@LINE+1]]:{{.*}} not flattened: {{.*}}memset
+  // CHECK: row-calls.c:[[@LINE+1]]:{{.*}} not flattened: the fill of
   for (int i = 0; i < n; i++)
     memset(a + i * m, i, m);
   return 0;

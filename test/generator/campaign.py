@@ -11,7 +11,8 @@ from recipes import RUNTIME_SOURCES, Recipe
 from targets import Target
 from workbench import Failure, Verdict, Workbench
 
-ROWS = (*AIMS, "defaults", "pool")
+TRACES = ("pool", "dispatch", "threads", "unswitch")
+ROWS = (*AIMS, "defaults", *TRACES)
 """What a run counts. For a rewrite that is its own path, and for the others any path."""
 
 
@@ -67,7 +68,7 @@ class Tally:
         counts: Counter[str] = Counter()
         for verdict in self.verdicts:
             aimed = verdict.default if what == "defaults" else verdict.aim == what
-            if what not in (*REWRITES, "pool"):
+            if what not in (*REWRITES, *TRACES):
                 fired, ran = aimed and bool(verdict.fired), aimed and bool(verdict.ran)
             else:
                 fired, ran = what in verdict.fired, what in (verdict.ran or ())
@@ -93,7 +94,7 @@ class Tally:
             count = self._count(what)
             share = f"{count['hit']} of {count['traced']} ran" if count["traced"] else ""
             # These are reported in the remarks of nestfold-schedule.
-            fired = "" if what in ("tile", "pool") else count["fired"]
+            fired = "" if what in ("tile", "pool", "dispatch", "threads") else count["fired"]
             lines.append(f"{what:12}{count['aimed']:12}{fired:7}{count['ran']:6}  {share}".rstrip())
         lines.append(f"inputs: {sum(verdict.compared for verdict in self.verdicts)} compared, "
                      f"{sum(verdict.discarded for verdict in self.verdicts)} discarded")

@@ -6,10 +6,11 @@ A check returns their verdicts, or raises Failure if it cannot tell which one is
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from footprint import CallGraph, Footprint, listing
+from footprint import OPENMP, CallGraph, Footprint, listing
 from programs import program
 from recipes import Recipe
 from workbench import Failure, Verdict, Workbench
@@ -77,6 +78,8 @@ def results(bench: Workbench, recipe: Recipe, seeds: list[int],
     _write(bench, recipe, seeds)
     bench.run(*recipe.reference(), *recipe.build("rewritten"))
     needs = _footprints(bench, "rewritten", seeds)
+    if recipe.target.has_threads:
+        needs = {seed: replace(each, symbols=each.symbols - OPENMP) for seed, each in needs.items()}
     rows = _rows(bench, recipe, "rewritten", seeds, runtime)
     verdicts = {seed: _verdict(bench, recipe, rows[seed]) for seed in seeds}
 

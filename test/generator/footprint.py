@@ -13,6 +13,9 @@ ALWAYS_THERE = re.compile(r"(__aeabi_)?mem(cpy|move|set|clr)[48]?|_GLOBAL_OFFSET
                           r"|__nestfold_trace|note|note_real|watch|poke|leave_if|scramble"
                           r"|lend|release")
 """What a rewrite may call, and the functions of the runtime."""
+OPENMP = {"__kmpc_fork_call", "omp_get_level", "omp_get_max_threads", "omp_get_num_threads",
+          "omp_get_thread_num", "__errno_location"}
+"""What it may call when threads were asked for."""
 FLAGS = ("-ffunction-sections", "-fstack-size-section")
 
 

@@ -6,8 +6,8 @@ from random import Random
 
 from kernel import Kernel, Program
 from nest import Nest
-from shapes import (classes, contraction, copies, flatten, fortran, records, reroll, reuse,
-                    schedule, storage, straight, unroll, variants)
+from shapes import (classes, contraction, copies, flatten, fortran, idioms, records, reroll,
+                    reuse, schedule, stencils, storage, straight, unroll, variants)
 from targets import Target
 
 REWRITES: dict[str, Callable[[Nest], None]] = {
@@ -29,8 +29,10 @@ HAZARDS: dict[str, Callable[[Nest], None]] = {
     "odd-types": variants.write_odd_types,
     "atomics": variants.write_atomics,
     "classes": classes.write,
+    "stencils": stencils.write,
+    "idioms": idioms.write,
 }
-"""Shapes that aim at something which every rewrite must respect."""
+"""Shapes that aim at a kind of program, which every rewrite must respect."""
 SHAPES = REWRITES | HAZARDS
 AIMS = (*SHAPES, "fortran")
 
@@ -39,7 +41,7 @@ BATCH = 10
 ROTATION = ("flatten", "schedule", "reroll", "tile", "load-pre", "unroll",
             "records", "copies", "retyping", "scratch",
             "flatten", "schedule", "reroll", "tile", "load-pre", "round-trip",
-            "odd-types", "atomics", "classes", "fortran", "roll")
+            "odd-types", "atomics", "classes", "fortran", "roll", "stencils", "idioms", "idioms")
 
 
 def aim_of(seed: int, target: Target) -> str:
@@ -56,8 +58,9 @@ def has_default_settings(seed: int, target: Target) -> bool:
 
 def program(seed: int, target: Target) -> Program:
     aim = aim_of(seed, target)
-    large = 3 if aim == "retyping" else int(
-        has_default_settings(seed, target) or (aim in ("schedule", "tile") and seed % 2 == 1))
+    large = 3 if aim in ("retyping", "idioms") else int(
+        has_default_settings(seed, target)
+        or (aim in ("schedule", "tile", "stencils") and seed % 2 == 1))
     kernel = Kernel(seed, target, large_inputs=large, is_method=aim == "classes")
     if aim == "fortran":
         return fortran.program(kernel)

@@ -37,6 +37,8 @@ PREPARATIONS = (
 
 def _passes(aim: str, rng: Random) -> str:
     count = f"nestfold-unroll<count={rng.choice([2, 2, 3, 4, 5, 8])}>"
+    if aim in ("stencils", "idioms"):
+        return rng.choice(["nestfold", "nestfold-schedule"])
     if aim not in REWRITES:
         return rng.choice(["nestfold", "nestfold", "nestfold-schedule", "nestfold-load-pre"])
     if aim == "round-trip":
@@ -86,6 +88,12 @@ class Recipe:
             self.compiler += ["-Wno-narrowing", "-fno-rtti",
                               "-fexceptions" if target.is_host else "-fno-exceptions"]
         self.flags = [flag for flag in (rng.choice(target.processors), dialect) if flag]
+        if target.has_threads:
+            self.flags.append("-fopenmp")
+            self.options.append("-nestfold-threads")
+        elif not target.emulator and not self.default and rng.random() < 0.5:
+            # On a wide processor, nothing else would run the versions for SSE2.
+            self.options.append("-nestfold-dispatch=false")
 
     def reference(self) -> list[Command]:
         """The commands, whose objects are `reference.o` and for Fortran `callers.o`."""

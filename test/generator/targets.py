@@ -1,6 +1,6 @@
 """The machines that programs are built for, and the element types that each has."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from expressions import (BFLOAT, BIT_PRECISE, BOOL, CHAR, DOUBLE, FLOAT, HALF, LONG_DOUBLE, REALS,
                          VERY_WIDE, Element)
@@ -26,6 +26,10 @@ class Target:
     libraries: tuple[str, ...] = ()
 
     @property
+    def has_threads(self) -> bool:
+        return "-fopenmp" in self.libraries
+
+    @property
     def is_host(self) -> bool:
         return not self.flags
 
@@ -47,3 +51,10 @@ TARGETS = {
     "arm": Target(("--target=armv7-linux-gnueabihf",), ("", "-mfpu=neon", "-mthumb"), ODD_INTEGERS,
                   copied=(FLOAT, DOUBLE), emulator=("qemu-arm",)),
 }
+TARGETS |= {cpu.lower(): replace(TARGETS["host"], processors=("",),
+                                 emulator=("qemu-x86_64", "-cpu", cpu))
+            for cpu in ("qemu64", "Haswell")}
+# Threads that spin while they wait would use up a run's time.
+TARGETS |= {f"threads-{count}": replace(
+    TARGETS["host"], libraries=(*BUILTINS, "-fopenmp"),
+    emulator=("env", f"OMP_NUM_THREADS={count}", "KMP_BLOCKTIME=0")) for count in (1, 2, 7)}

@@ -1,7 +1,7 @@
 // Boost.uBLAS prints the same with every rewrite forced.
 //
 // RUN: %same-output %s -O2 -mllvm -nestfold-force | FileCheck %s
-// CHECK: boost/numeric/ublas/{{.*}} [-Rpass=nestfold
+// CHECK: ublas.cpp:{{.*}} tiled {{.*}} [-Rpass=nestfold
 // CHECK: same output
 
 #define NDEBUG

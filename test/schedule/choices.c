@@ -1,6 +1,6 @@
 // Inputs on which a rewrite would lose take another path.
 //
-// RUN: %same-output %s -O2 -mllvm -nestfold-trace | FileCheck %s --check-prefix=REMARK
+// RUN: %same-output %s -O2 -mllvm -nestfold-dispatch=false -mllvm -nestfold-trace | FileCheck %s --check-prefix=REMARK
 // RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s
 // RUN: clang -O2 --target=x86_64-linux-gnu -march=x86-64-v3 -fno-vectorize -fno-unroll-loops -fno-discard-value-names \
 // RUN:   -S -emit-llvm -o - %s | %opt -passes='nestfold-canon,print<nestfold-plan>' -disable-output 2>&1 \

@@ -219,7 +219,7 @@ TEST_P(ScheduleLowering, EmittedCodeRunsLikeTheSerialTree) {
   MadeFunctions Made;
   Function &F = emitVersion(*T.K, Root,
                             Outliner(Caller, Functions, Made, /*Verify=*/true),
-                            {.StackBytes = 1 << 16, .VectorBits = 256});
+                            {.StackBytes = 1 << 16});
   F.setLinkage(Function::ExternalLinkage);
 
   InitializeNativeTarget();

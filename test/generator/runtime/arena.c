@@ -93,6 +93,14 @@ static uintptr_t row_pointer(int b, long row) {
          place * input->values[table->value] * size_of(table->target);
 }
 
+static i64 table_index(int b, long place) {
+  long near = MAX(place + (long)(hash(seed, b) % 3) - 1, 0);
+  bool is_odd_one = hash(seed + b, place) % 61 == 0;
+  long indices[] = {near,      near,     near, is_odd_one ? place / 2 : near,
+                    place / 2, place ^ 3};
+  return indices[hash(~seed, b) % (seed % 3 ? 3 : 6)];
+}
+
 static void fill(int b, long first, long end) {
   const struct Buffer *buffer = &program->buffers[b];
   // Tiny values make equal elements, and bounds that survive being overwritten.
@@ -101,6 +109,8 @@ static void fill(int b, long first, long end) {
     char *element = (char *)arena_pointers[b] + i * buffer->size;
     if (buffer->contents == FIELDS)
       memcpy(element, &input->values[buffer->value + i], buffer->size);
+    else if (buffer->contents == INDICES)
+      memcpy(element, &(i64){table_index(b, i)}, buffer->size);
     else if (buffer->contents == ROWS)
       memcpy(element, &(uintptr_t){row_pointer(b, i)}, buffer->size);
     else

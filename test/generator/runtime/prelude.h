@@ -55,6 +55,21 @@ __attribute__((noinline)) static void tick(u32 *count) {
   __atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
 }
 
+// Callbacks that compute, set errno, read what they are given, and write it.
+typedef double (*Link)(double *context, double value);
+static double link_half(double *context, double value) { return value / 2; }
+static double link_log(double *context, double value) {
+  return __builtin_log(value);
+}
+__attribute__((noinline)) static double link_scaled(double *context,
+                                                    double value) {
+  return *context * value;
+}
+static double link_store(double *context, double value) {
+  return *context = value;
+}
+static const Link links[] = {link_half, link_log, link_scaled, link_store};
+
 enum Contents {
   SMALL,   // integers that seldom overflow
   WIDE,    // any bits
@@ -65,6 +80,7 @@ enum Contents {
   FRAGILE, // bits that are only copied: signalling NaNs, subnormals and others
   RECORD,  // structs, laid out as in `fields`
   FIELDS,  // the input's values from `value` on
+  INDICES, // mostly their own places, give or take one
   ROWS,    // pointers into the buffer `target`, at the pitch in `value`
 };
 

@@ -1,6 +1,4 @@
-"""Nests with dependences of every kind: random ones, stencils, factorisations and tables."""
-
-from contextlib import ExitStack
+"""Nests with dependences of every kind: random ones, factorisations and tables."""
 
 from expressions import reduction, shifted
 from matrix import Matrix
@@ -121,61 +119,6 @@ class RandomNest:
             self._loop([])
 
 
-def _sweep(nest: Nest, sizes: list[str], grids: tuple[Matrix, Matrix], miss: str) -> None:
-    target, source = grids
-    reach = 2 if miss == "a longer reach" else 1
-    clamps = miss == "clamped borders" and nest.signed
-    wraps = miss == "a wrap into the next row"
-    order = list(range(len(sizes)))[::nest.pick(1, 1, -1)]
-    with ExitStack() as stack:
-        counters = {axis: stack.enter_context(nest.loop(
-            sizes[axis], "0" if clamps or wraps and axis else str(reach),
-            f"{sizes[axis]} - 1" if nest.signed and not clamps else None,
-            down=miss == "a backward sweep" and nest.chance(0.5))) for axis in order}
-
-        def neighbour() -> str:
-            subscripts = []
-            for axis, size in enumerate(sizes):
-                offset = nest.rng.randint(-reach, reach)
-                moved = shifted(counters[axis], offset)
-                subscripts.append(f"CLAMP({moved}, 0, {size} - 1)" if clamps and offset else moved)
-            return source[subscripts]
-
-        value = nest.mix(*(neighbour() for _ in range(nest.pick(2, 3, 4, 5))))
-        centre = target[[counters[axis] for axis in range(len(sizes))]]
-        nest.line(f"{centre} = {value};")
-        if miss == "a residual":
-            nest.line(f"{nest.result('sum')} += {centre};")
-
-
-def _stencil(nest: Nest) -> None:
-    miss = nest.near_miss("a stencil in time", (
-        "a longer reach", "clamped borders", "a backward sweep", "a residual",
-        "a border set at each step", "a wrap into the next row", "a call at each step",
-        "a row cleared between sweeps"))
-    sizes = [nest.size() for _ in range(nest.pick(1, 2, 2, 2, 3))]
-    extents = [[size] if nest.signed else [size, "1"] for size in sizes]
-    first = Matrix(nest, extents)
-    second = first if nest.chance(0.4) else Matrix(nest, extents)
-    corner = ["1"] * len(sizes)
-    with ExitStack() as time:
-        if nest.chance(0.8):
-            time.enter_context(nest.loop(nest.size()))
-        if miss == "a border set at each step":
-            nest.line(f"{first[['0'] * len(sizes)]} = {second[corner]};")
-        _sweep(nest, sizes, (second, first), miss)
-        if miss == "a row cleared between sweeps":
-            size = f"{sizes[-1]} * sizeof({nest.element.name})"
-            nest.line(f"if ({sizes[-1]} > 0) clear(&{second[['0'] * len(sizes)]}, {size});")
-        if second is not first and len(sizes) == 1 and nest.chance(0.3):
-            size = f"{sizes[0]} * sizeof({nest.element.name})"
-            nest.line(f"if ({sizes[0]} > 0) copy(&{first[['0']]}, &{second[['0']]}, {size});")
-        elif second is not first:
-            _sweep(nest, sizes, (first, second), miss)
-        if miss == "a call at each step":
-            nest.line(f"watch(&{first[corner]});")
-
-
 def _factorisation(nest: Nest) -> None:
     """Triangular nests that update a matrix in place, as LU, Cholesky and shortest paths do."""
     miss = nest.near_miss("a factorisation", ("a bound off by one", "swapped subscripts"))
@@ -288,13 +231,11 @@ def _work_array(nest: Nest) -> None:
 
 def write(nest: Nest) -> None:
     kind = nest.rng.random()
-    if kind < 0.45:
+    if kind < 0.55:
         RandomNest(nest).write()
-    elif kind < 0.55:
+    elif kind < 0.68:
         _work_array(nest)
-    elif kind < 0.75:
-        _stencil(nest)
-    elif kind < 0.9:
+    elif kind < 0.88:
         _factorisation(nest)
     else:
         _intervals(nest)

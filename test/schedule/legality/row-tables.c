@@ -4,7 +4,7 @@
 
 #include "Inputs/data.h"
 
-enum { Side = 20 };
+enum { Side = 16 };
 
 KERNEL void update(unsigned **To, unsigned **From, const unsigned *Weights, int N) {
   // REMARK: row-tables.c:[[@LINE+1]]:{{.*}} guarded on {{.*}}no two rows overlapping

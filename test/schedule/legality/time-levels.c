@@ -1,0 +1,62 @@
+// RUN: %same-output %s -O2 -march=native -mllvm -nestfold-trace -mllvm -nestfold-force \
+// RUN:   | FileCheck %s --check-prefix=REMARK
+// RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s
+
+#include "Inputs/data.h"
+
+enum { Side = 40 };
+
+KERNEL unsigned *swapped(unsigned *Old, unsigned *New, int N, int Steps) {
+  // REMARK: time-levels.c:[[@LINE+1]]:{{.*}} skewed in time
+  for (int T = 0; T < Steps; T++) {
+    for (int I = 1; I < N - 1; I++)
+      for (int J = 1; J < N - 1; J++)
+        New[I * N + J] = Old[(I - 1) * N + J] + 3 * Old[(I + 1) * N + J] + Old[I * N + J + 1];
+    unsigned *Done = New;
+    New = Old;
+    Old = Done;
+  }
+  return Old;
+}
+
+KERNEL void byParity(unsigned *Level[2], long N, int Steps) {
+  // REMARK: time-levels.c:[[@LINE+1]]:{{.*}} skewed in time
+  for (int T = 0; T < Steps; T++) {
+    const unsigned *Old = Level[T % 2];
+    unsigned *New = Level[(T + 1) % 2];
+    for (long I = 1; I < N - 1; I++)
+      New[I] = Old[I - 1] + 5 * Old[I + 1];
+  }
+}
+
+KERNEL void redBlack(unsigned *Grid, int M, int N, int Steps) {
+  // REMARK: time-levels.c:[[@LINE+1]]:{{.*}} skewed in time
+  for (int T = 0; T < Steps; T++)
+    for (int Colour = 0; Colour < 2; Colour++)
+      for (int R = 1; R < M - 1; R++)
+        for (int C = 1 + (R + Colour) % 2; C < N - 1; C += 2) {
+          unsigned *V = Grid + R * N + C;
+          *V += V[-N] + 3 * V[N] + V[-1] + 7 * V[1];
+        }
+}
+
+DRIVER int main(void) {
+  // CHECK: an even number: restructured
+  TRY("an even number", printf("%d\n", swapped(A, B, Side, 22) == A));
+  // CHECK: an odd number: restructured
+  TRY("an odd number", printf("%d\n", swapped(A, B, Side, 23) == A));
+  // CHECK: one step: restructured
+  TRY("one step", swapped(A, B, Side, 1));
+  // CHECK: one grid: original
+  TRY("one grid", swapped(A, A + Side, Side, 6));
+
+  // CHECK: parity: restructured
+  TRY("parity", byParity((unsigned *[]){A, B}, 5000, 131));
+  // CHECK: levels overlap: original
+  TRY("levels overlap", byParity((unsigned *[]){A, A + 4000}, 5000, 9));
+
+  // CHECK: odd rows: restructured
+  TRY("odd rows", redBlack(A, Side, 101, 19));
+  // CHECK: even rows: restructured
+  TRY("even rows", redBlack(A, Side + 1, 100, 3));
+}
