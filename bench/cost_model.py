@@ -10,7 +10,8 @@ from statistics import geometric_mean, median
 from measure import HERE, Settings, Table, machine, run
 from plot import scatter
 
-SIZES = {2: (1, 2, 3, 5, 8, 13, 24, 40, 100, 256, 700, 2000, 20000), 3: (1, 3, 8, 24, 100, 256, 900)}
+SIZES = {2: (1, 2, 3, 5, 8, 13, 24, 40, 100, 256, 700, 2000, 20000),
+         3: (1, 3, 8, 24, 100, 256, 900)}
 MOST_CELLS, MOST_WORK = 4_100_000, 20_000_000
 # A guard takes about this many cycles, whatever the size.
 GUARD = 10
@@ -87,7 +88,8 @@ def measure(settings: Settings) -> None:
                   *(f"{geometric_mean(gains):.2f}x" for gains in zip(*points[source.stem])),
                   f"{min(s.gain(s.measured) for s in shapes):.2f}x")
         rows += ["\t".join(map(str, (source.stem, s.name, s.version,
-                                     *map(round, s.estimated + s.measured)))) for s in shapes]
+                                     *(round(cycles) for cycles in s.estimated + s.measured))))
+                 for s in shapes]
     (settings.out / "model.tsv").write_text("\n".join(rows) + "\n")
     (settings.out / "model.svg").write_text(
         scatter(points, "estimated speed-up", "measured speed-up"))

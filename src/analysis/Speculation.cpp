@@ -2,6 +2,7 @@
 
 #include "analysis/Effects.h"
 #include "analysis/Nest.h"
+#include "target/Platform.h"
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -199,13 +200,6 @@ static bool mayHaveBeenFreed(const Value &Pointer, const BasicBlock &Last,
   return false;
 }
 
-bool maySpeculateLoads(const Function &F) {
-  return !F.hasFnAttribute(Attribute::SanitizeAddress) &&
-         !F.hasFnAttribute(Attribute::SanitizeHWAddress) &&
-         !F.hasFnAttribute(Attribute::SanitizeMemTag) &&
-         !F.hasFnAttribute(Attribute::SanitizeThread);
-}
-
 /// Whether the address is known to be readable on entry to the scope.
 static bool isReadable(const Accesses &Memory, LoadInst &Load) {
   Counters &Values = Memory.counters();
@@ -213,7 +207,7 @@ static bool isReadable(const Accesses &Memory, LoadInst &Load) {
   const Access &A = *Memory.of(Load);
   const Symbol *Base = A.base();
   if (!Base || Base->Kind != Symbol::Parameter || !Load.isUnordered() ||
-      !maySpeculateLoads(Known.F))
+      isSanitized(Known.F))
     return false;
   if (wasJustTouched(A, Values))
     return true;

@@ -17,9 +17,6 @@ struct EarlyLoad {
   bool AfterWrite = false;
 };
 
-/// False if a sanitizer would report a load that the program does not make.
-bool maySpeculateLoads(const llvm::Function &F);
-
 /// Missing if the scope might never touch what \p Load reads.
 std::optional<EarlyLoad> planEarlyLoad(const Accesses &Memory,
                                        llvm::LoadInst &Load);

@@ -26,9 +26,8 @@ struct Symbol {
     /// What loads such as `V` read from the fixed address `Operands[0]`.
     Reload,
     /// The pointer, length or index that loads such as `V` read from a table,
-    /// at the moving
-    /// address `Operands[0]`. If `V` is a phi, there is no table, and
-    /// `Operands[0]` only tells its values apart.
+    /// at the moving address `Operands[0]`. If `V` is a phi, there is no table,
+    /// and `Operands[0]` only tells its values apart.
     Row,
     Min,
     Max,

@@ -1,6 +1,7 @@
 #include "loadpre/Safety.h"
 
 #include "analysis/Speculation.h"
+#include "target/Platform.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -56,7 +57,7 @@ void Safety::findNeededNext() {
 }
 
 void Safety::findReadable(Slots AtEntry) {
-  if (!maySpeculateLoads(Known.F))
+  if (isSanitized(Known.F))
     return;
   const Symbol &Base = *W.firstLoad().base();
   bool Permanent =
@@ -125,7 +126,7 @@ bool Safety::preloadFromLoad(unsigned Slot, Preload &Plan,
     }
   }
 
-  if (Slot != Reader->Slot || !maySpeculateLoads(Known.F))
+  if (Slot != Reader->Slot || isSanitized(Known.F))
     return false;
   std::optional<EarlyLoad> Early = planEarlyLoad(Memory, Load);
   if (!Early || (!InEveryIteration && !Early->Conditions.empty()))

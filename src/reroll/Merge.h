@@ -19,8 +19,7 @@ struct MergePlan {
   Region Where;
   llvm::IntegerType *CountType = nullptr;
   /// The number of copies, if every path runs the same segments. The counts of
-  /// a
-  /// loop and of its remainder mostly cancel in it.
+  /// a loop and of its remainder mostly cancel in it.
   const llvm::SCEV *Count = nullptr;
   /// Of those progressions that start alike on every path.
   llvm::DenseMap<const PatternNode *, const llvm::SCEV *> Starts{};

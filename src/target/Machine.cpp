@@ -1,5 +1,7 @@
 #include "target/Machine.h"
 
+#include "target/Platform.h"
+
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Module.h"
 
@@ -138,6 +140,7 @@ Machine machineFor(const Function &F, const TargetTransformInfo &TTI) {
   M.VectorRegisters = std::min(Registers, M.VectorRegisters);
   M.MaskedElementBits = narrowestMaskedElement(Context, Bits, TTI);
   M.VectorsFlushSubnormals = TTI.isFPVectorizationPotentiallyUnsafe();
+  M.MayReadGaps = !isSanitized(F);
   if (M.Name == "sse2") {
     Type *Integers = FixedVectorType::get(Type::getInt32Ty(Context), 4);
     M.HasBlend = isCheap(Intrinsic::smin, Integers, 2, TTI);

@@ -67,6 +67,9 @@ struct Machine {
   bool HasBlend = true;
   /// Whether vectors flush subnormals to zero, as those of 32-bit Arm do.
   bool VectorsFlushSubnormals = false;
+  /// Whether a load may cover the gap between two elements. A sanitizer would
+  /// take that for an access.
+  bool MayReadGaps = true;
   /// @}
 
   /// \name Throughput, in each cycle

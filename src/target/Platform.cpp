@@ -33,6 +33,13 @@ bool isHosted(const Function &F) {
          !IsKernel && !F.hasFnAttribute("no-builtins");
 }
 
+bool isSanitized(const Function &F) {
+  return F.hasFnAttribute(Attribute::SanitizeAddress) ||
+         F.hasFnAttribute(Attribute::SanitizeHWAddress) ||
+         F.hasFnAttribute(Attribute::SanitizeMemTag) ||
+         F.hasFnAttribute(Attribute::SanitizeThread);
+}
+
 /// Whether \p F names a level of x86-64, and turns no feature on or off.
 static bool isGeneric(const Function &F, const llvm::Target &BackEnd) {
   StringRef Processor = F.getFnAttribute("target-cpu").getValueAsString();
@@ -102,6 +109,7 @@ SmallVector<Machine, 2> widerMachines(const Function &F, const Machine &Own) {
     New.Features = Features;
     New.VectorizerBits = New.VectorBits;
     New.HasFusedMultiplyAdd = Fuses;
+    New.MayReadGaps = Own.MayReadGaps;
     if (New.VectorBits > Own.VectorBits && New.VectorBits <= Limit)
       Wider.push_back(New);
   };

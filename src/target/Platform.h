@@ -14,6 +14,9 @@ bool hasFeature(const llvm::Function &F, llvm::StringRef Feature);
 /// Whether \p F runs in a process, and not in a kernel or on bare metal.
 bool isHosted(const llvm::Function &F);
 
+/// Whether a sanitizer would report a load that the program did not make.
+bool isSanitized(const llvm::Function &F);
+
 /// The values of `Machine::DispatchLevel`, as the processor is asked for them.
 enum DispatchLevel : unsigned { Baseline = 1, AVX2 = 2, AVX512 = 3 };
 

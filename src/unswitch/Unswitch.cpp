@@ -121,7 +121,7 @@ static Loop &specialize(Loop &L, Value &Chooser, ConstantInt &Case,
   auto Chooses = [&](BasicBlock *Block) {
     return conditionOf(*Block) == &Chooser && Block != L.getLoopLatch();
   };
-  for (auto Block = find_if(L.blocks(), Chooses); Block != L.block_end();
+  for (const auto *Block = find_if(L.blocks(), Chooses); Block != L.block_end();
        Block = find_if(L.blocks(), Chooses))
     W.Form.foldBranch(*(*Block)->getTerminator(), successorFor(**Block, Case));
   return Others;
@@ -134,7 +134,7 @@ void unswitchLoops(Workspace &W) {
     if (!isCandidate(*L, W.Known))
       continue;
     SmallVector<ConstantInt *> Cases;
-    auto Block = find_if(L->blocks(), [&](BasicBlock *Each) {
+    const auto *Block = find_if(L->blocks(), [&](BasicBlock *Each) {
       return Each != L->getLoopLatch() &&
              !(Cases = casesThatGain(*L, *Each, W.Known)).empty();
     });

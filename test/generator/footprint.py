@@ -13,6 +13,7 @@ ALWAYS_THERE = re.compile(r"(__aeabi_)?mem(cpy|move|set|clr)[48]?|_GLOBAL_OFFSET
                           r"|__nestfold_trace|note|note_real|watch|poke|leave_if|scramble"
                           r"|lend|release")
 """What a rewrite may call, and the functions of the runtime."""
+CALLBACK = re.compile(r"link_(half|log|scaled|store)")
 OPENMP = {"__kmpc_fork_call", "omp_get_level", "omp_get_max_threads", "omp_get_num_threads",
           "omp_get_thread_num", "__errno_location"}
 """What it may call when threads were asked for."""
@@ -56,7 +57,8 @@ class CallGraph:
                         for name in entry["Entry"]["Functions"]}
         self._callees: dict[int, set[int]] = defaultdict(set)
         self._undefined: dict[int, set[str]] = defaultdict(set)
-        code = set(self._home.values())
+        # A guard may name the callbacks that the program calls through a pointer.
+        code = {section for name, section in self._home.items() if not CALLBACK.search(name)}
         for table in file["Relocations"]:
             caller = file["Sections"][table["SectionIndex"]]["Section"]["Info"]
             for entry in table["Relocs"] if caller in code else ():

@@ -75,7 +75,9 @@ DRIVER int main(void) {
   // CHECK: too little to start: alone
   multiply(C, A, B, 100), report("too little to start", C);
   // CHECK: large: threads
-  multiply(C, A, B, Side), multiply(C, A, B, Side), report("large", C);
+  for (int Round = 0; Round < 5; Round++)
+    multiply(C, A, B, Side);
+  report("large", C);
   // CHECK: small: alone
   multiply(C, A, B, 12), report("small", C);
   // CHECK: upward: threads

@@ -326,14 +326,23 @@ Execution interpret(const Kernel &K, BlockRef Root,
   return Machine.finish();
 }
 
+static bool touchesMore(ArrayRef<Storage::Use> Was, ArrayRef<Storage::Use> Is) {
+  constexpr size_t Element = 4;
+  return any_of(seq(Was.size()), [&](size_t Byte) {
+    return Is[Byte] > Was[Byte] &&
+           (Is[Byte] == Storage::Written || Byte < Element ||
+            Byte + Element >= Was.size() || !Was[Byte - Element] ||
+            !Was[Byte + Element]);
+  });
+}
+
 std::string differenceOf(const Execution &Old, const Execution &New) {
   if (!Old.Fault.empty() || !New.Fault.empty())
     return Old.Fault + New.Fault;
   for (auto [Number, Was, Is] : enumerate(Old.Arguments, New.Arguments)) {
     if (Was.Bytes != Is.Bytes)
       return "argument " + std::to_string(Number) + " ends differently";
-    if (Was.Uses != Is.Uses &&
-        !std::ranges::equal(Was.Uses, Is.Uses, std::greater_equal()))
+    if (Was.Uses != Is.Uses && touchesMore(Was.Uses, Is.Uses))
       return "it touches more of argument " + std::to_string(Number);
   }
   if (Old.Results != New.Results)

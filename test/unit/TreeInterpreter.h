@@ -39,8 +39,7 @@ Execution interpret(const Kernel &K, BlockRef Root,
                     llvm::ArrayRef<int64_t> Parameters);
 
 /// Empty if \p New ends as \p Old does, and has touched and divided nothing
-/// that
-/// \p Old has not.
+/// that \p Old has not. It may read a gap of one element between two others.
 std::string differenceOf(const Execution &Old, const Execution &New);
 
 } // namespace nestfold::schedule

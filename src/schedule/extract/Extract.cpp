@@ -263,6 +263,7 @@ Result<Extraction> extractKernel(const Accesses &Memory) {
   if (std::optional<Refusal> Lossy = checkRegisters(*M))
     return *Lossy;
 
+  separateBookkeeping(*M);
   if (std::optional<Refusal> Why = unrollPhases(*M))
     return *Why;
   replaceCounters(*M);

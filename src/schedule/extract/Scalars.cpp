@@ -62,7 +62,8 @@ static bool canMerge(const Draft &M, Statements Life, const Statement &Out) {
   const Array *Inner = copiedBy(Out), *Outer = Out.target().Of;
   unsigned Depth = Out.depth();
   auto IsInner = [&](const Statement &S) { return S.target().Of == Inner; };
-  if (none_of(Life, [&](auto &S) { return IsInner(S) && copiedBy(S); }))
+  if (none_of(Life, [&](auto &S) { return IsInner(S) && copiedBy(S); }) &&
+      any_of(Life, [&](auto &S) { return reads(S, Inner); }))
     return false;
   return all_of(Life, [&](const Statement &S) {
     auto Clobbers = [&](const Statement &W) {
@@ -109,6 +110,32 @@ static bool mergeOneScalar(Draft &M) {
     return true;
   }
   return false;
+}
+
+/// Lets a result that is copied from the next value of a variable take it from
+/// the variable:
+///
+///   b = f(a); result = b; a = b    =>    b = f(a); a = b; result = a
+static void followVariable(Draft &M, const Array *Result) {
+  auto &All = M.Body;
+  auto Copy =
+      find_if(All, [&](const Statement &S) { return touches(S, Result); });
+  const Array *Next = Copy == All.end() ? nullptr : copiedBy(*Copy);
+  if (!Next || !Next->PrivateDepth || !Copy->Predicates.empty())
+    return;
+  for (auto Update = Copy + 1; Update != All.end(); ++Update) {
+    const Array *Variable = Update->target().Of;
+    if (Update->Path != Copy->Path || Variable == Next ||
+        touches(*Update, Result))
+      return;
+    if (copiedBy(*Update) != Next || Variable->PrivateDepth ||
+        Update->Where != Copy->Where || !Update->Predicates.empty() ||
+        is_contained(make_second_range(M.Results), Variable))
+      continue;
+    Copy->Refs[Copy->Nodes[0].Ref].Of = Variable;
+    std::rotate(Copy, Copy + 1, Update + 1);
+    return;
+  }
 }
 
 /// A variable that leaves the nest is copied in each iteration, which looks as
@@ -163,7 +190,43 @@ static void findFold(Statement &S) {
     S.Nodes[Index].MayWrap = S.Nodes[Index].Ty->isIntOrIntVectorTy();
 }
 
+void separateBookkeeping(Draft &M) {
+  // Scalars that one statement touches stay or go together.
+  SmallPtrSet<const Array *, 16> Staying;
+  auto Stays = [&](const Statement &S) {
+    return S.depth() > 1 ||
+           any_of(S.Refs,
+                  [&](const Reference &Ref) {
+                    return !Ref.Of->isScalar() || Staying.contains(Ref.Of);
+                  }) ||
+           any_of(S.Nodes, [](const Node &N) {
+             return N.Kind == Node::Operation && isa<CallBase>(N.V) &&
+                    cast<CallBase>(N.V)->mayReadOrWriteMemory();
+           });
+  };
+  for (bool Grew = true; std::exchange(Grew, false);)
+    for (const Statement &S : make_filter_range(M.Body, Stays))
+      for (const Reference &Ref : S.Refs)
+        Grew |= Staying.insert(Ref.Of).second;
+  if (none_of(M.Body, [](const Statement &S) { return S.depth() > 1; }) ||
+      all_of(M.Body, [&](auto &S) { return Stays(S) || !S.depth(); }))
+    return;
+
+  std::vector<Statement> Moved;
+  copy_if(M.Body, std::back_inserter(Moved), std::not_fn(Stays));
+  std::erase_if(M.Body, std::not_fn(Stays));
+  DenseMap<const CountedLoop *, const CountedLoop *> Copies;
+  for (Statement &S : Moved)
+    for (const CountedLoop *&L : S.Path) {
+      const CountedLoop *&Copy = Copies[L];
+      L = Copy = Copy ? Copy : &M.Loops.emplace_back(*L);
+    }
+  append_range(M.Body, Moved);
+}
+
 void recoverVariables(Draft &M) {
+  for (const Array *Result : make_second_range(M.Results))
+    followVariable(M, Result);
   while (mergeOneScalar(M))
     ;
   for (const Array *Result : make_second_range(M.Results))

@@ -261,7 +261,7 @@ const Expr &Vectors::load(const Access &From, const Slot &In,
     const Expr &Loaded = K.intern(std::move(Load));
     return Reverses ? reversed(Loaded) : Loaded;
   }
-  if (alternates(From) && !In.Live && !Mask) {
+  if (alternates(From) && !In.Live && !Mask && T.Target.MayReadGaps) {
     auto [Low, High] = halvesOf(at(From, In, In.Column, T.lanes()));
     int Lanes = int(T.lanes());
     return shuffle({&K.load(Low), &K.load(High)},

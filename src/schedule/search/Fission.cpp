@@ -147,7 +147,7 @@ void splitOffSerialWork(const Site &At) {
              return E->is(Instruction::Call) && !hasVectorForm(*E);
            });
   });
-  if ((At.Loops.size() > 1 && !Calls) || At.tripsOf(At.hot()) < Strip / 4 ||
+  if ((At.Loops.size() > 1 && !Calls) || 4 * At.tripsOf(At.hot()) < Strip ||
       any_of(drop_end(At.Loops), [&](const For *L) {
         return stemOf(*L->Variable) == stemOf(*Hot);
       }))

@@ -3,8 +3,7 @@
 // the next one needs. With copies of those rows and columns it can:
 //
 //   for k: for i: for j:                 for each strip of k:
-//     D[i][j] = f(D[i][k], D[k][j])  =>    the rows in the strip, saving each
-//     pivot
+//     D[i][j] = f(D[i][k], D[k][j])  =>    the strip's rows, saving each pivot
 //                                          the other rows, likewise by columns
 //                                          what is left: products of the copies
 

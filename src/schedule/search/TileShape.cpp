@@ -110,7 +110,7 @@ SmallVector<Shape> shapesFor(const Site &At, const TileLoops &In) {
   unsigned Lanes = At.lanesFor(In.Body),
            FloatBits = widthsOf(In.Body).NarrowestFloat;
   unsigned Narrowest = FloatBits ? Target.ShuffleBits / FloatBits : 2;
-  while (Lanes > Narrowest && Lanes / 2 >= Columns)
+  while (Lanes > Narrowest && Lanes >= 2 * Columns)
     Lanes /= 2;
   if (In.Inside.empty())
     return Lanes > 1 ? shapesWithoutLoop(At, In, Lanes) : SmallVector<Shape>();
@@ -125,7 +125,7 @@ SmallVector<Shape> shapesFor(const Site &At, const TileLoops &In) {
   SmallVector<Shape> Shapes;
   auto Add = [&](Shape New) {
     while (New.Vectors > 1 &&
-           (New.width() / 2 >= Columns || New.Rows * New.Vectors > Slots))
+           (New.width() >= 2 * Columns || New.Rows * New.Vectors > Slots))
       New.Vectors /= 2;
     if (New.Rows * New.width() > 1 && (New.Rows > 1) == bool(In.Rows) &&
         !is_contained(Shapes, New))

@@ -341,6 +341,10 @@ void Chooser::addThreads(const Scenario &Large) {
   SizeSpace::Point Trips = Large.Trips;
   for (auto [Axis, Count] : zip(Space.axes(), Trips))
     Count *= Axis.IsTime ? MoreSteps : 1;
+  // A single loop is planned for the first cache, which is too little to share.
+  constexpr int64_t Longer = 256;
+  if (isSingleLoop(K) && Given.Trips.empty())
+    Trips = Space.uniform(Longer * (Trips.empty() ? 1 : *max_element(Trips)));
   Sizes In = Space.at(Trips);
   std::optional<Candidate> Shared =
       runOnThreads(New.Chosen, Target, In, Allowed.Force);

@@ -1,7 +1,6 @@
-//   for i: for j:                      for each strip of rows: for j:
-//     A[i][j] = f(A[i][j - 1],    =>     for i in the strip:
-//                 A[i - 1][j])             the same, at column j - 2*(i -
-//                 first)
+//   for i: for j:                    for each strip of rows: for j:
+//     A[i][j] = f(A[i][j - 1],  =>     for row r of the strip:
+//                 A[i - 1][j])           the same, at column j - 2*r
 
 #include "schedule/cost/Recurrences.h"
 #include "schedule/search/Isolate.h"

@@ -47,9 +47,8 @@ void permute(Plan &P, llvm::ArrayRef<Variable> Order);
 
 /// Gives each group of the statements in \p Loop a copy of it. \p Groups
 /// numbers them in the order of the text, and the groups run from the lowest.
-/// The group
-/// \p Named keeps its variables. No scalar of the loop's own may be shared.
-/// Returns the copy of each group, or null where there is none.
+/// The group \p Named keeps its variables. No scalar of the loop's own may be
+/// shared. Returns the copy of each group, or null where there is none.
 llvm::SmallVector<Variable> distribute(Plan &P, Variable Loop,
                                        llvm::ArrayRef<unsigned> Groups,
                                        unsigned Named);
@@ -112,8 +111,7 @@ struct AccessNumber {
 /// buffer is laid out by the loops \p Layout, of which the last is contiguous.
 /// Returns the loops of the copy, in that order.
 ///
-///   for i: for j: for k: B[k][j]    =>    for k': for j': b[k'][j'] =
-///   B[k'][j']
+///   for i: for j: for k: B[k][j]    =>    for k: for j: b[k][j] = B[k][j]
 ///                                         for i: for j: for k: b[k][j]
 llvm::SmallVector<Variable> pack(Plan &P, Variable Loop, AccessNumber Read,
                                  llvm::ArrayRef<Variable> Layout);

@@ -24,7 +24,8 @@ def _indexed(nest: Nest) -> None:
     with (nest.loop(columns if by_columns else rows) as outer,
           nest.loop(rows if by_columns else columns) as inner):
         r, c = (inner, outer) if by_columns else (outer, inner)
-        taps = [source[[nest.pick(r, f"{above}[{r}]"), nest.pick(c, f"{left}[{c}]", f"{right}[{c}]")]]
+        taps = [source[[nest.pick(r, f"{above}[{r}]"),
+                        nest.pick(c, f"{left}[{c}]", f"{right}[{c}]")]]
                 for _ in range(nest.pick(1, 2, 4))]
         cell = target[[r, f"{left}[{c}]" if miss == "a store through a table" else c]]
         guard = {"a condition on the data": f"if ({nest.test(source[[r, c]])}) ",
@@ -54,7 +55,8 @@ def _after_each_row(nest: Nest) -> None:
             nest.line(f"{total} += {weights[[i, j]]} * {given}[{j}];")
         if miss == "two calls":
             nest.line(f"{total} = {_call(nest, total)};")
-        nest.line(f"{results}[{i}] = {f'{link}({context}, {total})' if link else _call(nest, total)};")
+        result = f"{link}({context}, {total})" if link else _call(nest, total)
+        nest.line(f"{results}[{i}] = {result};")
 
 
 def _mixed_loop(nest: Nest) -> None:
@@ -96,7 +98,8 @@ def _search(nest: Nest) -> None:
     nest.keep(place)
     with nest.loop(nest.size(), down=nest.chance(0.2)) as i:
         cell = f"{values}[{i}]"
-        value = nest.pick(cell, f"({cell} < 0 ? -{cell} : {cell})", nest.mix(cell, f"{others}[{i}]"))
+        value = nest.pick(cell, f"({cell} < 0 ? -{cell} : {cell})",
+                          nest.mix(cell, f"{others}[{i}]"))
         with nest.block(f"if ({value} {nest.pick('>', '>', '<', '>=')} {best})"):
             nest.line(f"{best} = {f'{others}[{i}]' if miss == 'a second array' else value};")
             nest.line(f"{place}++;" if miss == "a count" else nest.pick(f"{place} = {i};", ""))
@@ -115,7 +118,8 @@ def _switch(nest: Nest) -> None:
         nest.line(f"{value} = {source[at]};")
         with nest.block(f"switch ({at[0] if miss == 'a case from the counter' else mode})"):
             for label in [*nest.rng.sample(["case 0", "case 1", "case 2", "case 4"], 3), "default"]:
-                work = nest.pick(*[f"{value} = {nest.mix(value, target[at])};"] * 3, nest.note(value))
+                work = nest.pick(*[f"{value} = {nest.mix(value, target[at])};"] * 3,
+                                 nest.note(value))
                 falls = miss == "a case that falls through" and nest.chance(0.5)
                 nest.line(f"{label}: {work}{'' if falls else ' break;'}")
         nest.line(f"{target[at]} = {value};")

@@ -36,7 +36,7 @@ KERNEL void settle(float *Level, float *Carry, const float *Sign, int N) {
     if (Sign[I] < 0)
       Carry[I + 1] = Level[I] / Sign[I];
     else
-      Level[I] = Carry[I] + Sign[I];
+      Level[I] = Carry[I] / (Sign[I] + 1);
 }
 
 static float X[Count + 1], Y[Count + 1], Z[Count + 1];
