@@ -75,6 +75,7 @@ DRIVER int main(void) {
   // CHECK: too little to start: alone
   multiply(C, A, B, 100), report("too little to start", C);
   // CHECK: large: threads
+  errno = EINTR;
   for (int Round = 0; Round < 5; Round++)
     multiply(C, A, B, Side);
   report("large", C);

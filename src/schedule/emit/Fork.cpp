@@ -33,39 +33,6 @@ static Value *askRuntime(CodeBuilder &B, StringRef Name) {
   return B.CreateSExt(callLibrary(B, Name, B.getInt32Ty()), B.getInt64Ty());
 }
 
-Function &emitThreadsQuery(const Outliner &Out) {
-  // The runtime takes milliseconds to start, and a new thread often many more
-  // to get a core of its own.
-  constexpr int64_t CyclesToStart = 100'000'000;
-  constexpr StringLiteral SpentName = "__nestfold_cycles_v1";
-  Module &Unit = *Out.caller().getParent();
-  Type *Count = Type::getInt64Ty(Unit.getContext());
-  GlobalVariable *Spent = Unit.getNamedGlobal(SpentName);
-  if (!Spent)
-    Spent = &defineMerged(Unit, SpentName, Constant::getNullValue(Count));
-
-  Function &F =
-      Out.create(FunctionType::get(Count, Count, false), ".nestfold.threads");
-  F.addFnAttr(RoleAttribute, "threads");
-  CodeBuilder B(F);
-  Value *Enough = B.getInt64(CyclesToStart);
-  LoadInst *Before = B.CreateAlignedLoad(Count, Spent, Align(8));
-  Before->setAtomic(AtomicOrdering::Monotonic);
-  Value *After =
-      B.CreateBinaryIntrinsic(Intrinsic::uadd_sat, Before, F.getArg(0));
-  B.when(B.CreateICmpULT(Before, Enough), [&] {
-    B.CreateAtomicRMW(AtomicRMWInst::UMax, Spent, After, Align(8),
-                      AtomicOrdering::Monotonic);
-  });
-  AllocaInst *Threads = B.variable(B.getInt64(1));
-  B.when(B.CreateICmpUGE(After, Enough), [&] {
-    B.when(B.CreateIsNull(askRuntime(B, "omp_get_level")),
-           [&] { B.set(Threads, askRuntime(B, "omp_get_max_threads")); });
-  });
-  B.CreateRet(B.get(Threads));
-  return Out.finish(F, {});
-}
-
 namespace {
 
 /// What a team shares. Its members merge their flags and their errors into it
@@ -108,6 +75,44 @@ static void setEnvironment(CodeBuilder &B, Value *To) {
 
 static Value *errnoAddress(CodeBuilder &B) {
   return callLibrary(B, "__errno_location", B.getPtrTy());
+}
+
+Function &emitThreadsQuery(const Outliner &Out) {
+  // The runtime takes milliseconds to start, and a new thread often many more
+  // to get a core of its own.
+  constexpr int64_t CyclesToStart = 100'000'000;
+  constexpr StringLiteral SpentName = "__nestfold_cycles_v1";
+  Module &Unit = *Out.caller().getParent();
+  Type *Count = Type::getInt64Ty(Unit.getContext());
+  GlobalVariable *Spent = Unit.getNamedGlobal(SpentName);
+  if (!Spent)
+    Spent = &defineMerged(Unit, SpentName, Constant::getNullValue(Count));
+
+  Function &F =
+      Out.create(FunctionType::get(Count, Count, false), ".nestfold.threads");
+  F.addFnAttr(RoleAttribute, "threads");
+  CodeBuilder B(F);
+  Value *Enough = B.getInt64(CyclesToStart);
+  LoadInst *Before = B.CreateAlignedLoad(Count, Spent, Align(8));
+  Before->setAtomic(AtomicOrdering::Monotonic);
+  Value *After =
+      B.CreateBinaryIntrinsic(Intrinsic::uadd_sat, Before, F.getArg(0));
+  B.when(B.CreateICmpULT(Before, Enough), [&] {
+    B.CreateAtomicRMW(AtomicRMWInst::UMax, Spent, After, Align(8),
+                      AtomicOrdering::Monotonic);
+  });
+  AllocaInst *Threads = B.variable(B.getInt64(1));
+  B.when(B.CreateICmpUGE(After, Enough), [&] {
+    // While it starts, the runtime sets errno and raises flags.
+    Value *Error = errnoAddress(B), *Environment = getEnvironment(B);
+    Value *OldError = B.CreateLoad(B.getInt32Ty(), Error);
+    B.when(B.CreateIsNull(askRuntime(B, "omp_get_level")),
+           [&] { B.set(Threads, askRuntime(B, "omp_get_max_threads")); });
+    B.CreateStore(OldError, Error);
+    setEnvironment(B, Environment);
+  });
+  B.CreateRet(B.get(Threads));
+  return Out.finish(F, {});
 }
 
 /// The runtime orders the threads already. This shows that to a race detector.
