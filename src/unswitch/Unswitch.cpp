@@ -66,11 +66,23 @@ static bool isVectorizable(Loop &L, Value &Chooser, ConstantInt *Case,
   return Target.VectorBits && Reached.contains(L.getLoopLatch());
 }
 
+/// Whether the program chooses among later loops by \p Chooser itself. Then \p
+/// L only starts their work, as the first pixel of a row does.
+static bool isPrologue(Loop &L, Value &Chooser, const Facts &Known) {
+  return any_of(Chooser.users(), [&](User *U) {
+    auto *Switch = dyn_cast<SwitchInst>(U);
+    return Switch &&
+           Known.LI.getLoopFor(Switch->getParent()) == L.getParentLoop() &&
+           !Known.DT.dominates(Switch, L.getHeader());
+  });
+}
+
 /// The values of the condition of \p Block that free \p L for vectors.
 static SmallVector<ConstantInt *> casesThatGain(Loop &L, BasicBlock &Block,
                                                 const Facts &Known) {
   Value *Chooser = conditionOf(Block);
   if (!Chooser || !L.isLoopInvariant(Chooser) || isa<Constant>(Chooser) ||
+      isPrologue(L, *Chooser, Known) ||
       isVectorizable(L, *Chooser, nullptr, Known))
     return {};
   SmallVector<ConstantInt *> Cases;

@@ -91,13 +91,14 @@ scenariosFor(const Kernel &K, const Estimate &Original, const Machine &Target,
 }
 
 /// A nest that goes over its data again and again is where a program spends its
-/// time. One that goes over it once is given less planning, and less code.
-static Limits limitsFor(bool Repeats, Limits Allowed) {
-  constexpr size_t LittleWork = 80000;
-  constexpr double LittleCode = 2900;
+/// time. One that goes over it once, in \p Cycles, is given less planning, and
+/// less code.
+static Limits limitsFor(bool Repeats, double Cycles, Limits Allowed) {
+  constexpr double LittleWork = 80000, WorkPerCycle = 8, LittleCode = 2900;
   Allowed.BytesForTwice = Repeats ? 40000 : 9000;
   if (!Repeats && !Allowed.Force) {
-    Allowed.Work = std::min(Allowed.Work, LittleWork);
+    Allowed.Work = std::min(
+        Allowed.Work, size_t(std::min(LittleWork, WorkPerCycle * Cycles)));
     Allowed.Code = std::min(Allowed.Code, LittleCode);
   }
   return Allowed;
@@ -441,7 +442,11 @@ Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
   Refusal NoGain = refuse(Reason::NoGain, "its loops are in a good order");
   if (IsWider && !Repeats && !Given.IsFlat && Given.Narrower.empty())
     return NoGain;
-  Limits Allowed = limitsFor(Repeats, Most);
+  Limits Allowed = limitsFor(Repeats, Large.Cycles, Most);
+  // Few versions are much smaller than the nest.
+  if (!Allowed.Force && Stock.Cost->codeBytes() > 2 * Allowed.Code)
+    return overBudget("the growth of the function's code",
+                      uint64_t(std::max(Allowed.Code, 0.0)));
   if (Allowed.Force)
     Scenarios.truncate(1);
   else if ((!Repeats || IsWider) && !Scenarios.back().In.Aliased)
