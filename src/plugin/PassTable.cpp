@@ -58,6 +58,13 @@ static Expected<Configured> configureLoadPre(StringRef Parameters) {
                     /*KeepsBackedges=*/!Options.MaySplitBackedge};
 }
 
+static Expected<Configured> configureUnswitch(StringRef Parameters) {
+  if (!Parameters.empty() && Parameters != "nests")
+    return badParameter(Parameters, "none or 'nests'");
+  return Configured{Parameters.empty() ? unswitchLoops : unswitchNests,
+                    Parameters.str()};
+}
+
 template <bool OnlyFlatLoops>
 static Expected<Configured> configureSchedule(StringRef Parameters) {
   if (!Parameters.empty())
@@ -83,10 +90,13 @@ static constexpr PassEntry Table[] = {
      hasArraySyntax},
     {"nestfold-reroll", "not rerolled", Stage::BeforeVectorizer,
      &options::EnableReroll, withoutParameters<rerollLoops>},
+    {"nestfold-unswitch", "not unswitched", Stage::BeforeVectorizer,
+     &options::EnableUnswitch,
+     [](StringRef) { return configureUnswitch("nests"); }},
     {"nestfold-schedule", "not reordered", Stage::BeforeVectorizer,
      &options::EnableSchedule, configureSchedule<false>},
     {"nestfold-unswitch", "not unswitched", Stage::BeforeVectorizer,
-     &options::EnableUnswitch, withoutParameters<unswitchLoops>},
+     &options::EnableUnswitch, configureUnswitch},
     {"nestfold-flatten", "not flattened", Stage::BeforeVectorizer,
      &options::EnableFlatten, withoutParameters<flattenNests>},
     {"nestfold-widen", "not widened", Stage::BeforeVectorizer,

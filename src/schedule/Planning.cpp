@@ -109,14 +109,32 @@ static double growthOf(const Function &F, unsigned Kilobytes) {
   return Kilobytes ? Kilobytes * 1024.0 + 4.0 * F.getInstructionCount() : 0;
 }
 
+/// The loops of \p LI whose nests are three deep. They take most planning, and
+/// gain the most.
+static SmallVector<const Loop *> deepNestsOf(const LoopInfo &LI) {
+  SmallSetVector<const Loop *, 8> Deep;
+  for (const Loop *L : LI.getLoopsInPreorder())
+    if (L->isInnermost() && L->getLoopDepth() > 2)
+      Deep.insert(L->getParentLoop()->getParentLoop());
+  return to_vector(Deep);
+}
+
+/// Some routines are a choice among many deep nests, as those of the BLAS are.
+static size_t furtherNests(ArrayRef<const Loop *> Deep) {
+  constexpr size_t Most = 5;
+  return std::clamp<size_t>(Deep.size(), 1, Most + 1) - 1;
+}
+
 Planner::Planner(const Facts &Known, bool Force, const ScheduleOptions &Options,
                  raw_ostream *Dump)
-    : Machines(machinesFor(Known, Options.Dispatch)),
+    : Unplanned(deepNestsOf(Known.LI)),
+      Machines(machinesFor(Known, Options.Dispatch)),
       Growth(growthOf(Known.F, Options.Growth.value_or(
                                    UsualGrowth +
+                                   GrowthPerNest * furtherNests(Unplanned) +
                                    GrowthPerMachine * (Machines.size() - 1)))),
       Known(Known), Force(Force), Options(Options), Dump(Dump),
-      WorkLeft(MaxFunctionWork +
+      WorkLeft(MaxFunctionWork + WorkPerNest * furtherNests(Unplanned) +
                WorkPerInstruction * Known.F.getInstructionCount()),
       WiderWorkLeft(WorkLeft) {}
 
@@ -205,7 +223,7 @@ static bool passesVectors(const Kernel &K) {
 
 /// Versions for wider vectors go before the others, but after one for tiny
 /// sizes.
-void Planner::planMachines(Schedule &Into, Circumstances Given) {
+void Planner::planMachines(Schedule &Into, Circumstances Given, double Share) {
   Kernel &K = *Into.Tree;
   SmallVector<Version, 0> All;
   double Code = 0;
@@ -218,33 +236,45 @@ void Planner::planMachines(Schedule &Into, Circumstances Given) {
       return;
     Dependences &Order = Into.Orders.emplace_back(K);
     size_t Before = workOf(K, Order);
+    size_t Own = Left / (&Target == &Machines.back() || !IsWider ? 1 : 2);
     Limits Allowed{
         .Force = Force,
         .Work = std::min(
-            Left / (&Target == &Machines.back() || !IsWider ? 1 : 2), MaxWork),
-        .Code = IsWider || Options.Growth ? Growth - Code
-                                          : growthOf(Known.F, UsualGrowth),
+            {Own, std::max(size_t(Share * double(Own)), LeastWork), MaxWork}),
+        .Code = IsWider || Options.Growth
+                    ? Growth - Code
+                    : Growth - 1024.0 * GrowthPerMachine *
+                                   double(Machines.size() - 1),
         .StackBytes = stackCapacity(Known.F),
         .PoolBytes = poolCapacity(Known.F),
         .Threads = Options.Threads && canFork(Known.F) && !passesVectors(K)};
     Given.Narrower = All;
-    auto Own = planVersions(K, Order, Target, Given, Allowed, Dump);
+    auto Made = planVersions(K, Order, Target, Given, Allowed, Dump);
     Left -= std::min(Left, workOf(K, Order) - Before);
-    if (!Own) {
+    if (!Made) {
       if (!IsWider)
-        Into.Versions = Own.refusal();
+        Into.Versions = Made.refusal();
       continue;
     }
-    for (const Version &Each : *Own)
+    for (const Version &Each : *Made)
       Code += Each.IsOnThreads ? 0 : Each.Chosen.Cost->codeBytes();
-    All.insert(find_if(All, [](auto &V) { return !V.IsTiny; }), Own->begin(),
-               Own->end());
+    All.insert(find_if(All, [](auto &V) { return !V.IsTiny; }), Made->begin(),
+               Made->end());
   }
   if (!All.empty())
     Into.Versions = std::move(All);
 }
 
 Schedule &Planner::scheduleOf(extract::Extraction &Nest) {
+  // Most nests leave part of their share to the others.
+  constexpr double Generosity = 1.5;
+  size_t Before = Unplanned.size();
+  erase_if(Unplanned, [&](const Loop *L) {
+    return is_contained(make_second_range(Nest.Loops), L);
+  });
+  double Share = Generosity *
+                 double(std::max<size_t>(Before - Unplanned.size(), 1)) /
+                 double(std::max<size_t>(Before, 1));
   Circumstances Given = circumstancesOf(Nest, Known.F, Machines.front());
   Given.IsFlat = Options.OnlyFlatLoops;
   FoldingSetNodeID Key = keyOf(*Nest.Tree, Given);
@@ -264,7 +294,7 @@ Schedule &Planner::scheduleOf(extract::Extraction &Nest) {
               Key, std::move(Nest.Tree), std::deque<Dependences>(),
               overBudget("the work of planning this function", MaxFunctionWork))
           .first->second;
-  planMachines(Made, Given);
+  planMachines(Made, Given, Share);
   return Made;
 }
 

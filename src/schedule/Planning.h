@@ -56,14 +56,20 @@ struct NestPlan {
 
 /// Plans the nests of one function, within one budget of work.
 class Planner {
+  /// The deep nests that are still to be planned, which share the work left.
+  llvm::SmallVector<const llvm::Loop *> Unplanned;
+
 public:
-  /// Of one nest, and of a function beyond what its instructions each add.
-  static constexpr size_t MaxWork = 560000, MaxFunctionWork = 600000,
-                          WorkPerInstruction = 100;
+  /// The least share of a nest, and the greatest.
+  static constexpr size_t LeastWork = 150000, MaxWork = 560000;
+  /// Of a function, and what each instruction and further deep nest adds.
+  static constexpr size_t MaxFunctionWork = 600000, WorkPerInstruction = 100,
+                          WorkPerNest = 50000;
 
   /// The kilobytes of growth unless the user sets them: so many, and so many
-  /// more for each wider machine.
-  static constexpr unsigned UsualGrowth = 16, GrowthPerMachine = 8;
+  /// more for each wider machine and each further deep nest.
+  static constexpr unsigned UsualGrowth = 16, GrowthPerMachine = 8,
+                            GrowthPerNest = 2;
 
   /// \p Dump, if given, gets each plan that is weighed.
   Planner(const Facts &Known, bool Force, const ScheduleOptions &Options,
@@ -78,7 +84,7 @@ public:
 
 private:
   Schedule &scheduleOf(extract::Extraction &Nest);
-  void planMachines(Schedule &Into, Circumstances Given);
+  void planMachines(Schedule &Into, Circumstances Given, double Share);
 
   const Facts &Known;
   bool Force;

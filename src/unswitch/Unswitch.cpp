@@ -3,35 +3,20 @@
 #include "analysis/Effects.h"
 #include "analysis/Vectorizer.h"
 #include "form/LoopMarks.h"
-#include "form/Trace.h"
+#include "unswitch/Specialize.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 
 namespace nestfold {
 
-static constexpr StringLiteral UnswitchPass = "nestfold-unswitch";
 static constexpr unsigned MaxInstructions = 400, MaxCopies = 6;
-
-/// What \p Block branches on, or null.
-static Value *conditionOf(BasicBlock &Block) {
-  Instruction *End = Block.getTerminator();
-  return isa<SwitchInst, BranchInst>(End) && End->getNumSuccessors() > 1
-             ? End->getOperand(0)
-             : nullptr;
-}
-
-static BasicBlock &successorFor(BasicBlock &Block, ConstantInt &Case) {
-  if (auto *Switch = dyn_cast<SwitchInst>(Block.getTerminator()))
-    return *Switch->findCaseValue(&Case)->getCaseSuccessor();
-  return *Block.getTerminator()->getSuccessor(Case.isZero());
-}
 
 /// Whether \p L would be vectorised if \p Chooser were \p Case, or as it is if
 /// that is null. No lane may compute what the scalar loop branches round.
@@ -117,26 +102,6 @@ static bool isCandidate(Loop &L, const Facts &Known) {
          all_of(L.getHeader()->phis(), [&](PHINode &Phi) {
            return classifyPhi(Phi, L, Known) == PhiKind::Vectorizable;
          });
-}
-
-/// Leaves \p L for \p Case alone. Returns the loop for the other cases.
-static Loop &specialize(Loop &L, Value &Chooser, ConstantInt &Case,
-                        Workspace &W) {
-  Loop &Others = W.Form.cloneAsFallback(L);
-  IRBuilder<> B(L.getLoopPreheader()->getTerminator());
-  B.SetCurrentDebugLocation(L.getStartLoc());
-  // The loop may never come to its branch.
-  W.Form.leaveUnless(*B.CreateICmpEQ(B.CreateFreeze(&Chooser), &Case), L,
-                     Others, /*IsLikely=*/false);
-  traceRewrite(W, *L.getLoopPreheader(), "unswitch");
-  W.Form.forget(L);
-  auto Chooses = [&](BasicBlock *Block) {
-    return conditionOf(*Block) == &Chooser && Block != L.getLoopLatch();
-  };
-  for (const auto *Block = find_if(L.blocks(), Chooses); Block != L.block_end();
-       Block = find_if(L.blocks(), Chooses))
-    W.Form.foldBranch(*(*Block)->getTerminator(), successorFor(**Block, Case));
-  return Others;
 }
 
 void unswitchLoops(Workspace &W) {

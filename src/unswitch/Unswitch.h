@@ -13,6 +13,13 @@ namespace nestfold {
 ///     case B: y[i] = pow(x[i], e)
 void unswitchLoops(Workspace &W);
 
+/// Takes an invariant `if` that chooses between two nests out of the loops
+/// around it, so that each is planned by itself.
+///
+///   for i: if (c) for j: for k: X    =>    if (c) for i: for j: for k: X
+///          else   for j: for k: Y          else   for i: for j: for k: Y
+void unswitchNests(Workspace &W);
+
 } // namespace nestfold
 
 #endif

@@ -182,8 +182,8 @@ void SizeSpace::findStrides(const Kernel &K) {
   for (const Array *Of : K.Arguments)
     for (const Polynomial &Stride : Of->Strides)
       for (const Polynomial::Term &T : Stride.terms())
-        for (const Symbol *S : T.Factors)
-          if (S->Kind == Symbol::Variable && !Bounds(*S) &&
+        for (const Symbol *S : K.Parameters)
+          if (Polynomial(T).mentions(*S) && !Bounds(*S) &&
               !is_contained(make_first_range(Strides), S))
             Strides.push_back(
                 {S, std::max<int64_t>(

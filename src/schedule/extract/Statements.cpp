@@ -154,6 +154,13 @@ Node StatementFinder::read(Pending &D, Reference Ref, Instruction &As) {
   return {Node::Read, Ty, nullptr, unsigned(D.S.Refs.size() - 1)};
 }
 
+/// Whether \p A and \p B, in one iteration, lie a fixed distance apart.
+static bool areApart(const Access &A, const Access &B) {
+  Polynomial Gap = *A.Address - *B.Address;
+  return Gap.asConstant() && ((Gap - B.Size).asConstant().value_or(-1) >= 0 ||
+                              (-Gap - A.Size).asConstant().value_or(-1) >= 0);
+}
+
 /// GVN keeps what one iteration loads or stores in a phi for the next. This
 /// finds the memory that holds the same.
 std::optional<Reference> StatementFinder::reloadOf(PHINode &Phi,
@@ -169,23 +176,28 @@ std::optional<Reference> StatementFinder::reloadOf(PHINode &Phi,
 
   Value *Next = Phi.getIncomingValueForBlock(L->getLoopLatch());
   std::optional<Reference> Holder;
-  if (Of->Written) {
-    unsigned End = timeOf(*L->getLoopLatch()->getTerminator());
-    for (auto [A, In] : Arrays) {
-      if (In != Of || !A->Writes || timeOf(*A->I) < timeOf(*Start) ||
-          timeOf(*A->I) > End)
-        continue;
-      if (Holder || !isa<StoreInst>(A->I) || A->I->getOperand(0) != Next ||
-          A->I->getParent() != L->getLoopLatch())
-        return std::nullopt;
-      Holder = referenceTo(*A, Phi.getType());
-    }
-    if (Known.LI.getLoopFor(Start->getParent()) != L->getParentLoop())
-      return std::nullopt;
-  } else if (auto *Load = dyn_cast<LoadInst>(Next); Load && L->contains(Load)) {
-    Holder = referenceTo(*Memory.of(*Load), Phi.getType());
+  auto *Load = dyn_cast<LoadInst>(Next);
+  SmallVector<const Access *> Writes;
+  for (auto [A, In] : Arrays)
+    if (In == Of && A->Writes && timeOf(*A->I) > timeOf(*Start) &&
+        timeOf(*A->I) < timeOf(*L->getLoopLatch()->getTerminator()))
+      Writes.push_back(A);
+  if (Of->Written &&
+      Known.LI.getLoopFor(Start->getParent()) != L->getParentLoop())
+    return std::nullopt;
+  if (Writes.size() == 1 && isa<StoreInst>(Writes[0]->I) &&
+      Writes[0]->I->getOperand(0) == Next &&
+      Writes[0]->I->getParent() == L->getLoopLatch()) {
+    Holder = referenceTo(*Writes[0], Phi.getType());
+  } else if (Load && L->contains(Load)) {
+    const Access &Read = *Memory.of(*Load);
+    if (all_of(Writes, [&](const Access *A) {
+          return L->contains(A->I) &&
+                 (timeOf(*A->I) < timeOf(*Load) || areApart(*A, Read));
+        }))
+      Holder = referenceTo(Read, Phi.getType());
   } else if (auto *Other = dyn_cast<PHINode>(Next);
-             Other && Other->getParent() == Phi.getParent()) {
+             Other && Other->getParent() == Phi.getParent() && Writes.empty()) {
     Holder = reloadOf(*Other, Depth + 1);
   }
   if (!Holder || Holder->Of != Of || !Holder->Later.empty() ||
