@@ -120,6 +120,13 @@ std::optional<Comparison> Lifter::compareSides(ICmpInst &Compare, Block &User,
         Into.nonNegative(Polynomial(*S), Purpose::NoWrap, Here.placeOf(User));
 
   CmpInst::Predicate Predicate = Compare.getPredicate();
+  // An unsigned minimum is not zero just if both its arms are positive.
+  if (const Symbol *Least = A->Value.asSymbol();
+      Compare.isEquality() && Least && Least->Kind == Symbol::Min &&
+      A->IsUnsigned && B->Value.isZero())
+    return Comparison{Comparison::NonNegative, Predicate == CmpInst::ICMP_EQ
+                                                   ? -Difference
+                                                   : Difference - 1};
   if (Compare.isEquality())
     return Comparison{Predicate == CmpInst::ICMP_EQ ? Comparison::Zero
                                                     : Comparison::NonZero,

@@ -51,6 +51,10 @@ bool Lifter::assumeNotPoison(FreezeInst &Freeze, Assumptions &Into) {
         Here.defines(V) ? nullptr : Here.before().getTerminator();
     if (isGuaranteedNotToBeUndefOrPoison(V, &Known.AC, Entry, &Known.DT))
       continue;
+    // A nest that is written anew may settle what is undefined as it likes.
+    if (Entry && Values.checksPass() && Here.defines(&Freeze) &&
+        isGuaranteedNotToBePoison(V, &Known.AC, Entry, &Known.DT))
+      continue;
     auto *I = dyn_cast<Instruction>(V);
     if (!I || Sources.size() > MaxSources || (Entry && isa<PHINode>(I)) ||
         I->mayReadFromMemory() ||

@@ -192,16 +192,16 @@ void Scheduler::visitFlatLoops() {
         Choices.push_back({L, L, std::move(Plan)});
 }
 
-/// Refuses the nests that gain least for their code, until the rest fit. What
-/// is left then goes to wider vectors. Threads were asked for, and do not
-/// count.
+/// Refuses the nests that gain least for their code, until the first versions
+/// of the rest fit. What is left goes to wider vectors, and then to versions
+/// for other sizes. Threads were asked for, and do not count.
 void Scheduler::spendGrowth() {
   // A nest that shares its versions still needs a call and a test of its sizes.
   constexpr double PerNest = 80;
   auto Worth = [](const Choice *C) {
-    const Schedule &Shared = *C->Plan->Shared;
+    const Version &First = C->Plan->Shared->principal();
     return std::pair(C->First->getLoopDepth(),
-                     Shared.principal().Gain / Shared.codeBytes());
+                     First.Gain / First.Chosen.Cost->codeBytes());
   };
   SmallVector<Choice *> Ranked;
   for (Choice &C : Choices)
@@ -214,28 +214,32 @@ void Scheduler::spendGrowth() {
   Refusal TooLarge =
       overBudget("the growth of the function's code", uint64_t(Plans.Growth));
   double Left = Plans.Growth + PerNest;
-  DenseSet<std::pair<const Schedule *, const Machine *>> Paid;
-  for (const Machine &Target : Plans.Machines)
-    for (Choice *C : Ranked) {
-      if (!C->Plan || !C->Plan->Shared->Versions)
-        continue;
-      Schedule &Shared = *C->Plan->Shared;
-      auto IsOwn = [&](const Version &Each) { return Each.Target == &Target; };
-      double Bytes = Target.DispatchLevel ? 0 : PerNest;
-      for (const Version &Each : *Shared.Versions)
-        if (IsOwn(Each) && !Each.IsOnThreads &&
-            !Paid.contains({&Shared, &Target}))
-          Bytes += Each.Chosen.Cost->codeBytes();
-      if (Bytes <= Left) {
-        Left -= Bytes;
-        Paid.insert({&Shared, &Target});
-      } else if (!Target.DispatchLevel) {
-        C->Plan = TooLarge;
-      } else {
-        AreStale = true;
-        erase_if(*Shared.Versions, IsOwn);
-        if (Shared.Versions->empty())
-          Shared.Versions = TooLarge;
+  for (bool ForLarge : {true, false})
+    for (const Machine &Target : Plans.Machines) {
+      SmallPtrSet<const Schedule *, 8> Paid;
+      auto IsOwn = [&](const Version &Each) {
+        return Each.Target == &Target && Each.IsForLarge == ForLarge;
+      };
+      bool IsEssential = ForLarge && !Target.DispatchLevel;
+      for (Choice *C : Ranked) {
+        if (!C->Plan || !C->Plan->Shared->Versions)
+          continue;
+        Schedule &Shared = *C->Plan->Shared;
+        double Bytes = IsEssential ? PerNest : 0;
+        for (const Version &Each : *Shared.Versions)
+          if (IsOwn(Each) && !Each.IsOnThreads && !Paid.contains(&Shared))
+            Bytes += Each.Chosen.Cost->codeBytes();
+        if (Bytes <= Left) {
+          Left -= Bytes;
+          Paid.insert(&Shared);
+        } else if (IsEssential) {
+          C->Plan = TooLarge;
+        } else {
+          AreStale = true;
+          erase_if(*Shared.Versions, IsOwn);
+          if (Shared.Versions->empty())
+            Shared.Versions = TooLarge;
+        }
       }
     }
 }

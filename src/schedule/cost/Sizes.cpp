@@ -123,6 +123,11 @@ void SizeSpace::findAxes(Kernel &K) {
     const auto *L = dyn_cast<For>(&N);
     if (!L)
       return;
+    // Each limit on a loop must be large for the loop to be long.
+    for (const Polynomial &Arm : armsOf(L->trips(), Symbol::Min))
+      if (Arm.isInvariant() && Arm != mostTrips(K, *L, Around))
+        All.push_back(
+            {.Trips = Arm, .Loop = L->Variable, .Parameter = nullptr});
     All.push_back({.Trips = mostTrips(K, *L, Around),
                    .Loop = L->Variable,
                    .Parameter = nullptr,

@@ -34,12 +34,24 @@ void splitTriangle(const Site &At) {
   if (!P)
     return;
   // The strips go as far out as the loops around allow.
+  auto KeepsApart = [&](const For &L) {
+    return all_of(statementsOf(&L), [&](const Statement &S) {
+      return all_of(S.accesses(), [&](const Access *A) {
+        return A->isScalar() || !writes(L.Body, *A->Of) ||
+               A->mentions(*L.Variable);
+      });
+    });
+  };
   SmallVector<Variable> Order = {Strip};
-  for (const auto *Outer = Found;
-       Outer != At.Loops.begin() && Outer[-1]->onlyLoop() == *Outer &&
-       !At.isReduction(*Outer[-1]) && !Bounds(*Outer[-1], &Slope);
-       --Outer)
-    Order.insert(Order.begin() + 1, Outer[-1]->Variable);
+  for (const auto *Inner = Found; Inner != At.Loops.begin(); --Inner) {
+    const For &Outer = *Inner[-1];
+    if (At.isReduction(Outer) || Bounds(Outer, &Slope) ||
+        (Outer.onlyLoop() != *Inner &&
+         (!is_contained(Outer.Body, *Inner) || !KeepsApart(Outer))))
+      break;
+    isolate(P, Outer.Variable, Strip, allInside(P, Outer.Variable, Strip));
+    Order.insert(Order.begin() + 1, Outer.Variable);
+  }
   permute(P, Order);
 
   Polynomial Start = First + Polynomial(*Strip) * Size;

@@ -355,7 +355,7 @@ void Chooser::addThreads(const Scenario &Large) {
   if (!Allowed.Force)
     addConstraint(New.Cycles - int64_t(leastToShare(Target)), New.Profitable);
   New.Chosen = std::move(*Shared);
-  New.IsOnThreads = true;
+  New.IsOnThreads = New.IsForLarge = true;
   Versions.insert(Serial, std::move(New));
 }
 
@@ -470,6 +470,9 @@ Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
       Small && !Choice.Versions.empty() && !Allowed.Force &&
       Given.Trips.empty() && Repeats && !IsWider && Small->BufferBytes.isZero())
     Choice.addTiny(*Small);
+  if (auto *First = find_if(Choice.Versions, [](auto &V) { return !V.IsTiny; });
+      First != Choice.Versions.end())
+    First->IsForLarge = true;
   if (Allowed.Threads && !(IsWider && Choice.Versions.empty()))
     Choice.addThreads(Scenarios.front());
   if (Choice.Versions.empty())

@@ -18,6 +18,8 @@ struct Version {
   /// Whether it is for the sizes that fit in one tile.
   bool IsTiny = false;
   bool IsOnThreads = false;
+  /// Whether it is the one for large sizes on its machine.
+  bool IsForLarge = false;
   /// Whether it owes all its gain to wider vectors or to threads.
   bool IsAsWritten = false;
   /// For one on threads: about how long it would take on one.
