@@ -125,7 +125,15 @@ bool Recurrences::areReductions() const {
         return Entry.first->From != Entry.second.From->To;
       }))
     return false;
-  return latency([](const Expr &E, const Assign &A) {
+  bool Stores = any_of(Steps, [](const Step &Each) {
+    return !Each.Assignment->target().isScalar();
+  });
+  return latency([&](const Expr &E, const Assign &A) {
+           // LLVM starts again without vectors if it meets a NaN, so it must
+           // not have stored.
+           if (!Stores && (E.Op.Intrinsic == Intrinsic::maxnum ||
+                           E.Op.Intrinsic == Intrinsic::minnum))
+             return 0;
            const auto *Float = dyn_cast_or_null<FPMathOperator>(E.Op.Origin);
            bool Folds = A.Folds == Folding::InAnyOrder ||
                         E.Kind != Expr::Apply || E.is(Instruction::Select) ||

@@ -170,10 +170,12 @@ static bool splitOff(Draft &M, const Stride &Row,
       P.Ref->Subscripts.push_back(Rows);
       continue;
     }
+    // Only the program's own counters have known bounds.
+    if (M.variesFrom(Offset, 0))
+      return false;
     Bounds Range(M.Values, P.Block);
     // a[i*n + n-1-j] counts back from the end of row i.
-    if (Assumptions Ignored; !Offset.isInvariant() &&
-                             Range.provesNonNegative(-Offset - 1, Ignored)) {
+    if (Assumptions Ignored; Range.provesNonNegative(-Offset - 1, Ignored)) {
       Rows += -1;
       Offset += Row.Bytes;
     }

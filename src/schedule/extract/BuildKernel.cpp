@@ -94,6 +94,14 @@ Polynomial Builder::translate(const Polynomial &P) {
   });
 }
 
+static bool hasLevels(Statements Body, const Array &Of) {
+  return Of.Strides.size() > 1 && all_of(Body, [&](const Statement &S) {
+           return all_of(S.Refs, [&](const Reference &Ref) {
+             return Ref.Of != &Of || Ref.Subscripts.front().asConstant();
+           });
+         });
+}
+
 const schedule::Array &Builder::translate(const Reference &Ref) {
   const Array &Of = *Ref.Of;
   if (const schedule::Array *Known = Arrays.lookup(&Of))
@@ -111,7 +119,7 @@ const schedule::Array &Builder::translate(const Reference &Ref) {
       schedule::Array::Argument, Name, Ref.Ty,
       map_to_vector<0>(Of.Strides,
                        [&](auto &Stride) { return translate(Stride); }),
-      Of.HasRows}));
+      Of.HasRows, /*Bytes=*/0, hasLevels(M.Body, Of)}));
   return *(Arrays[&Of] = K.Arguments.back());
 }
 

@@ -8,7 +8,8 @@ namespace nestfold::extract {
 
 /// The cycle that the array or the row of \p Ref follows, if it has one.
 static std::optional<PointerCycle> cycleOf(const Reference &Ref) {
-  if (!Ref.Source || Ref.Source->Cycle || !Ref.Of->HasRows)
+  if (!Ref.Source || Ref.Source->Cycle || Ref.Subscripts.size() < 2 ||
+      !(Ref.Of->HasRows || Ref.Of->Written))
     return Ref.Source ? Ref.Source->Cycle : std::nullopt;
   // `t - 2*floor(t, 2)` comes back to its value, and `floor(t, 2)` does not.
   const Polynomial &Row = Ref.Subscripts.front();
@@ -37,7 +38,13 @@ static void copyPhase(Draft &M, Statements Body, const CountedLoop &From,
     return M.symbols().substitute(P, M.Values.counter(*From.Source), Index);
   };
   DenseMap<const CountedLoop *, const CountedLoop *> Copies = {{&From, &To}};
+  DenseMap<const Array *, const Array *> Scalars;
   for (Statement S : Body) {
+    for (Reference &Ref : S.Refs)
+      if (Ref.Of->PrivateDepth > From.Depth) {
+        const Array *&Own = Scalars[Ref.Of];
+        Ref.Of = Own = Own ? Own : &M.Arrays.emplace_back(*Ref.Of);
+      }
     for (const CountedLoop *&L : drop_begin(S.Path, From.Depth)) {
       const CountedLoop *&Copy = Copies[L];
       if (!Copy)

@@ -6,7 +6,7 @@
 namespace nestfold::extract {
 
 /// Unrolls the loop in which pointers take turns, so that each access has one
-/// array. The same goes for the rows `level[t % 2]` of a table.
+/// array. The same goes for the rows or planes `level[t % 2]`.
 ///
 ///   for t: B = f(A); swap(A, B)    =>    for t by 2: B = f(A); A = f(B)
 ///                                        if a step is left: B = f(A)

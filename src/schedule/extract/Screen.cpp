@@ -57,7 +57,8 @@ bool mayGainAlone(const Loop &L) {
         Arithmetic += isa<BinaryOperator>(I) || Which == Intrinsic::fmuladd;
       Calls |=
           Call && !Call->getType()->isVoidTy() && !schedule::isLaneWise(Which);
-      Compares |= isa<CmpInst>(I) && &I != L.getLatchCmpInst();
+      Compares |= (isa<CmpInst>(I) && &I != L.getLatchCmpInst()) ||
+                  Which == Intrinsic::maxnum || Which == Intrinsic::minnum;
       Stores += isa<StoreInst>(I);
     }
   bool Carries = any_of(L.getHeader()->phis(), [](const PHINode &Phi) {
@@ -66,8 +67,9 @@ bool mayGainAlone(const Loop &L) {
     return Phi.getType()->isFloatingPointTy() && !(Flags && Flags->isFast()) &&
            !(Other && Other->isFast());
   });
-  bool IsSearch = !Stores && Compares && !Calls &&
-                  (Carries || range_size(L.getHeader()->phis()) > 2);
+  bool IsSearch =
+      Compares && !Calls &&
+      (Carries || (!Stores && range_size(L.getHeader()->phis()) > 2));
   return IsSearch || ((Calls || Carries) && Arithmetic >= Much) ||
          (Stores > 1 && Arithmetic && L.getNumBlocks() > 1);
 }

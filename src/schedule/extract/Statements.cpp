@@ -57,6 +57,7 @@ private:
   bool isOverwritten(const Pending &D, size_t Index, unsigned Ref) const;
   bool keepWhatMustBeKept();
   std::optional<Refusal> finish();
+  void addRowLoops(Pending &D);
   void addElementLoop(Pending &D);
 
   /// Whether \p U comes after the scope, and not after a check that fails.
@@ -512,6 +513,39 @@ bool StatementFinder::keepWhatMustBeKept() {
   return Kept.size() > Before;
 }
 
+/// Lets a memset or a memcpy of a whole grid go row by row, as the loops around
+/// it do.
+void StatementFinder::addRowLoops(Pending &D) {
+  constexpr int64_t ShortestRow = 256;
+  while (D.S.depth() + 2 <= Draft::MaxDepth) {
+    std::optional<Polynomial> Longest;
+    for (auto [A, Of] : Arrays)
+      for (const CountedLoop *L : Flow.pathOf(*A->I->getParent())) {
+        std::optional<Polynomial::Line> Line =
+            A->Address->along(M.Values.counter(*L->Source));
+        if (Of == D.S.target().Of && !Of->HasRows && Line &&
+            Line->Slope.isInvariant() &&
+            Line->Slope.asConstant().value_or(ShortestRow) >= ShortestRow &&
+            Line->Slope != *D.Bytes && D.Bytes->dividedBy(Line->Slope) &&
+            Line->Slope.dividedBy(
+                int64_t(Known.DL.getTypeStoreSize(D.S.target().Ty))) &&
+            (!Longest || Line->Slope.dividedBy(*Longest)))
+          Longest = Line->Slope;
+      }
+    if (!Longest || !D.Bytes->isInvariant())
+      return;
+    M.Needs.nonNegative(*Longest - 1, Purpose::Stride);
+    unsigned Depth = D.S.depth();
+    D.S.Path.push_back(&M.Loops.emplace_back(
+        CountedLoop{nullptr, Depth, 0, *D.Bytes->dividedBy(*Longest) - 1}));
+    for (Reference &Whole : D.S.Refs)
+      for (Reference *Ref : Whole.phases())
+        if (!Ref->Of->isScalar())
+          Ref->Address += M.var(Depth) * *Longest;
+    D.Bytes = Longest;
+  }
+}
+
 void StatementFinder::addElementLoop(Pending &D) {
   int64_t Size = Known.DL.getTypeStoreSize(D.S.target().Ty);
   unsigned Depth = D.S.depth();
@@ -530,6 +564,9 @@ void StatementFinder::addElementLoop(Pending &D) {
 
 std::optional<Refusal> StatementFinder::finish() {
   MapVector<const Array *, SmallVector<PlacedReference, 0>> ByArray;
+  for (Pending &D : Found)
+    if (D.Bytes)
+      addRowLoops(D);
   for (Pending &D : Found)
     for (Reference &Ref : D.S.Refs)
       for (Reference *Phase : Ref.phases())

@@ -31,6 +31,9 @@ struct Array {
   unsigned TableRank = 0;
   /// The size of a buffer, in terms of parameters.
   Polynomial Bytes = {};
+  /// Whether the first subscript is always a constant, which picks one of a few
+  /// levels or fields.
+  bool HasLevels = false;
 
   bool isScalar() const { return Kind == Scalar; }
 };
