@@ -42,11 +42,11 @@ KERNEL void diffuse(double *A, double *B, int N, int Steps) {
   // REMARK: threads.c:[[@LINE+1]]:{{.*}} on threads, as a wavefront
   for (int T = 0; T < Steps; T++) {
     for (int I = 1; I < N - 1; I++)
-      for (int J = 0; J < N; J++)
-        B[I * N + J] = (A[(I - 1) * N + J] + A[(I + 1) * N + J]) / 2;
+      for (int J = 1; J < N - 1; J++)
+        B[I * N + J] = (A[(I - 1) * N + J - 1] + A[(I + 1) * N + J + 1]) / 2;
     for (int I = 1; I < N - 1; I++)
-      for (int J = 0; J < N; J++)
-        A[I * N + J] = (B[(I - 1) * N + J] + B[(I + 1) * N + J]) / 2;
+      for (int J = 1; J < N - 1; J++)
+        A[I * N + J] = (B[(I - 1) * N + J + 1] + B[(I + 1) * N + J - 1]) / 2;
   }
 }
 

@@ -75,7 +75,7 @@ static bool isWindow(const For &L, PathRef Around, const Sizes &In) {
                any_of(Read->Subscripts,
                       [&](auto &P) { return P.mentions(ClampSlides); });
   }
-  return Found && L.trips().isInvariant();
+  return Found;
 }
 
 /// About \p P, with its quotients by 2 made one. A count that depends on a
@@ -203,8 +203,9 @@ SizeSpace::SizeSpace(Kernel &K) {
   Sizes Typical = at(uniform(49));
   walk(K.Original, [&](const Node &N, PathRef Around) {
     if (const auto *L = dyn_cast<For>(&N); L && isWindow(*L, Around, Typical))
-      for (Axis &A : Axes)
-        A.IsWindow |= L->trips().mentions(*A.Parameter);
+      for (const Polynomial &Arm : armsOf(L->trips(), Symbol::Min))
+        for (Axis &A : Axes)
+          A.IsWindow |= Arm.isInvariant() && Arm.mentions(*A.Parameter);
   });
 }
 

@@ -76,6 +76,7 @@ static Polynomial offsetOf(const Reference &Ref) {
 /// What multiplies each symbol that changes in \p Offset.
 static SmallVector<Polynomial> coefficientsOf(Polynomial Offset) {
   // `r - 2*floor(r, 2)` is a parity, and adds nothing to the stride of r.
+  MapVector<const Symbol *, Polynomial> Coefficients;
   for (const Polynomial::Term &T : to_vector(Offset.terms()))
     if (const Symbol *S = T.Factors.size() == 1 ? T.Factors[0] : nullptr;
         S && S->Kind == Symbol::Quotient &&
@@ -83,11 +84,11 @@ static SmallVector<Polynomial> coefficientsOf(Polynomial Offset) {
         any_of(S->Operands[0].terms(), [&](Polynomial::Term Part) {
           Part.Coefficient *= -T.Coefficient / S->Operands[1].constantTerm();
           return !Part.Factors.empty() && is_contained(Offset.terms(), Part);
-        }))
-      Offset +=
-          S->Operands[0] * (T.Coefficient / S->Operands[1].constantTerm()) -
-          Polynomial(T);
-  MapVector<const Symbol *, Polynomial> Coefficients;
+        })) {
+      int64_t Step = T.Coefficient / S->Operands[1].constantTerm();
+      Coefficients[S] = -Step;
+      Offset += S->Operands[0] * Step - Polynomial(T);
+    }
   for (const Polynomial::Term &T : Offset.terms())
     for (const Symbol *S : T.Factors)
       if (S->Depth)

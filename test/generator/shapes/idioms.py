@@ -103,8 +103,26 @@ def _search(nest: Nest) -> None:
         with nest.block(f"if ({value} {nest.pick('>', '>', '<', '>=')} {best})"):
             nest.line(f"{best} = {f'{others}[{i}]' if miss == 'a second array' else value};")
             nest.line(f"{place}++;" if miss == "a count" else nest.pick(f"{place} = {i};", ""))
+        if nest.chance(0.4):
+            nest.line(f"{nest.array()}[{i}] = {nest.mix(nest.pick(cell, cell, best))};")
         if miss == "a decay":
             nest.line(f"{best} -= {best} / 64;")
+
+
+def _two_nests(nest: Nest) -> None:
+    miss = nest.near_miss("a choice of nests", ("a choice by the row", "a choice that changes"))
+    mode = nest.variable("mode", "int", nest.number("mode", lambda drawn: drawn.rng.randrange(2)))
+    rows, columns, depth = nest.size(), nest.size(), nest.size()
+    left, right = Matrix(nest, [[rows], [depth]]), Matrix(nest, [[depth], [columns]])
+    target = Matrix(nest, [[rows], [columns]])
+    with nest.loop(rows) as i:
+        for head in (f"if ({f'{i} % 2' if miss == 'a choice by the row' else mode})", "else"):
+            with nest.block(head), nest.loop(columns) as j:
+                with nest.loop(depth, end=nest.pick(None, f"MIN({j}, {depth})")) as k:
+                    term = nest.mix(left[[i, k]], right[[k, j]])
+                    nest.line(f"{target[[i, j]]} = {nest.mix(target[[i, j]], term)};")
+        if miss == "a choice that changes":
+            nest.line(f"{mode} = {nest.test(target[[i, '0']])};")
 
 
 def _switch(nest: Nest) -> None:
@@ -144,4 +162,4 @@ def _bumped(nest: Nest) -> None:
 
 def write(nest: Nest) -> None:
     nest.pick(_indexed, _indexed, _after_each_row, _mixed_loop, _mixed_loop, _arms, _search,
-              _switch, _bumped)(nest)
+              _two_nests, _switch, _bumped)(nest)

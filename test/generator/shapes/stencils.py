@@ -31,7 +31,20 @@ def _sweep(nest: Nest, sizes: list[str], grids: tuple[Matrix, Matrix], miss: str
         centre = target[[counters[axis] for axis in range(len(sizes))]]
         nest.line(f"{centre} = {value};")
         if miss == "a residual":
-            nest.line(f"{nest.result('sum')} += {centre};")
+            total = nest.result("sum")
+            nest.line(nest.pick(f"{total} += {centre};",
+                                f"if ({centre} > {total}) {total} = {centre};"))
+
+
+def _walls(nest: Nest, sizes: list[str], grid: Matrix) -> None:
+    """Sets both ends of each axis in turn, from the cells next to them or from the far end."""
+    for axis in nest.rng.sample(range(len(sizes)), len(sizes)):
+        last = f"{sizes[axis]} - 1"
+        with nest.block(f"if ({sizes[axis]} > 2)"), ExitStack() as others:
+            at = ["" if each == axis else others.enter_context(nest.loop(size))
+                  for each, size in enumerate(sizes)]
+            for wall, inner in (("0", nest.pick("1", "1", last)), (last, f"{last} - 1")):
+                nest.line(f"{grid[[i or wall for i in at]]} = {grid[[i or inner for i in at]]};")
 
 
 def _sweeps_in_time(nest: Nest) -> None:
@@ -49,6 +62,8 @@ def _sweeps_in_time(nest: Nest) -> None:
             time.enter_context(nest.loop(nest.size()))
         if miss == "a border set at each step":
             nest.line(f"{first[['0'] * len(sizes)]} = {second[corner]};")
+        if nest.chance(0.25):
+            _walls(nest, sizes, first)
         _sweep(nest, sizes, (second, first), miss)
         if miss == "a row cleared between sweeps":
             size = f"{sizes[-1]} * sizeof({nest.element.name})"
@@ -66,19 +81,24 @@ def _levels(nest: Nest) -> None:
     """Two or three flat grids take turns, by pointers or by the parity of the step."""
     miss = nest.near_miss("levels that take turns", (
         "a swap on a condition", "a read of the new level", "a level used afterwards",
-        "a pointer that moves", "a source term"))
+        "a pointer that moves", "a source term", "a clock that the sweep reads"))
     sizes = [nest.size() for _ in range(nest.pick(1, 2, 2, 3))]
     kind, count = nest.element.name, nest.pick(2, 2, 3)
     grids = [nest.array() for _ in range(count)]
-    by_parity = nest.chance(0.3)
+    how = nest.pick("pointers", "pointers", "pointers", "table", "planes", "copy")
+    by_parity = how in ("table", "planes")
+    cells = " * ".join(f"({size} + 1)" for size in sizes)
+    clock = nest.result("clock")
     names = [nest.variable("level", f"{kind} *", grid) for grid in grids]
     table = nest.kernel.fresh("levels")
-    if by_parity:
+    if how == "table":
         nest.kernel.declarations.append(f"{kind} *{table}[] = {{{', '.join(grids)}}};")
     with nest.loop(nest.size()) as step:
         if by_parity:
             for number, name in enumerate(names):
-                nest.line(f"{name} = {table}[({step} + {number}) % {count}];")
+                phase = f"({step} + {number}) % {count}"
+                nest.line(f"{name} = {table}[{phase}];" if how == "table"
+                          else f"{name} = {grids[0]} + {phase} * {cells};")
         with ExitStack() as axes:
             counters = [axes.enter_context(nest.loop(size, "1")) for size in sizes]
 
@@ -91,10 +111,19 @@ def _levels(nest: Nest) -> None:
 
             sources = names if miss == "a read of the new level" else names[:-1]
             taps = [cell(nest.pick(*sources), 1) for _ in range(nest.pick(2, 3, 5))]
+            taps += [clock] * (miss == "a clock that the sweep reads")
             nest.line(f"{cell(names[-1], 0)} = {nest.mix(*taps)};")
         if miss == "a source term":
-            nest.line(f"{names[-1]}[1] = {nest.mix(f'{names[-1]}[1]')};")
-        if not by_parity:
+            strength = nest.variable("strength", kind)
+            nest.line(f"{strength} = {nest.mix(f'{nest.array()}[{step}]')};")
+            for place in nest.pick("1", "12"):
+                nest.line(f"{names[-1]}[{place}] = {nest.mix(f'{names[-1]}[1]', strength)};")
+        if nest.chance(0.4):
+            nest.line(f"{clock} = {nest.mix(clock)};")
+        if how == "copy":
+            nest.line(f"if ({' && '.join(f'{size} > 0' for size in sizes)}) "
+                      f"copy({names[0]}, {names[-1]}, sizeof({kind}) * {cells});")
+        elif not by_parity:
             head = f"if ({step} != 2)" if miss == "a swap on a condition" else ""
             with nest.block(head):
                 nest.line(f"{kind} *oldest = {names[0]};")

@@ -1,4 +1,5 @@
 // RUN: %same-output %s -O2 -march=native -mllvm -nestfold-trace -mllvm -nestfold-force \
+// RUN:   -mllvm -nestfold-enable-reroll=false \
 // RUN:   | FileCheck %s --check-prefix=REMARK
 // RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s
 
@@ -40,6 +41,32 @@ KERNEL void redBlack(unsigned *Grid, int M, int N, int Steps) {
         }
 }
 
+KERNEL void copiedBack(unsigned *Grid, unsigned *Next, long N, int Steps) {
+  // REMARK: time-levels.c:[[@LINE+1]]:{{.*}} skewed in time
+  for (int T = 0; T < Steps; T++) {
+    for (long I = 1; I < N - 1; I++)
+      for (long J = 1; J < N - 1; J++)
+        Next[I * N + J] = Grid[(I - 1) * N + J] + 3 * Grid[(I + 1) * N + J + 1];
+    memcpy(Grid, Next, N * N * sizeof *Grid);
+  }
+}
+
+KERNEL unsigned walled(unsigned Level[2][Side][Side], int N, int Steps) {
+  unsigned Clock = 1;
+  // REMARK: time-levels.c:[[@LINE+1]]:{{.*}} skewed in time
+  for (int T = 0; T < Steps; T++) {
+    for (int J = 0; J < N; J++) {
+      Level[T % 2][0][J] = Level[T % 2][1][J];
+      Level[T % 2][N - 1][J] = Level[T % 2][N - 2][J];
+    }
+    for (int I = 1; I < N - 1; I++)
+      for (int J = 1; J < N - 1; J++)
+        Level[1 - T % 2][I][J] = Level[T % 2][I - 1][J] + 3 * Level[T % 2][I + 1][J + 1];
+    Clock = Clock * 5 + 1;
+  }
+  return Clock;
+}
+
 DRIVER int main(void) {
   // CHECK: an even number: restructured
   TRY("an even number", printf("%d\n", swapped(A, B, Side, 22) == A));
@@ -59,4 +86,11 @@ DRIVER int main(void) {
   TRY("odd rows", redBlack(A, Side, 101, 19));
   // CHECK: even rows: restructured
   TRY("even rows", redBlack(A, Side + 1, 100, 3));
+
+  // CHECK: copied back: restructured
+  TRY("copied back", copiedBack(A, B, Side, 21));
+  // CHECK: copied from next door: restructured
+  TRY("copied from next door", copiedBack(A, A + Side * Side, Side, 3));
+  // CHECK: walls and a clock: restructured
+  TRY("walls and a clock", printf("%u\n", walled((void *)A, Side - 1, 37)));
 }
