@@ -1,1 +1,1 @@
-nestfold_component(plugin USES fortran flatten reroll unroll loadpre unswitch schedule)
+nestfold_component(plugin USES fortran openmp flatten reroll unroll loadpre unswitch schedule)

@@ -2,6 +2,7 @@
 
 #include "analysis/NestPrinter.h"
 #include "form/Canonicalize.h"
+#include "openmp/Captures.h"
 #include "plugin/Options.h"
 #include "plugin/Passes.h"
 #include "schedule/PlaceGuards.h"
@@ -92,6 +93,8 @@ static bool parseModulePass(StringRef Text, ModulePassManager &Passes,
                             ArrayRef<PassBuilder::PipelineElement>) {
   if (Text == PinOptOutsPass::Name)
     Passes.addPass(PinOptOutsPass());
+  else if (Text == MarkCapturesPass::Name)
+    Passes.addPass(MarkCapturesPass());
   else if (Text == PlaceGuardsPass::Name)
     Passes.addPass(PlaceGuardsPass());
   else
@@ -120,6 +123,8 @@ static void addAfterFrontEnd(ModulePassManager &Passes, OptimizationLevel Level,
   if (Phase == ThinOrFullLTOPhase::ThinLTOPostLink ||
       Level == OptimizationLevel::O0)
     return;
+  if (options::EnableSchedule && !Level.isOptimizingForSize())
+    Passes.addPass(MarkCapturesPass());
   FunctionPassManager Early;
   addStage(Early, Stage::AfterFrontEnd);
   if (!Early.isEmpty())

@@ -116,6 +116,47 @@ static double valueWithin(const Symbol &S, double Wanted) {
   return std::clamp(Wanted, double(S.Range.Low), double(S.Range.High));
 }
 
+/// The trips after which \p L would leave a row of fixed length that it writes.
+static int64_t roomFor(const For &L) {
+  int64_t Room = INT64_MAX;
+  for (const Statement &S : statementsOf(L.Body)) {
+    const Access &A = S.target();
+    for (size_t Axis = A.Of->TableRank + 1; Axis < A.Subscripts.size(); ++Axis)
+      if (auto Row = A.Of->Strides[Axis - 1].asConstant(),
+          Cell = A.Of->Strides[Axis].asConstant();
+          Row && Cell && A.Subscripts[Axis].mentions(*L.Variable))
+        Room = std::min(Room, *Row / *Cell);
+  }
+  return Room;
+}
+
+/// The first of \p Free that makes \p Trips grow from \p Base, or else all that
+/// it takes, as for `min(n, m)`.
+static SmallVector<const Symbol *, 1> raising(const Polynomial &Trips,
+                                              ArrayRef<const Symbol *> Free,
+                                              const Sizes &Base) {
+  constexpr double Large = 4099;
+  auto TripsWith = [&](ArrayRef<const Symbol *> Raised) {
+    Sizes In = Base;
+    for (const Symbol *S : Raised)
+      In.set(*S, valueWithin(*S, Large));
+    return In(Trips);
+  };
+  double Least = std::max(Base(Trips), 1.0);
+  for (const Symbol *S : Free)
+    if (TripsWith(S) > Least + 1)
+      return {S};
+  SmallVector<const Symbol *, 1> Needed(Free);
+  for (const Symbol *S : Free) {
+    SmallVector<const Symbol *, 1> Others = Needed;
+    erase(Others, S);
+    if (TripsWith(Others) >= std::min(TripsWith(Needed), Large / 2))
+      Needed = Others;
+  }
+  return TripsWith(Needed) > Base(Trips) ? Needed
+                                         : SmallVector<const Symbol *, 1>();
+}
+
 void SizeSpace::findAxes(Kernel &K) {
   SmallVector<Axis, 0> All;
   size_t Deepest = 0;
@@ -126,11 +167,9 @@ void SizeSpace::findAxes(Kernel &K) {
     // Each limit on a loop must be large for the loop to be long.
     for (const Polynomial &Arm : armsOf(L->trips(), Symbol::Min))
       if (Arm.isInvariant() && Arm != mostTrips(K, *L, Around))
-        All.push_back(
-            {.Trips = Arm, .Loop = L->Variable, .Parameter = nullptr});
+        All.push_back({.Trips = Arm, .Loop = L->Variable});
     All.push_back({.Trips = mostTrips(K, *L, Around),
                    .Loop = L->Variable,
-                   .Parameter = nullptr,
                    .IsTime = hasLoop(L->Body) && !movesAccesses(*L)});
     Polynomial Product = All.back().Trips;
     size_t Depth = !Product.asConstant();
@@ -167,17 +206,20 @@ void SizeSpace::findAxes(Kernel &K) {
       if (T.Coefficient > 0 && T.Factors.size() == 1 &&
           Fixed.contains(T.Factors[0]))
         A.Trips = A.Trips - Polynomial(T);
-    for (const Symbol *S : K.Parameters) {
-      if (!A.Trips.mentions(*S) || !Fixed.insert(S).second || A.Parameter)
-        continue;
-      Sizes Larger = Base;
-      Larger.set(*S, valueWithin(*S, 4099));
-      if (Larger(A.Trips) > Base(A.Trips))
-        A.Parameter = S;
-    }
-    if (A.Parameter)
+    SmallVector<const Symbol *> Free;
+    copy_if(K.Parameters, std::back_inserter(Free), [&](const Symbol *S) {
+      return A.Trips.mentions(*S) && Fixed.insert(S).second;
+    });
+    A.Parameters = raising(A.Trips, Free, Base);
+    if (!A.Parameters.empty())
       Axes.push_back(A);
   }
+  walk(K.Original, [&](const Node &N, PathRef) {
+    for (Axis &A : Axes)
+      if (const auto *L = dyn_cast<For>(&N);
+          L && L->trips().mentions(*A.Parameters[0]))
+        A.Room = std::min(A.Room, roomFor(*L));
+  });
 }
 
 void SizeSpace::findStrides(const Kernel &K) {
@@ -205,18 +247,16 @@ SizeSpace::SizeSpace(Kernel &K) {
     if (const auto *L = dyn_cast<For>(&N); L && isWindow(*L, Around, Typical))
       for (const Polynomial &Arm : armsOf(L->trips(), Symbol::Min))
         for (Axis &A : Axes)
-          A.IsWindow |= Arm.isInvariant() && Arm.mentions(*A.Parameter);
+          A.IsWindow |= Arm.isInvariant() && Arm.mentions(*A.Parameters[0]);
   });
 }
 
 SizeSpace::Point SizeSpace::uniform(int64_t Trips) const {
   constexpr int64_t UsualTaps = 9, UsualSteps = 33;
   return map_to_vector<4>(Axes, [&](const Axis &A) {
-    return int64_t(
-        std::min<Interval::Wide>(std::min(Trips, A.IsWindow ? UsualTaps
-                                                 : A.IsTime ? UsualSteps
-                                                            : Trips),
-                                 rangeOf(A.Trips).High));
+    int64_t Usual = A.IsWindow ? UsualTaps : A.IsTime ? UsualSteps : Trips;
+    return int64_t(std::min<Interval::Wide>(
+        {Trips, Usual, A.Room, rangeOf(A.Trips).High}));
   });
 }
 
@@ -226,18 +266,19 @@ Sizes SizeSpace::at(const Point &Where) const {
   for (auto [A, Wanted] : zip(Axes, Where)) {
     // The least value of the parameter that gives so many trips.
     auto Reaches = [&](double Value) {
-      In.set(*A.Parameter, Value);
+      for (const Symbol *S : A.Parameters)
+        In.set(*S, valueWithin(*S, Value));
       return In(A.Trips) >= double(Wanted);
     };
-    double Low = valueWithin(*A.Parameter, -1) - 1,
-           High = valueWithin(*A.Parameter, 1);
-    while (!Reaches(High) && High < valueWithin(*A.Parameter, 1e12))
-      High = valueWithin(*A.Parameter, 4 * High + 1);
+    double Low = valueWithin(*A.Parameters[0], -1) - 1,
+           High = valueWithin(*A.Parameters[0], 1);
+    while (!Reaches(High) && High < valueWithin(*A.Parameters[0], 1e12))
+      High = valueWithin(*A.Parameters[0], 4 * High + 1);
     while (High - Low > 1) {
       double Middle = std::floor((Low + High) / 2);
       (Reaches(Middle) ? High : Low) = Middle;
     }
-    In.set(*A.Parameter, High);
+    Reaches(High);
     Longest = std::max(Longest, double(Wanted));
   }
   // Each is a little different, or two would seem to be one dimension.

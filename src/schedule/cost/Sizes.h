@@ -32,12 +32,14 @@ public:
     Polynomial Trips;
     /// The variable of one of them.
     const Symbol *Loop;
-    /// The parameter by which it is set.
-    const Symbol *Parameter;
+    /// It is set by giving these one value.
+    llvm::SmallVector<const Symbol *, 1> Parameters = {};
     /// Whether it counts the taps of a filter, which tend to be few.
     bool IsWindow = false;
     /// Whether it counts steps in time, which tend to be some dozens or more.
     bool IsTime = false;
+    /// The most trips that fit in rows of fixed length.
+    int64_t Room = INT64_MAX;
   };
   /// The value of each axis.
   using Point = llvm::SmallVector<int64_t, 4>;

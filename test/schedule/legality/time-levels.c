@@ -5,7 +5,7 @@
 
 #include "Inputs/data.h"
 
-enum { Side = 40 };
+enum { Side = 40, Pitch = 1500 };
 
 KERNEL unsigned *swapped(unsigned *Old, unsigned *New, int N, int Steps) {
   // REMARK: time-levels.c:[[@LINE+1]]:{{.*}} skewed in time
@@ -51,7 +51,7 @@ KERNEL void copiedBack(unsigned *Grid, unsigned *Next, long N, int Steps) {
   }
 }
 
-KERNEL unsigned walled(unsigned Level[2][Side][Side], int N, int Steps) {
+KERNEL unsigned walled(unsigned Level[2][Pitch][Pitch], int N, int Steps) {
   unsigned Clock = 1;
   // REMARK: time-levels.c:[[@LINE+1]]:{{.*}} skewed in time
   for (int T = 0; T < Steps; T++) {
@@ -92,5 +92,7 @@ DRIVER int main(void) {
   // CHECK: copied from next door: restructured
   TRY("copied from next door", copiedBack(A, A + Side * Side, Side, 3));
   // CHECK: walls and a clock: restructured
-  TRY("walls and a clock", printf("%u\n", walled((void *)A, Side - 1, 37)));
+  static unsigned Levels[2][Pitch][Pitch];
+  Levels[0][1][5] = 1, Levels[0][Side - 2][7] = 9;
+  TRY("walls and a clock", printf("%u\n", walled(Levels, Side, 37)), memcpy(A, Levels[1][9], Side * sizeof *A));
 }
