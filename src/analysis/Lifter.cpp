@@ -605,7 +605,16 @@ MaybeLifted Lifter::choose(Value &Condition, Block &Where, MaybeLifted IfTrue,
     L.Value = A;
     return L;
   }
-  if (Ty->isPointerTy() && baseOf(A) != baseOf(B))
+  // A polynomial is evaluated whole, with the entries in both of its arms.
+  auto ReadsAlone = [&](const Polynomial &Arm, const Polynomial &Other) {
+    return Arm.mentions([&](const Symbol &S) {
+      return S.Kind == Symbol::Row && isa<LoadInst>(S.V) &&
+             !Other.mentions(S) &&
+             !Known.DT.dominates(cast<LoadInst>(S.V)->getParent(), &Where);
+    });
+  };
+  if (ReadsAlone(A, B) || ReadsAlone(B, A) ||
+      (Ty->isPointerTy() && baseOf(A) != baseOf(B)))
     return std::nullopt;
   if (Test->Kind != Comparison::NonNegative && (A - B).dividedBy(D)) {
     L.Value = A;

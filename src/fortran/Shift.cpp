@@ -222,11 +222,17 @@ static bool sortAccesses(ShiftPlan &Plan, AAResults &AA) {
   }
   if (!Plan.Reader || Plan.Pieces.size() > PieceBudget)
     return false;
-  erase_if(Plan.Rivals, [&](Instruction *Rival) {
+  auto MissesSources = [&](const Value *Address) {
     return all_of(Plan.Pieces, [&](const Piece &P) {
-      return !P.Source || AA.isNoAlias(P.Source->getPointerOperand(),
-                                       addressWrittenBy(*Rival));
+      return !P.Source || AA.isNoAlias(P.Source->getPointerOperand(), Address);
     });
+  };
+  for (CallInst *Free : S.freesBefore(*Plan.Reader))
+    if (!S.isPrivate(*Free->getArgOperand(0)) &&
+        !MissesSources(Free->getArgOperand(0)))
+      return false;
+  erase_if(Plan.Rivals, [&](Instruction *Rival) {
+    return MissesSources(addressWrittenBy(*Rival));
   });
   return Plan.Rivals.size() <= RivalBudget &&
          all_of(Plan.Rivals,

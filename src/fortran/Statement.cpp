@@ -248,6 +248,22 @@ SmallVector<CountedLoop, 4> Statement::loopsAround(const Instruction &I) const {
   return Loops;
 }
 
+SmallVector<CallInst *> Statement::freesBefore(Instruction &Later) const {
+  SmallVector<CallInst *> Frees;
+  SmallSetVector<BasicBlock *, 16> Earlier;
+  Earlier.insert(Later.getParent());
+  for (size_t Next = 0; Next < Earlier.size(); ++Next) {
+    for (Instruction &I : *Earlier[Next])
+      if (contains(I) && isFree(I))
+        Frees.push_back(cast<CallInst>(&I));
+    if (Earlier[Next] != First->getParent())
+      for (BasicBlock *From : predecessors(Earlier[Next]))
+        if (contains(*From->getTerminator()))
+          Earlier.insert(From);
+  }
+  return Frees;
+}
+
 bool Statement::isUnchanged(LoadInst &Load) {
   Value *Address = Load.getPointerOperand();
   bool RunsOnce = !isOwn(Known->LI.getLoopFor(Load.getParent()));

@@ -56,6 +56,10 @@ public:
   llvm::SmallVector<CountedLoop, 4>
   loopsAround(const llvm::Instruction &I) const;
 
+  /// Its calls of `free` that may run before the block of \p Later has ended.
+  llvm::SmallVector<llvm::CallInst *>
+  freesBefore(llvm::Instruction &Later) const;
+
   /// Whether a guard can compute \p V before the statement starts.
   bool isInvariant(llvm::Value &V) { return degreeOf(V) == Degree::Invariant; }
   /// Whether \p V is such a value plus such multiples of the loops' iterations.

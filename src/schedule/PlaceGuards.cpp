@@ -1,6 +1,7 @@
 #include "schedule/PlaceGuards.h"
 
 #include "schedule/SplitEntry.h"
+#include "schedule/emit/Fusion.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/IR/IRBuilder.h"
@@ -50,6 +51,9 @@ PreservedAnalyses PlaceGuardsPass::run(Module &M,
                                        ModuleAnalysisManager &Analyses) {
   MapVector<Function *, SmallVector<CallInst *>> Calls;
   SmallVector<Function *> Gates;
+  bool IsFenced = false;
+  for (Function &F : M)
+    IsFenced |= schedule::fenceProducts(F);
   for (Function &F : M)
     if (F.hasFnAttribute(GateAttribute)) {
       Gates.push_back(&F);
@@ -58,7 +62,7 @@ PreservedAnalyses PlaceGuardsPass::run(Module &M,
             Call && Call->getCalledOperand() == &F)
           Calls[Call->getFunction()].push_back(Call);
     }
-  if (Gates.empty())
+  if (Gates.empty() && !IsFenced)
     return PreservedAnalyses::all();
 
   auto &ByFunction =

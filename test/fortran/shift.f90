@@ -52,6 +52,22 @@ contains
       v = 2 * work(:n)
     end do
   end subroutine
+
+  ! The copy outlives its source, which is large enough to be unmapped.
+  subroutine freed(v, u)
+    real(8), allocatable :: u(:)
+    real(8) :: v(100), work(100)
+    work = u(:100)
+    deallocate(u)
+    v = 2 * work
+  end subroutine
+
+  subroutine packed(v, u, wanted)
+    real(8) :: v(100), u(100), work(100)
+    logical :: wanted(100)
+    work = pack(u, wanted)
+    v = 2 * work
+  end subroutine
 end module
 
 program main
@@ -59,6 +75,8 @@ program main
   integer, parameter :: sizes(*) = [0, 1, 47, 48, 61]
   real(8), allocatable, target :: u(:, :), v(:, :)
   real(8), pointer :: p(:), q(:)
+  real(8), allocatable :: line(:)
+  real(8) :: doubled(100), again(100)
   do k = 1, size(sizes)
     n = sizes(k)
     do iby = -n - 1, n + 1, 1 + n / 24
@@ -79,5 +97,9 @@ program main
   short = transpose(field)
   call constant_shapes()
   print *, next, other
+  line = [(i, i=1, 100000)]
+  call freed(doubled, line)
+  call packed(again, doubled, doubled > 0)
+  print *, doubled, again
 end program
 ! CHECK: same output

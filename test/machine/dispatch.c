@@ -14,6 +14,7 @@
 // RUN: %clang -O2 -DALONE -c %s -o %t.o && llvm-nm -u %t.o | not grep -v 'mem\|_GLOBAL_OFFSET'
 // RUN: llvm-readelf -S %t.o | not grep init_array
 // RUN: llvm-objdump -d %t.o > %t.s && grep -q zmm %t.s && not grep vfm %t.s
+// RUN: %clang -O2 -DALONE -ffp-contract=fast -S %s -o %t.s && grep -q zmm %t.s && not grep vfm %t.s
 // RUN: %clang -O2 -DALONE -ffast-math -S %s -o %t.s && grep -q vfmadd %t.s
 //
 // RUN: for flags in -ffreestanding -Os -march=nehalem -mno-avx -mno-red-zone -DTARGET -DCLONES \

@@ -1,6 +1,7 @@
 #include "schedule/emit/Outliner.h"
 
 #include "form/LoopMarks.h"
+#include "schedule/emit/Fusion.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/Statistic.h"
@@ -169,24 +170,6 @@ static uint64_t widestVector(const Function &F) {
       if (Type *Ty = Operand->getType(); isa<FixedVectorType>(Ty))
         Widest = std::max<uint64_t>(Widest, Ty->getPrimitiveSizeInBits());
   return Widest;
-}
-
-/// Makes each product round, as it does on a processor that cannot fuse.
-static void forbidFusion(Function &F) {
-  for (Instruction &I : make_early_inc_range(instructions(F))) {
-    if (!isa<FPMathOperator>(I))
-      continue;
-    I.setHasAllowContract(false);
-    auto *Call = dyn_cast<IntrinsicInst>(&I);
-    if (!Call || Call->getIntrinsicID() != Intrinsic::fmuladd)
-      continue;
-    IRBuilder<> B(Call);
-    B.setFastMathFlags(Call->getFastMathFlags());
-    Call->replaceAllUsesWith(
-        B.CreateFAdd(B.CreateFMul(Call->getOperand(0), Call->getOperand(1)),
-                     Call->getOperand(2)));
-    Call->eraseFromParent();
-  }
 }
 
 Function &Outliner::finish(Function &F, const DebugLoc &Nest) const {

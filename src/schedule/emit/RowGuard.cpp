@@ -32,8 +32,7 @@ public:
   RowGuard(CodeBuilder &B, Expander &Expand, BasicBlock &Away)
       : B(B), Expand(Expand), Away(Away) {}
 
-  void missFields(const extract::Draft &M);
-  void check(const RowCheck &Each);
+  void walk(const extract::RowWalk &Walk, ArrayRef<RowCheck> Checks);
   void survey(const extract::IndexTable &Table);
   void require(ArrayRef<Polynomial> NonNegative);
   void separate(const RowRanges &First, const RowRanges &Second,
@@ -86,34 +85,22 @@ Value *RowGuard::overlap(ByteRange X, ByteRange Y) {
   return B.CreateAnd(StartsInside, B.CreateICmpSLT(Y.Begin, X.End));
 }
 
-/// It reads no entry past the first row that meets a field.
-void RowGuard::missFields(const extract::Draft &M) {
-  SmallVector<std::pair<ByteRange, ByteRange>> Pairs;
-  for (const auto &[Rows, Field] : M.RowsAndFields)
-    Pairs.push_back({{index(Rows.Bytes.Begin), index(Rows.Bytes.End)},
-                     {index(Field.Bytes.Begin), index(Field.Bytes.End)}});
-  const RowRanges &Rows = M.RowsAndFields.front().first;
-  const Footprint &Entries = Rows.Entries;
-  Value *Start = Expand.pointer(B, M.RowsDescend ? Entries.End : Entries.Begin);
-  loop(index(Entries.End - Entries.Begin), Rows.EntryStep, [&](Value *Offset) {
-    if (M.RowsDescend)
-      Offset = B.CreateNeg(Offset);
-    for (auto [Part, Field] : Pairs)
-      leaveIf(overlap(rowAt(Start, Offset, Part), Field));
-  });
-}
-
 /// It reads no entry past the first that fails.
-void RowGuard::check(const RowCheck &Each) {
-  Value *Start = Expand.pointer(B, Each.Entries.Begin);
-  loop(index(Each.Entries.End - Each.Entries.Begin), Each.EntryStep,
-       [&](Value *Offset) {
-         for (const auto &[Variable, Load, Within] : Each.Fields)
-           Expand.bind(*Variable, *load(Load->V->getType(), Start,
-                                        B.CreateAdd(Offset, B.getInt64(Within)),
-                                        Load->Unsigned));
-         require(Each.Holds);
-       });
+void RowGuard::walk(const extract::RowWalk &Walk, ArrayRef<RowCheck> Checks) {
+  B.loop(
+      B.getInt64(Walk.First), index(Walk.Last), 1, "rows", B.finalProperties(),
+      [&](Value *Number) {
+        for (unsigned Position : Walk.Checks) {
+          const RowCheck &Each = Checks[Position];
+          Value *Entry =
+              B.CreatePtrAdd(Expand.pointer(B, Each.Start),
+                             B.CreateMul(Number, B.getInt64(Each.EntryStep)));
+          for (const auto &[Variable, Load, Within] : Each.Fields)
+            Expand.bind(*Variable, *load(Load->V->getType(), Entry,
+                                         B.getInt64(Within), Load->Unsigned));
+          require(Each.Holds);
+        }
+      });
 }
 
 void RowGuard::require(ArrayRef<Polynomial> NonNegative) {
@@ -252,14 +239,12 @@ void RowGuard::separate(const RowRanges &First, const RowRanges &Second,
 void emitRowGuard(CodeBuilder &B, Expander &Expand, const extract::Draft &M,
                   const Polynomial &Volume, BasicBlock &Away) {
   RowGuard Guard(B, Expand, Away);
-  for (const RowCheck &Each : M.RowChecks)
-    Guard.check(Each);
+  for (const extract::RowWalk &Walk : M.RowWalks)
+    Guard.walk(Walk, M.RowChecks);
   for (const extract::IndexTable &Table : M.IndexTables)
     Guard.survey(Table);
   if (!M.IndexChecks.empty())
     Guard.require(M.IndexChecks);
-  if (!M.RowsAndFields.empty())
-    Guard.missFields(M);
   for (const auto &[First, Second] : M.DisjointRows)
     Guard.separate(First, Second, Volume);
 }

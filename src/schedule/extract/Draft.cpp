@@ -50,8 +50,8 @@ Polynomial Draft::entriesToCheck() const {
     for (const RowRanges &Rows : {First, Second})
       if (Rows.isTable() && !is_contained(Seen, Rows))
         Add(Seen.emplace_back(Rows).Entries, Rows.EntryStep);
-  for (const RowCheck &Check : RowChecks)
-    Add(Check.Entries, Check.EntryStep);
+  for (const RowWalk &Walk : RowWalks)
+    Count += (Walk.Last - Walk.First + 1) * int64_t(Walk.Checks.size());
   for (const IndexTable &Table : IndexTables)
     Add(Table.Entries, Table.EntryStep);
   return Count;

@@ -150,10 +150,19 @@ struct RowCheck {
     int64_t Offset;
   };
 
-  Footprint Entries;
+  /// The address of entry number 0, and the bytes from each to the next.
+  Polynomial Start;
   int64_t EntryStep;
   llvm::SmallVector<Field, 2> Fields = {};
   Constraints Holds = {};
+};
+
+/// For each number from `First` to `Last`, some checks in turn.
+struct RowWalk {
+  int64_t First;
+  Polynomial Last;
+  /// Positions in `Draft::RowChecks`.
+  llvm::SmallVector<unsigned, 2> Checks;
 };
 
 /// A table of indices, which the guard goes through to bind three variables.
@@ -175,6 +184,7 @@ struct Draft {
   static constexpr unsigned MaxDepth = 8;
   static constexpr unsigned MaxStatements = 48;
   static constexpr unsigned MaxInstructions = 2000;
+  static constexpr unsigned MaxRowChecks = 32;
 
   explicit Draft(Counters &Values);
 
@@ -187,8 +197,7 @@ struct Draft {
   /// How many entries of tables the guard reads, if their rows are in order.
   Polynomial entriesToCheck() const;
   bool checksRows() const {
-    return !DisjointRows.empty() || !RowsAndFields.empty() ||
-           !RowChecks.empty() || !IndexTables.empty();
+    return !DisjointRows.empty() || !RowChecks.empty() || !IndexTables.empty();
   }
 
   Counters &Values;
@@ -200,11 +209,9 @@ struct Draft {
   /// What must hold for the draft to be true.
   Assumptions Needs;
   llvm::SmallVector<std::pair<RowRanges, RowRanges>, 0> DisjointRows;
-  /// The rows of one written table, and what the nest reloads. These are
-  /// checked first, in the order in which the nest goes through the table.
-  llvm::SmallVector<std::pair<RowRanges, RowRanges>, 0> RowsAndFields;
-  bool RowsDescend = false;
   llvm::SmallVector<RowCheck, 0> RowChecks;
+  /// The order in which the guard makes those checks.
+  llvm::SmallVector<RowWalk, 0> RowWalks;
   llvm::SmallVector<IndexTable, 0> IndexTables;
   /// What must hold of the values that the guard finds in those.
   Constraints IndexChecks;

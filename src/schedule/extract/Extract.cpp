@@ -6,6 +6,7 @@
 #include "schedule/extract/Indices.h"
 #include "schedule/extract/Locals.h"
 #include "schedule/extract/Phases.h"
+#include "schedule/extract/RowChecks.h"
 #include "schedule/extract/Rows.h"
 #include "schedule/extract/Scalars.h"
 #include "schedule/extract/Statements.h"
@@ -215,8 +216,7 @@ static void assumeSmall(Draft &M, const Polynomial &P) {
 static void boundValues(Draft &M) {
   for (const CountedLoop &L : M.Loops)
     assumeSmall(M, L.Last);
-  for (const auto &[First, Second] :
-       concat<std::pair<RowRanges, RowRanges>>(M.DisjointRows, M.RowsAndFields))
+  for (const auto &[First, Second] : M.DisjointRows)
     for (const RowRanges &Rows : {First, Second})
       for (const Polynomial &End : {Rows.Bytes.Begin, Rows.Bytes.End}) {
         const Symbol *Base = baseOf(End);

@@ -13,8 +13,6 @@ using namespace llvm;
 
 namespace nestfold::extract {
 
-static constexpr unsigned MaxRowChecks = 32;
-
 void assumeInReach(const Draft &M, const Polynomial &Bytes, Assumptions &Into) {
   unsigned Bits = M.Values.facts().DL.getPointerSizeInBits();
   if (Bits >= 64)
@@ -37,8 +35,6 @@ public:
 private:
   std::optional<RowRanges> rangesOf(const Access &A);
   std::optional<RowRanges> hullOf(const Array &Of, bool OnlyWrites);
-  std::optional<int64_t> walkOf(const Access &Write,
-                                const RowRanges &Rows) const;
   bool separateFromField(const Access &Write, const Access &Field);
   bool separate(const Array &Written, const Array &Other);
 
@@ -48,8 +44,6 @@ private:
   const ArrayMap &Arrays;
   const int64_t EntryBytes;
   DenseMap<const Access *, std::optional<RowRanges>> Ranges;
-  /// The row of the writes that `M.RowsAndFields` is about.
-  const Symbol *Walked = nullptr;
 };
 
 } // namespace
@@ -112,29 +106,8 @@ std::optional<RowRanges> RowSeparator::hullOf(const Array &Of,
   return Hull;
 }
 
-/// The step from each entry that the nest reads for \p Write to the next, if it
-/// is sure to go through them in turn.
-std::optional<int64_t> RowSeparator::walkOf(const Access &Write,
-                                            const RowRanges &Rows) const {
-  const Symbol &Row = *Write.base();
-  const auto &Load = *cast<Instruction>(Row.V);
-  auto Moving = to_vector(
-      make_filter_range(Row.Operands[0].terms(), [](const Polynomial::Term &T) {
-        return !Polynomial(T).isInvariant();
-      }));
-  if (!Flow.runs(*Load.getParent()))
-    return std::nullopt;
-  const Reach &Way = Flow.reachOf(*Load.getParent());
-  if (Way.Where != Condition{{}} || !Way.Tests.empty() || Moving.size() != 1 ||
-      Moving[0].Factors.size() != 1 ||
-      Moving[0].Factors[0]->Kind != Symbol::Counter ||
-      std::abs(Moving[0].Coefficient) != Rows.EntryStep)
-    return std::nullopt;
-  return Moving[0].Coefficient;
-}
-
 /// A store that changed a field might end the nest before the end of its table.
-/// So the guard may read an entry only once the rows before it have passed.
+/// So that is checked for each row, as a check of the nest's own would be.
 bool RowSeparator::separateFromField(const Access &Write, const Access &Field) {
   // No bound or condition is made of a row's address. And a program that reads
   // a field as another type than it has just stored there is undefined, as is
@@ -156,14 +129,15 @@ bool RowSeparator::separateFromField(const Access &Write, const Access &Field) {
       M.Values.facts().AA.isNoAlias(Tagged(Write), Tagged(Field)))
     return true;
   std::optional<RowRanges> Rows = rangesOf(Write), Bytes = rangesOf(Field);
-  std::optional<int64_t> Step = Rows ? walkOf(Write, *Rows) : std::nullopt;
-  if (!Step || !Bytes ||
-      (Walked && (Walked != Write.base() ||
-                  M.RowsAndFields.front().first.Entries != Rows->Entries)))
+  if (!Rows || !Bytes)
     return false;
-  Walked = Write.base();
-  M.RowsDescend = *Step < 0;
-  addPair(M.RowsAndFields, *Rows, *Bytes);
+  const Symbol &Row = *Write.base();
+  Polynomial Begin = Polynomial(Row) + Rows->Bytes.Begin,
+             End = Polynomial(Row) + Rows->Bytes.End;
+  const BasicBlock *Read = cast<Instruction>(Row.V)->getParent();
+  M.Needs.nonNegative(
+      M.symbols().max(Begin - Bytes->Bytes.End, Bytes->Bytes.Begin - End),
+      Purpose::ChecksPass, Flow.runs(*Read) ? Read : Write.I->getParent());
   return true;
 }
 
@@ -216,8 +190,8 @@ std::optional<Refusal> RowSeparator::run() {
       if ((Written->HasRows || Other->HasRows) && !separate(*Written, *Other))
         return refuse(Reason::MayOverlap, describe(*Write->I),
                       describe(*Use->I));
-      if (M.DisjointRows.size() + M.RowsAndFields.size() > MaxRowChecks)
-        return overBudget("the number of checks on rows", MaxRowChecks);
+      if (M.DisjointRows.size() > Draft::MaxRowChecks)
+        return overBudget("the number of checks on rows", Draft::MaxRowChecks);
     }
   return std::nullopt;
 }
@@ -226,74 +200,6 @@ std::optional<Refusal> separateRows(Draft &M, const Accesses &Memory,
                                     const Control &Flow,
                                     const ArrayMap &Arrays) {
   return RowSeparator(M, Memory, Flow, Arrays).run();
-}
-
-/// Makes \p Need a check on each entry. It takes each loop at its worst.
-static bool addRowCheck(Draft &M, const Accesses &Memory, const Control &Flow,
-                        const Inequality &Need, const Symbol &First) {
-  const BasicBlock &Block = Need.Where && Flow.runs(*Need.Where)
-                                ? *Need.Where
-                                : *cast<Instruction>(First.V)->getParent();
-  std::optional<EntryRange> Entries =
-      Flow.runs(Block) ? entriesOf(M, Memory, Flow, First, Block)
-                       : std::nullopt;
-  if (!Entries || !Entries->Step)
-    return false;
-  auto *Check = find_if(M.RowChecks, [&](const RowCheck &Other) {
-    return Other.Entries == Entries->Ends && Other.EntryStep == Entries->Step;
-  });
-  if (Check == M.RowChecks.end())
-    Check = &M.RowChecks.emplace_back(RowCheck{Entries->Ends, Entries->Step});
-
-  Polynomial Test = M.symbols().substitute(
-      Need.Value, [&](const Symbol &S) -> std::optional<Polynomial> {
-        if (S.Kind != Symbol::Row)
-          return std::nullopt;
-        std::optional<int64_t> Offset =
-            (S.Operands[0] - First.Operands[0]).asConstant();
-        if (!Offset || *Offset < 0 || *Offset >= Entries->Step ||
-            !entriesOf(M, Memory, Flow, S, Block))
-          return Polynomial::invalid();
-        for (const RowCheck::Field &Known : Check->Fields)
-          if (Known.Offset == *Offset && Known.Load->Unsigned == S.Unsigned &&
-              Known.Load->V->getType() == S.V->getType())
-            return Polynomial(*Known.Variable);
-        Check->Fields.push_back(
-            {&M.symbols().variable(0, S.Range), &S, *Offset});
-        return Polynomial(*Check->Fields.back().Variable);
-      });
-  std::optional<Polynomial> Least =
-      Bounds(M.Values, &Block).lowest(Test, M.Needs);
-  if (Least && !is_contained(Check->Holds, *Least))
-    Check->Holds.push_back(*Least);
-  return Least.has_value();
-}
-
-std::optional<Refusal> planRowChecks(Draft &M, const Accesses &Memory,
-                                     const Control &Flow) {
-  for (size_t Next = 0; Next < M.Needs.Inequalities.size();) {
-    Inequality Need = M.Needs.Inequalities[Next];
-    // The field that comes first in its entry.
-    const Symbol *First = nullptr;
-    Need.Value.mentions([&](const Symbol &S) {
-      if (S.Kind == Symbol::Row &&
-          (!First ||
-           (S.Operands[0] - First->Operands[0]).asConstant().value_or(0) < 0))
-        First = &S;
-      return false;
-    });
-    if (!First) {
-      ++Next;
-      continue;
-    }
-    if (!addRowCheck(M, Memory, Flow, Need, *First))
-      return refuse(Reason::Uncheckable,
-                    describe(*cast<Instruction>(First->V)));
-    if (M.RowChecks.size() > MaxRowChecks)
-      return overBudget("the number of checks on rows", MaxRowChecks);
-    M.Needs.Inequalities.erase(M.Needs.Inequalities.begin() + Next);
-  }
-  return std::nullopt;
 }
 
 } // namespace nestfold::extract

@@ -11,10 +11,6 @@ std::optional<Refusal> separateRows(Draft &M, const Accesses &Memory,
                                     const Control &Flow,
                                     const ArrayMap &Arrays);
 
-/// Moves the assumptions that differ from row to row into `M.RowChecks`.
-std::optional<Refusal> planRowChecks(Draft &M, const Accesses &Memory,
-                                     const Control &Flow);
-
 /// Addresses wrap, while the guard and the dependences compute in 64 bits.
 void assumeInReach(const Draft &M, const Polynomial &Bytes, Assumptions &Into);
 

@@ -231,7 +231,9 @@ Sharing ThreadPlanner::bestFor(unsigned Region) const {
 static bool needsOwnThread(BlockRef Root) {
   return any_of(statementsOf(Root), [](const Statement &S) {
     return any_of(S.Assignment->expressions(), [&](const Expr *E) {
-      return E->Ty->isX86_FP80Ty() ||
+      // libgcc's software arithmetic raises its flags in the x87 unit.
+      return (E->Ty->isFloatingPointTy() && !E->Ty->isFloatTy() &&
+              !E->Ty->isDoubleTy()) ||
              (E->Op.callsFunction() && !E->Op.SetsErrno && !S.isRare());
     });
   });

@@ -18,3 +18,8 @@ foreach(name photo photo-lto)
 endforeach()
 target_compile_options(photo-lto PRIVATE $<$<COMPILE_LANGUAGE:C,CXX>:-flto=thin>)
 target_link_options(photo-lto PRIVATE -flto=thin)
+
+if(TARGET nestfold::threads)
+  add_executable(threads EXCLUDE_FROM_ALL threads.c)
+  target_link_libraries(threads PRIVATE nestfold::threads)
+endif()
