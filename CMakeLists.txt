@@ -1,10 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
 
-set(NESTFOLD_LLVM 22)
 
 if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   include(cmake/Subproject.cmake)
   return()
+endif()
+
+set(NESTFOLD_LLVM 22 CACHE STRING "The major version of LLVM to build for")
+if(NOT NESTFOLD_LLVM MATCHES "^(19|20|21|22)$")
+  message(FATAL_ERROR "NESTFOLD_LLVM is ${NESTFOLD_LLVM}, and must be from 19 to 22")
 endif()
 
 # Users of the plugin have this compiler, and clang-tidy can read its

@@ -1,7 +1,9 @@
 # The project's commands. Each installs the Debian packages that it lacks.
 # docs/testing.md describes them.
 
-BUILD ?= build
+# The version of LLVM to build for, from 19 to 22.
+LLVM ?= 22
+BUILD ?= $(patsubst %-22,%,build-$(LLVM))
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 # For `make fuzz`: how long to run, and from which seed.
@@ -14,9 +16,11 @@ PATHS = flatten reroll roll unroll round-trip load-pre schedule tile pool \
         records copies retyping scratch odd-types atomics classes fortran defaults \
         stencils idioms dispatch
 
+export NESTFOLD_LLVM = $(LLVM)
 export PYTHONDONTWRITEBYTECODE = 1
 NINJA = ninja -C $(BUILD) -j$(JOBS)
-LIT = /usr/lib/llvm-22/bin/lit -sv --no-progress-bar -j$(JOBS)
+LIT_PROGRAM ?= /usr/lib/llvm-$(LLVM)/$(if $(filter 19,$(LLVM)),build/utils/lit/lit.py,bin/lit)
+LIT = python3 $(LIT_PROGRAM) -sv --no-progress-bar -j$(JOBS)
 COUNT = python3 test/support/count_tests.py
 PLUGIN = $(BUILD)/lib/libnestfold.so
 GENERATE = python3 test/generator --plugin $(PLUGIN) --failures $(BUILD)/failures --jobs $(JOBS)
@@ -41,7 +45,7 @@ needs-%:
 	@tools/install-packages.sh build $*
 
 configure: needs-build
-	@cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS) >/dev/null
+	@cmake -S . -B $(BUILD) -G Ninja -DNESTFOLD_LLVM=$(LLVM) $(CMAKE_FLAGS) >/dev/null
 
 plugin: configure
 	$(NINJA) nestfold
@@ -88,12 +92,12 @@ fuzz-csmith: needs-fuzz plugin
 # The compilers are not built with ASan, so its library is loaded into them.
 # libLLVM allocates without poisoning, and keeps its memory until it exits.
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
-PRELOAD = LD_PRELOAD=$$(clang-22 -print-file-name=libclang_rt.asan-$$(uname -m).so) \
+PRELOAD = LD_PRELOAD=$$(clang-$(LLVM) -print-file-name=libclang_rt.asan-$$(uname -m).so) \
           ASAN_OPTIONS=detect_leaks=0:allow_user_poisoning=0:allow_user_segv_handler=1
 PLUGIN_TESTS = test/support $(wildcard $(patsubst src/%,test/%,$(wildcard src/*/)))
 sanitize: BUILD = build-sanitize
 sanitize: needs-test
-	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug \
+	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DNESTFOLD_LLVM=$(LLVM) -DCMAKE_BUILD_TYPE=Debug \
 	  -DCMAKE_CXX_FLAGS_DEBUG='$(SANITIZERS) -shared-libasan -gline-tables-only'
 	$(NINJA) all nestfold-unit
 	$(PRELOAD) $(BUILD)/bin/nestfold-unit --gtest_brief=1
@@ -121,4 +125,4 @@ format: needs-lint
 	@clang-format-22 -i $(FORMATTED)
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-*

@@ -1,6 +1,7 @@
 """Measures nestfold. Prints a table as it goes, and saves it as Markdown."""
 
 import argparse
+import os
 import re
 from pathlib import Path
 
@@ -32,17 +33,19 @@ def main() -> None:
     add("--portable", action="store_true", help="build the kernels without -march=native")
     add("--no-polly", action="store_true")
     add("--rounds", type=int, default=5)
+    add("--threads", type=int, default=1, help="for kernels and gemm")
     add("--plugin", type=Path, default=Path("build/lib/libnestfold.so"))
     add("--out", type=Path, default=Path("build/bench"), help="where tables and plots go")
     options = parser.parse_args()
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    if options.rounds < 1 or options.threads < 1:
+        parser.error("--rounds and --threads must be at least 1")
+    os.environ["OMP_NUM_THREADS"] = str(options.threads)
     if not options.plugin.is_file():
         parser.error(f"there is no plugin at {options.plugin}")
     options.out.mkdir(parents=True, exist_ok=True)
     BENCHMARKS[options.benchmark](Settings(
         options.plugin.resolve(), options.out, options.only, not options.portable,
-        not options.no_polly, options.rounds))
+        not options.no_polly, options.rounds, options.threads))
 
 
 if __name__ == "__main__":

@@ -5,15 +5,15 @@ from pathlib import Path
 from statistics import geometric_mean
 from tempfile import NamedTemporaryFile
 
-from measure import HERE, Settings, Table, run
+from measure import CLANG, HERE, LLVM, Settings, Table, run
 
 FLAGS = ("--target=thumbv7m-none-eabi", "-Oz")
 
 
 def _bytes(source: Path, extra: list[str]) -> int:
     with NamedTemporaryFile(suffix=".o") as compiled:
-        run("clang-22", *FLAGS, *extra, "-c", source, "-o", compiled.name)
-        sections = map(str.split, run("llvm-size-22", "-A", compiled.name).stdout.splitlines())
+        run(CLANG, *FLAGS, *extra, "-c", source, "-o", compiled.name)
+        sections = map(str.split, run(f"llvm-size-{LLVM}", "-A", compiled.name).stdout.splitlines())
         return next(int(fields[1]) for fields in sections if fields[:1] == [".text"])
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from measure import HERE, Settings, Table, cost_of, machine
+from measure import CLANG, HERE, Settings, Table, cost_of, machine
 
 FLAGS = ("-O2", "-march=native")
 
@@ -10,7 +10,7 @@ FLAGS = ("-O2", "-march=native")
 def measure(settings: Settings) -> None:
     table = Table("source", "stock, s", "time", "stock, MB", "memory")
     for source in settings.select((HERE.parent / "test" / "libraries").glob("*.c*")):
-        stock = ["clang-22", *FLAGS, "-w", "-c", str(source), "-o", os.devnull]
+        stock = [CLANG, *FLAGS, "-w", "-c", str(source), "-o", os.devnull]
         ours = [*stock, *settings.builds()["nestfold"]]
         rounds = [(cost_of(stock), cost_of(ours)) for _ in range(settings.rounds)]
         seconds, memory = min(cost for cost, _ in rounds)

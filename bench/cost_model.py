@@ -7,7 +7,7 @@ from math import exp, log, prod
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from measure import HERE, Settings, Table, machine, run
+from measure import CLANG, HERE, Settings, Table, machine, run
 from plot import scatter
 
 SIZES = {2: (1, 2, 3, 5, 8, 13, 24, 40, 100, 256, 700, 2000, 20000),
@@ -42,16 +42,17 @@ def sweep(settings: Settings, source: Path) -> list[Shape]:
     """Empty if the kernel is left alone."""
     names = shapes_of(source)
     flags = ["-O3", "-march=native"] if settings.native else ["-O2"]
-    compiler = ["clang-22", *flags, "-ffp-contract=off", "-falign-functions=64", "-c", source]
+    compiler = [CLANG, *flags, "-ffp-contract=off", "-falign-functions=64", "-c", source]
     with tempfile.TemporaryDirectory() as scratch:
         here = Path(scratch)
         run(*compiler, "-Dkernel=stock", "-o", here / "stock.o")
         printed = run(*compiler, "-Dkernel=ours", f"-fpass-plugin={settings.plugin}",
+                      f"-fplugin={settings.plugin}",
                       "-mllvm", f"-nestfold-print-estimates={','.join(names)}",
                       "-o", here / "ours.o").stderr
         if not printed:
             return []
-        run("clang-22", "-O1", "-w", "-include", source, HERE / "model/timer.c",
+        run(CLANG, "-O1", "-w", "-include", source, HERE / "model/timer.c",
             here / "stock.o", here / "ours.o", "-lm", "-o", here / "timer")
         timed = run(here / "timer", *names).stdout
     found = []

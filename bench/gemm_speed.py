@@ -1,4 +1,4 @@
-"""A plain matrix product beside one thread of OpenBLAS, from tiny sizes to large ones."""
+"""A plain matrix product beside OpenBLAS, from tiny sizes to large ones."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from measure import HERE, Settings, Table, machine, run
+from measure import CLANG, HERE, Settings, Table, machine, run
 from plot import Curves, plot
 
 SIZES = (4, 6, 8, 12, 16, 24, 32, 48, 64, 100, 128, 200, 256, 384, 512, 700, 1000, 1024, 1500, 2000)
@@ -21,18 +21,18 @@ def _build(routine: str, settings: Settings, scratch: Path) -> Path:
     real, builds = f"-DREAL={ROUTINES[routine]}", settings.builds()
     for name, extra in builds.items():
         print(f"(compiling {routine}: {name})", file=sys.stderr)
-        run("clang-22", *FLAGS, *extra, real, f"-DNAME={name}", "-c", HERE / "gemm" / "gemm.c",
+        run(CLANG, *FLAGS, *extra, real, f"-DNAME={name}", "-c", HERE / "gemm" / "gemm.c",
             "-o", scratch / f"{name}.o")
-    run("clang-22", "-O2", real, f"-DCBLAS=cblas_{routine}", f"-DBUILDS={','.join(builds)}",
+    run(CLANG, "-O2", real, f"-DCBLAS=cblas_{routine}", f"-DBUILDS={','.join(builds)}",
         HERE / "gemm" / "timer.c", *(scratch / f"{name}.o" for name in builds), "-lopenblas",
-        "-o", scratch / routine)
+        *["-fopenmp", "-DTHREADS"] * (settings.threads > 1), "-o", scratch / routine)
     return scratch / routine
 
 
 def _time(timer: Path, core: str, n: int, rounds: int, rows: list[int]) -> tuple[str, list[float]]:
     environment = {name: value for name, value in os.environ.items()
                    if not name.startswith("OPENBLAS_")}
-    environment |= {"OPENBLAS_NUM_THREADS": "1", **({"OPENBLAS_CORETYPE": core} if core else {})}
+    environment |= {"OPENBLAS_CORETYPE": core} if core else {}
     used, *lines = run(timer, n, rounds, *rows, environment=environment).stdout.splitlines()
     return used, [median(map(float, column)) for column in zip(*map(str.split, lines))]
 
@@ -80,4 +80,4 @@ def measure(settings: Settings) -> None:
                f"`bench/gemm/gemm.c` at `{' '.join(FLAGS)}`, with fused multiply-add: "
                f"the median of {settings.rounds} interleaved rounds, with identical results. "
                f"OpenBLAS runs the fastest of its kernels here, {cores}. "
-               f"† Timed on a twentieth of the rows. {machine()}.")
+               f"† Timed on a twentieth of the rows. {machine(settings.threads)}.")

@@ -11,6 +11,10 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 
+LLVM = os.environ.get("NESTFOLD_LLVM", "22")
+CLANG, OPT = f"clang-{LLVM}", f"opt-{LLVM}"
+FLANG = "flang-new-19" if LLVM == "19" else f"flang-{LLVM}"
+
 
 @dataclass
 class Settings:
@@ -20,11 +24,16 @@ class Settings:
     native: bool
     polly: bool
     rounds: int
+    threads: int
 
     def builds(self) -> dict[str, list[str]]:
         """The compilers to compare, each as the flags that it adds."""
-        polly = {"Polly": ["-mllvm", "-polly"]} if self.polly else {}
-        return {"stock": [], **polly, "nestfold": [f"-fpass-plugin={self.plugin}"]}
+        polly, ours = ["-mllvm", "-polly"], [f"-fpass-plugin={self.plugin}"]
+        if self.threads > 1:
+            polly += ["-fopenmp", "-mllvm", "-polly-parallel"]
+            polly += ["-mllvm", "-polly-omp-backend=LLVM"]
+            ours += ["-fopenmp", "-mllvm", "-nestfold-threads"]
+        return {"stock": [], **({"Polly": polly} if self.polly else {}), "nestfold": ours}
 
     def select(self, files: Iterable[Path]) -> list[Path]:
         chosen = sorted(file for file in files if self.only.search(file.stem))
@@ -50,13 +59,14 @@ def cost_of(command: list[str]) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def machine() -> str:
+def machine(threads: int = 1) -> str:
     processor = re.search(r"Model name: +(.*)", run("lscpu", environment={
         **os.environ, "LC_ALL": "C"}).stdout)
     target = re.search(r'"-target-cpu" "(.*?)"',
-                       run("clang-22", "-###", "-march=native", "-xc", os.devnull).stderr)
-    version = run("clang-22", "-dumpversion").stdout.strip()
-    return f"{processor and processor[1]} ({target and target[1]}), one thread, clang {version}"
+                       run(CLANG, "-###", "-march=native", "-xc", os.devnull).stderr)
+    version = run(CLANG, "-dumpversion").stdout.strip()
+    team = f"{threads} threads" if threads > 1 else "one thread"
+    return f"{processor and processor[1]} ({target and target[1]}), {team}, clang {version}"
 
 
 class Table:

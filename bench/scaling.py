@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measure import HERE, Settings, Table, cost_of, machine, run
+from measure import CLANG, HERE, OPT, Settings, Table, cost_of, machine, run
 
 LIMIT = 2.5
 """How many times faster than the input the time may grow. Larger inputs miss the cache more."""
@@ -34,10 +34,10 @@ def _measure(case: Case, size: int, settings: Settings) -> tuple[float, list[str
     with TemporaryDirectory() as directory:
         scratch = Path(directory)
         (scratch / "case.c").write_text(case.source(size))
-        run("clang-22", "-O2", "-Xclang", "-disable-llvm-passes", "-c", "-emit-llvm", "case.c",
+        run(CLANG, "-O2", "-Xclang", "-disable-llvm-passes", "-c", "-emit-llvm", "case.c",
             directory=scratch)
-        run("opt-22", f"-passes={case.preparation}", "case.bc", "-o", "in.bc", directory=scratch)
-        opt = ["opt-22", f"-load-pass-plugin={settings.plugin}", "-disable-output",
+        run(OPT, f"-passes={case.preparation}", "case.bc", "-o", "in.bc", directory=scratch)
+        opt = [OPT, f"-load-pass-plugin={settings.plugin}", "-disable-output",
                "-disable-verify", *case.options, str(scratch / "in.bc")]
 
         def cost(passes: str) -> tuple[float, float]:

@@ -44,7 +44,8 @@ target_precompile_headers(nestfold_precompiled PRIVATE
   <llvm/Support/FormatVariadic.h>
   <llvm/Transforms/Utils/BasicBlockUtils.h>
   <llvm/Transforms/Utils/Cloning.h>
-  <llvm/Transforms/Utils/Local.h>)
+  <llvm/Transforms/Utils/Local.h>
+  <compat/Backports.h>)
 
 # nestfold_component(NAME [USES component...])
 #

@@ -1,9 +1,17 @@
 # The installed tree and its Debian package.
 #
 # The layout is the build's: bin/ and lib/ side by side. Every file finds the
-# others from its own place, so the tree can move.
+# others from its own place, so the tree can move. For an older LLVM, those two
+# lie in lib/nestfold-19 or the like, and all else has that name.
 
 include(CMakePackageConfigHelpers)
+
+set(name nestfold)
+set(home "")
+if(NOT NESTFOLD_LLVM EQUAL 22)
+  set(name nestfold-${NESTFOLD_LLVM})
+  set(home lib/${name}/)
+endif()
 
 set(generated ${PROJECT_BINARY_DIR}/install)
 configure_file(cmake/nestfoldConfig.cmake.in ${generated}/nestfoldConfig.cmake @ONLY)
@@ -15,24 +23,28 @@ write_basic_package_version_file(${generated}/nestfoldConfigVersion.cmake
 
 set_target_properties(nestfold nestfold-command PROPERTIES
   INSTALL_RPATH ${LLVM_LIBRARY_DIR} BUILD_WITH_INSTALL_RPATH ON)
-install(TARGETS nestfold DESTINATION lib)
-install(TARGETS nestfold-command DESTINATION bin)
+install(TARGETS nestfold DESTINATION ${home}lib)
+install(TARGETS nestfold-command DESTINATION ${home}bin)
+# By this name, the launcher of another version finds it.
+file(CREATE_LINK ../${home}bin/nestfold ${generated}/nestfold-${NESTFOLD_LLVM} SYMBOLIC)
+install(FILES ${generated}/nestfold-${NESTFOLD_LLVM} DESTINATION bin)
 install(FILES ${generated}/nestfoldConfig.cmake ${generated}/nestfoldConfigVersion.cmake
               cmake/Optimize.cmake
-        DESTINATION lib/cmake/nestfold)
-install(FILES ${generated}/nestfold.pc DESTINATION lib/pkgconfig)
+        DESTINATION lib/cmake/${name})
+install(FILES ${generated}/nestfold.pc DESTINATION lib/pkgconfig RENAME ${name}.pc)
 # Builds keep pkg-config's flags across an upgrade, so the stamps that tell
 # caches of a new plugin are in response files.
 install(CODE "
   file(SHA1 [[$<TARGET_FILE:nestfold>]] stamp)
   file(CONFIGURE OUTPUT [[${generated}/compile.rsp]] CONTENT -B/dev/null/nestfold-\${stamp})
   file(CONFIGURE OUTPUT [[${generated}/link.rsp]] CONTENT -mllvm=-nestfold-stamp=\${stamp})")
-install(FILES ${generated}/compile.rsp ${generated}/link.rsp DESTINATION lib/nestfold)
-install(FILES ${generated}/nestfold.1 DESTINATION share/man/man1)
-install(DIRECTORY docs/ DESTINATION share/doc/nestfold PATTERN *.in EXCLUDE)
-install(FILES LICENSE DESTINATION share/doc/nestfold RENAME copyright)
+install(FILES ${generated}/compile.rsp ${generated}/link.rsp DESTINATION ${home}lib/nestfold)
+install(FILES ${generated}/nestfold.1 DESTINATION share/man/man1 RENAME ${name}.1)
+install(DIRECTORY docs/ DESTINATION share/doc/${name} PATTERN *.in EXCLUDE)
+install(FILES LICENSE DESTINATION share/doc/${name} RENAME copyright)
 
 set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME ${name})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The nestfold developers")
 set(CPACK_PACKAGE_DESCRIPTION

@@ -1,6 +1,18 @@
 # Defines nestfold::optimize, for an installed nestfold and for a subproject
 # alike. tools/nestfold/Flags.cpp spells the same flags for other builds.
 
+# Sets `result` to the version of the first compiler that nestfold can be built
+# for, or else to the newest such version.
+function(_nestfold_wanted_llvm result)
+  set(${result} 22 PARENT_SCOPE)
+  foreach(language Fortran CXX C)
+    if("${CMAKE_${language}_COMPILER_ID} ${CMAKE_${language}_COMPILER_VERSION}"
+       MATCHES "^(Clang|LLVMFlang) (19|20|21|22)\\.")
+      set(${result} ${CMAKE_MATCH_2} PARENT_SCOPE)
+    endif()
+  endforeach()
+endfunction()
+
 # Sets `result` to whether any enabled language can load the plugin, and
 # `problem` to a message about those that cannot.
 function(_nestfold_check_compilers llvm result problem)
@@ -88,9 +100,14 @@ function(_nestfold_set_flags target llvm plugin stamp)
   _nestfold_may_use_lld(${llvm} lld)
   foreach(language C CXX Fortran)
     _nestfold_applies_to(${llvm} COMPILE ${language} compiles)
+    # flang 19 takes neither -B nor -Xlinker.
+    set(idle -B)
+    if(language STREQUAL Fortran AND llvm LESS 20)
+      set(idle -I)
+    endif()
     target_compile_options(${target} INTERFACE
-      "$<${compiles}:-fpass-plugin=${plugin}>" "$<${compiles}:-B/dev/null/nestfold-${stamp}>")
-    if(lld)
+      "$<${compiles}:-fpass-plugin=${plugin}>" "$<${compiles}:${idle}/dev/null/nestfold-${stamp}>")
+    if(lld AND idle STREQUAL -B)
       _nestfold_applies_to(${llvm} LINK ${language} links)
       target_link_options(${target} INTERFACE "$<$<AND:${links},${lto}>:SHELL:-fuse-ld=lld \
 -Xlinker \"--load-pass-plugin=${plugin}\" -Xlinker \"-mllvm=-load=${plugin}\" \
@@ -100,15 +117,20 @@ function(_nestfold_set_flags target llvm plugin stamp)
 endfunction()
 
 # Defines nestfold::threads, which adds OpenMP and the option to nestfold::optimize.
-function(_nestfold_add_threads llvm)
+function(_nestfold_add_threads llvm plugin)
   add_library(nestfold::threads INTERFACE IMPORTED ${ARGN})
   target_link_libraries(nestfold::threads INTERFACE nestfold::optimize)
   foreach(language C CXX Fortran)
     _nestfold_applies_to(${llvm} COMPILE ${language} compiles)
     _nestfold_applies_to(${llvm} LINK ${language} links)
-    set(option "-Xclang -mllvm -Xclang -nestfold-threads")
+    set(forward -Xclang)
     if(language STREQUAL Fortran)
-      set(option "-mllvm -nestfold-threads")
+      set(forward -Xflang)
+    endif()
+    set(option "${forward} -mllvm ${forward} -nestfold-threads")
+    # These versions would read the option before they load the plugin.
+    if(llvm LESS 22)
+      string(APPEND option " ${forward} -load ${forward} \"${plugin}\"")
     endif()
     target_compile_options(nestfold::threads INTERFACE "$<${compiles}:SHELL:-fopenmp ${option}>")
     target_link_options(nestfold::threads INTERFACE "$<${links}:-fopenmp>")

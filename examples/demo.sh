@@ -12,8 +12,8 @@ show() {
   echo "\$ $*"
   "$@"
 }
-show clang-22 -O3 -march=native "$source" -o "$out/stock"
-show clang-22 -O3 -march=native "$source" -o "$out/nestfold" \
+show "clang-${NESTFOLD_LLVM:-22}" -O3 -march=native "$source" -o "$out/stock"
+show "clang-${NESTFOLD_LLVM:-22}" -O3 -march=native "$source" -o "$out/nestfold" \
   -fpass-plugin="$build/lib/libnestfold.so" -Rpass=nestfold
 
 for program in stock nestfold; do

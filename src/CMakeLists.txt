@@ -1,4 +1,5 @@
 # Each directory uses only the ones above it, and no transformation another.
+add_subdirectory(compat)
 add_subdirectory(report)
 add_subdirectory(target)
 add_subdirectory(analysis)

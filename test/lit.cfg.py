@@ -22,7 +22,11 @@ config.suffixes = [".ll", ".c", ".cpp", ".f90", ".test"]
 config.excludes = ["Inputs", "unit", "generator"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test")
-config.environment["PATH"] = os.pathsep.join([str(llvm), os.environ["PATH"]])
+tools = [str(llvm), str(build / "test" / "bin")]
+config.environment["PATH"] = os.pathsep.join([*tools, os.environ["PATH"]])
+config.available_features.update(
+    f"llvm-{major}-or-later" for major in range(20, config.llvm_version + 1))
+config.environment["NESTFOLD_LLVM"] = str(config.llvm_version)
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 if globals()["lit_config"].params.get("slow"):
     config.available_features.add("slow")
@@ -41,8 +45,7 @@ def output_of(*words: object) -> str:
 version = re.search(r"version (\d+\.\d+\.)", output_of(llvm / "opt", "--version"))
 if version and f"LLVM version: {version[1]}" in output_of("rustc", "-vV"):
     rust = Path(output_of("rustc", "--print", "sysroot").strip(), "bin")
-    config.environment["PATH"] = os.pathsep.join(
-        [str(llvm), str(rust), os.environ["PATH"]])
+    config.environment["PATH"] = os.pathsep.join([*tools, str(rust), os.environ["PATH"]])
     config.available_features.add("rust")
 if output_of("perf", "record", "-N", "-e", "cpu-clock:u", "-o", os.devnull, "echo"):
     config.available_features.add("perf")
@@ -52,7 +55,13 @@ def command(*words: object) -> str:
     return shlex.join(map(str, words))
 
 
-load = f"-fpass-plugin={plugin}"
+def load(forward: str) -> list[str]:
+    """Before LLVM 22, a compiler knows the plugin's options only after -load."""
+    early = [forward, "-load", forward, str(plugin)] if config.llvm_version < 22 else []
+    return [f"-fpass-plugin={plugin}", *early]
+
+
+package = f"nestfold-{config.llvm_version}".removesuffix("-22")
 verify = "-nestfold-verify"
 same_output = tests / "support" / "same_output.py"
 
@@ -61,10 +70,13 @@ config.substitutions += [
     ("%same-output",
      command(sys.executable, same_output, plugin) + " %t.same-output"),
     ("%opt", command("opt", f"-load-pass-plugin={plugin}", verify)),
-    ("%clangxx", command("clang++", load, "-Xclang", "-mllvm", "-Xclang", verify)),
-    ("%clang", command("clang", load, "-Xclang", "-mllvm", "-Xclang", verify)),
-    ("%flang", command("flang", load) + " -module-dir $(dirname %t)"),
+    ("%clangxx", command("clang++", *load("-Xclang"), "-Xclang", "-mllvm", "-Xclang", verify)),
+    ("%clang", command("clang", *load("-Xclang"), "-Xclang", "-mllvm", "-Xclang", verify)),
+    ("%flang", command("flang", *load("-Xflang")) + " -module-dir $(dirname %t)"),
     ("%lli", "lli"),
+    ("%package", package),
+    ("%home", "." if package == "nestfold" else f"lib/{package}"),
+    ("%major", str(config.llvm_version)),
     ("%plugin", command(plugin)),
     ("%nestfold", command(build / "bin" / "nestfold")),
     ("%python", command(sys.executable)),

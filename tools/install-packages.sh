@@ -11,7 +11,7 @@ fi
 missing=()
 while read -r job packages; do
   [[ " $* " == *" $job "* ]] || continue
-  for package in $packages; do
+  for package in ${packages//-N/-${NESTFOLD_LLVM:-22}}; do
     [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
       missing+=("$package")
   done

@@ -22,7 +22,7 @@ enum { COUNT = sizeof builds / sizeof *builds };
 
 static double now(void) {
   struct timespec time;
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec + time.tv_nsec * 1e-9;
 }
 
@@ -38,6 +38,11 @@ static REAL *matrix(int n) {
 
 static double gflops(Gemm *gemm, int rows, int n, const REAL *a, const REAL *b,
                      REAL *c) {
+#ifdef THREADS
+  // The idle threads of the last build spin for a while, and so take a core.
+  for (double begin = now(); now() - begin < 0.25;)
+    gemm(rows, n, a, b, c);
+#endif
   double start = now(), seconds;
   long calls = 0;
   do {

@@ -10,9 +10,9 @@ KERNEL void smooth(int rows, int cols, int sweeps, double grid[rows][cols]) {
 }
 
 int main(void) {
-  int rows = opaque(1500), cols = opaque(1700);
+  int rows = SIZE(1500, 52), cols = opaque(1700);
   void *grid = rand_doubles(rows * cols);
-  BENCH_RUN(1, smooth(rows, cols, opaque(12), grid));
+  BENCH_RUN(1, smooth(rows, cols, SIZE(12, 360), grid));
   bench_hash(grid, rows * cols * sizeof(double));
   return bench_report();
 }

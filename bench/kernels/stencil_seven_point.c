@@ -17,9 +17,9 @@ KERNEL void conduct(int n, int steps, double heat[n][n][n], double half[n][n][n]
 }
 
 int main(void) {
-  int n = opaque(136), cells = n * n * n;
+  int n = SIZE(136, 34), cells = n * n * n;
   void *heat = rand_doubles(cells), *half = rand_doubles(cells);
-  BENCH_RUN(1, conduct(n, opaque(36), heat, half));
+  BENCH_RUN(1, conduct(n, SIZE(36, 2643), heat, half));
   bench_hash(heat, cells * sizeof(double));
   bench_hash(half, cells * sizeof(double));
   return bench_report();

@@ -3,6 +3,7 @@
 #include "analysis/AliasTags.h"
 #include "analysis/Bounds.h"
 #include "analysis/Effects.h"
+#include "compat/IR.h"
 #include "report/Describe.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
@@ -34,9 +35,7 @@ bool isComplexArithmetic(const Value &I) {
 template <typename CallOrFunction>
 static bool promisesToCompute(const CallOrFunction &Promiser) {
   return Promiser.doesNotThrow() && !Promiser.isConvergent() &&
-         Promiser.getMemoryEffects()
-             .getWithoutLoc(IRMemLocation::ErrnoMem)
-             .onlyReadsMemory();
+         effectsBesidesErrno(Promiser).onlyReadsMemory();
 }
 
 bool onlyComputes(const Instruction &I) {
@@ -181,8 +180,7 @@ bool Accesses::mayAlias(const Access &A, const Access &B) const {
 /// Whether no other thread can get at what \p Pointer points to.
 static bool isPrivate(const Value &Pointer) {
   const Value *Object = getUnderlyingObject(&Pointer);
-  return isIdentifiedFunctionLocal(Object) &&
-         !PointerMayBeCaptured(Object, /*ReturnCaptures=*/false);
+  return isIdentifiedFunctionLocal(Object) && !mayEscape(*Object);
 }
 
 bool Accesses::mayWrite(const Instruction &Effect, const Access &A) const {
@@ -194,8 +192,7 @@ bool Accesses::mayWrite(const Instruction &Effect, const Access &A) const {
   auto MayBeErrno = [&] {
     Place.AATags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
     return rangeOf(A.Size).Low * 8 <= Known.TLI.getIntSize() &&
-           Known.AA.aliasErrno(Place, Known.F.getParent()) !=
-               AliasResult::NoAlias;
+           mayBeErrno(Known.AA, Place, *Known.F.getParent());
   };
   if (ArrayRef<Function *> Likely = calleesOf(Effect); !Likely.empty())
     return any_of(Likely, [](Function *F) { return !F->onlyReadsMemory(); }) &&
@@ -205,9 +202,7 @@ bool Accesses::mayWrite(const Instruction &Effect, const Access &A) const {
   if (!Effect.mayWriteToMemory())
     return false;
   const auto *Call = dyn_cast<CallBase>(&Effect);
-  if (Call && Call->getMemoryEffects()
-                  .getWithoutLoc(IRMemLocation::ErrnoMem)
-                  .onlyReadsMemory())
+  if (Call && effectsBesidesErrno(*Call).onlyReadsMemory())
     return MayBeErrno();
   return isModSet(AA.getModRefInfo(&Effect, Place));
 }

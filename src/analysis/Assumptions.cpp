@@ -1,6 +1,7 @@
 #include "analysis/Assumptions.h"
 
 #include "analysis/Symbols.h"
+#include "compat/Containers.h"
 
 using namespace llvm;
 
@@ -44,9 +45,9 @@ void Assumptions::add(const Assumptions &Other) {
   for (const Inequality &New : Other.Inequalities)
     if (!is_contained(Inequalities, New))
       Inequalities.push_back(New);
-  Unchanged.insert_range(Other.Unchanged);
-  Disjoint.insert_range(Other.Disjoint);
-  Delegated.insert_range(Other.Delegated);
+  insertAll(Unchanged, Other.Unchanged);
+  insertAll(Disjoint, Other.Disjoint);
+  insertAll(Delegated, Other.Delegated);
 }
 
 } // namespace nestfold

@@ -1,5 +1,7 @@
 #include "analysis/Effects.h"
 
+#include "compat/IR.h"
+
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -18,8 +20,7 @@ bool isBarrier(const Instruction &I, const TargetLibraryInfo &TLI) {
     return true;
   // LLVM counts a free, a fence and an acquiring load as writes, and errno
   // belongs to one thread.
-  MemoryEffects Touched =
-      Call->getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem);
+  MemoryEffects Touched = effectsBesidesErrno(*Call);
   if (Touched.onlyReadsMemory())
     return false;
   // LLVM marks neither strcpy nor its own memcpy as nosync.

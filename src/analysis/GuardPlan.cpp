@@ -2,6 +2,7 @@
 
 #include "analysis/Bounds.h"
 #include "analysis/Speculation.h"
+#include "compat/Containers.h"
 #include "report/Describe.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -78,7 +79,7 @@ private:
 
 } // namespace
 
-static StringRef phraseFor(Purpose Why) {
+StringRef phraseFor(Purpose Why) {
   switch (Why) {
   case Purpose::NoWrap:
     return "no index wrapping";
@@ -342,7 +343,7 @@ void Planner::takeReadyLoads(GuardPlan::Stage &Stage) {
     Stage.Loads.push_back(S);
     return true;
   });
-  Loaded.insert_range(Stage.Loads);
+  insertAll(Loaded, Stage.Loads);
 }
 
 /// Inputs that will not gain leave first, at the least cost.
@@ -358,6 +359,7 @@ void Planner::takeReadyChecks(GuardPlan::Stage &Stage) {
     if (!(Stage.OftenFails ? leavesEarly(Check) : isReady(Check.Value)))
       return false;
     Stage.Inequalities.push_back(Check.Value);
+    Stage.Purposes.push_back(Check.Why);
     return true;
   });
   Ranges.remove_if([&](const auto &Entry) {

@@ -16,6 +16,8 @@ struct GuardPlan {
     llvm::SmallVector<const Symbol *, 2> Loads;
     /// Invariants that must be `>= 0`.
     llvm::SmallVector<Polynomial, 0> Inequalities;
+    /// Why each of those is needed.
+    llvm::SmallVector<Purpose, 0> Purposes;
     llvm::SmallVector<std::pair<Footprint, Footprint>, 0> Disjoint;
     /// Whether it turns ordinary inputs away, such as small or padded ones.
     bool OftenFails = false;
@@ -31,6 +33,9 @@ struct GuardPlan {
   /// About how many instructions the checks take.
   unsigned cost() const;
 };
+
+/// Completes "guarded on".
+llvm::StringRef phraseFor(Purpose Why);
 
 /// Proves what it can of \p Needed, and turns the rest into checks that cannot
 /// wrap or fault. It refuses what is false or cannot be checked.

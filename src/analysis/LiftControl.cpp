@@ -1,6 +1,7 @@
 #include "analysis/Bounds.h"
 #include "analysis/Lifter.h"
 #include "analysis/Nest.h"
+#include "compat/IR.h"
 #include "report/Describe.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -57,7 +58,7 @@ static bool subtracts(const Polynomial &Index) {
 /// `(unsigned)u < n` is how LLVM spells `0 <= u && u < n`.
 std::optional<Comparison> Lifter::compareRange(ICmpInst &Compare, Block &User,
                                                Assumptions &Into) {
-  if (!Compare.isUnsigned() || Compare.hasSameSign() ||
+  if (!Compare.isUnsigned() || hasSameSign(Compare) ||
       !Compare.getOperand(0)->getType()->isIntegerTy())
     return std::nullopt;
   for (unsigned Side : {0U, 1U}) {
@@ -99,7 +100,7 @@ std::optional<Comparison> Lifter::compareSides(ICmpInst &Compare, Block &User,
 
   bool BothSigned = A->IsSigned && B->IsSigned;
   bool BothUnsigned = A->IsUnsigned && B->IsUnsigned;
-  bool AnyReading = Compare.isEquality() || Compare.hasSameSign();
+  bool AnyReading = Compare.isEquality() || hasSameSign(Compare);
   if (!AnyReading || !(BothSigned || BothUnsigned)) {
     bool Signed = Compare.isSigned() ||
                   (Compare.isEquality() && Left.getType()->isIntegerTy());

@@ -3,6 +3,8 @@
 
 #include "analysis/Lifter.h"
 
+#include "compat/Containers.h"
+
 #include "llvm/Analysis/ValueTracking.h"
 
 using namespace llvm;
@@ -62,7 +64,7 @@ bool Lifter::assumeNotPoison(FreezeInst &Freeze, Assumptions &Into) {
                                /*ConsiderFlagsAndMetadata=*/false) ||
         !assumeFlagsHold(*I, Into))
       return false;
-    Sources.insert_range(I->operands());
+    insertAll(Sources, I->operands());
   }
   return true;
 }

@@ -1,5 +1,7 @@
 #include "analysis/Lifter.h"
 
+#include "compat/IR.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/ConstantRange.h"
@@ -534,7 +536,7 @@ MaybeLifted Lifter::conversion(Operator &Op, Block &Where) {
 MaybeLifted Lifter::address(GEPOperator &GEP, Block &Where) {
   MaybeLifted L = read(*GEP.getPointerOperand(), Where, Reading::Bits);
   unsigned Bits = bitsOf(GEP.getType());
-  SmallMapVector<Value *, APInt, 4> Indices;
+  ScaledIndices Indices;
   APInt Offset(Bits, 0);
   if (!L || !GEP.collectOffset(Known.DL, Bits, Indices, Offset))
     return std::nullopt;
@@ -572,8 +574,9 @@ MaybeLifted Lifter::extremum(CallInst &Call, Block &Where) {
   if (!B)
     return B;
   A->Needs.add(B->Needs);
-  return Lifted{Extremum->isMin() ? Symbols.min(A->Value, B->Value)
-                                  : Symbols.max(A->Value, B->Value),
+  return Lifted{ICmpInst::isLT(Extremum->getPredicate())
+                    ? Symbols.min(A->Value, B->Value)
+                    : Symbols.max(A->Value, B->Value),
                 Signed, !Signed, A->Needs};
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/Nest.h"
 
 #include "analysis/Accesses.h"
+#include "compat/Containers.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/AliasAnalysis.h"
@@ -200,7 +201,7 @@ static bool isDeadEnd(const BasicBlock &Start, const Loop &L) {
     if (const auto *Call = dyn_cast<InvokeInst>(Last))
       Seen.insert(Call->getNormalDest());
     else
-      Seen.insert_range(successors(Last));
+      insertAll(Seen, successors(Last));
   }
   return true;
 }

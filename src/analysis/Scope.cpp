@@ -1,5 +1,7 @@
 #include "analysis/Scope.h"
 
+#include "compat/Containers.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/LoopIterator.h"
 
@@ -11,7 +13,7 @@ Scope::Scope(Loop &Nest, const LoopInfo &LI) : Before(Nest.getLoopPreheader()) {
   assert(Before && "a scope needs a place for its guard");
   LoopBlocksRPO Order(&Nest);
   Order.perform(&LI);
-  Blocks.insert_range(Order);
+  insertAll(Blocks, Order);
 }
 
 Scope::Scope(BasicBlock &Before, ArrayRef<BasicBlock *> Blocks)

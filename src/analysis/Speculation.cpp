@@ -2,6 +2,7 @@
 
 #include "analysis/Effects.h"
 #include "analysis/Nest.h"
+#include "compat/Containers.h"
 #include "target/Platform.h"
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -195,7 +196,7 @@ static bool mayHaveBeenFreed(const Value &Pointer, const BasicBlock &Last,
       if (++Seen > MaxInstructions || isBarrier(*I, TLI))
         return true;
     if (I == Code.end())
-      Blocks.insert_range(predecessors(Blocks[Next]));
+      insertAll(Blocks, predecessors(Blocks[Next]));
   }
   return false;
 }

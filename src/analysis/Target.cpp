@@ -1,5 +1,7 @@
 #include "analysis/Target.h"
 
+#include "compat/IR.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -28,17 +30,17 @@ static bool hasOnlyThumb1(const Triple &Target) {
 }
 
 static InlineWidths inlineWidthsOf(const Function &F) {
-  const Triple &Target = F.getParent()->getTargetTriple();
+  Triple Target = tripleOf(*F.getParent());
   StringRef Features = F.getFnAttribute("target-features").getValueAsString();
   auto Has = [&](StringRef Name) {
     return is_contained(split(Features, ','), Name);
   };
   unsigned Word = F.getDataLayout().getPointerSizeInBits();
-  if (Target.getArch() == Triple::UnknownArch || Target.isX86_64() ||
-      Target.isAArch64() || Target.isPPC64() || Target.isSystemZ() ||
-      Target.isLoongArch64())
+  if (Target.getArch() == Triple::UnknownArch ||
+      Target.getArch() == Triple::x86_64 || Target.isAArch64() ||
+      Target.isPPC64() || Target.isSystemZ() || Target.isLoongArch64())
     return {64, 64, 64};
-  if (Target.isX86_32())
+  if (Target.getArch() == Triple::x86)
     return {64, 64, 32};
   if (Target.isARM() || Target.isThumb()) {
     bool Thumb =
@@ -102,7 +104,7 @@ bool keepsBitsInRegisters(const Type &Ty, const Facts &Known) {
   Type *Element = Ty.getScalarType();
   if (Element->is16bitFPTy())
     return false;
-  if (!Known.F.getParent()->getTargetTriple().isX86() ||
+  if (!tripleOf(*Known.F.getParent()).isX86() ||
       !(Element->isFloatTy() || Element->isDoubleTy()))
     return true;
   // SSE takes a type over from x87 when it has vectors of it.

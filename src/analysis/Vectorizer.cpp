@@ -1,6 +1,7 @@
 #include "analysis/Vectorizer.h"
 
 #include "analysis/Accesses.h"
+#include "compat/IR.h"
 
 #include "llvm/Analysis/IVDescriptors.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -99,7 +100,7 @@ static InstructionCost throughputOf(const Instruction &I, unsigned Lanes,
 
 double vectorCostOf(const Instruction &I, unsigned Lanes, const Facts &Known) {
   InstructionCost Cost = throughputOf(I, Lanes, Known.TTI);
-  return Cost.isValid() ? double(Cost.getValue())
+  return Cost.isValid() ? double(numberOf(Cost))
                         : std::numeric_limits<double>::infinity();
 }
 

@@ -1,8 +1,7 @@
 // The one function that the plugin exports.
 
+#include "compat/Pipeline.h"
 #include "plugin/Plugin.h"
-
-#include "llvm/Plugins/PassPlugin.h"
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT llvm::PassPluginLibraryInfo
 llvmGetPassPluginInfo() {

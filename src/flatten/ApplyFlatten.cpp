@@ -1,6 +1,7 @@
 #include "flatten/FlattenPlan.h"
 
 #include "analysis/AliasTags.h"
+#include "compat/IR.h"
 #include "form/Arithmetic.h"
 #include "form/Guard.h"
 #include "form/LoopMarks.h"
@@ -160,7 +161,7 @@ void Flattener::narrowAliasScopes() {
     I->setMetadata(LLVMContext::MD_alias_scope, nullptr);
     I->setMetadata(LLVMContext::MD_noalias, nullptr);
     if (isa<NoAliasScopeDeclInst>(I) && !Loops.isCallsOnly())
-      I->moveBefore(Inner.getHeader()->getFirstInsertionPt());
+      moveBefore(*I, Inner.getHeader()->getFirstInsertionPt());
   }
 }
 

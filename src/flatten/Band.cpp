@@ -79,7 +79,8 @@ std::optional<Refusal> Band::orderBlocks(const Scope &Blocks) {
 
 static bool mayBeRowCall(const Instruction &I) {
   return isa<MemSetInst, MemTransferInst>(I) && !I.isVolatile() &&
-         !cast<MemIntrinsic>(I).isForceInlined();
+         !is_contained({Intrinsic::memcpy_inline, Intrinsic::memset_inline},
+                       cast<MemIntrinsic>(I).getIntrinsicID());
 }
 
 bool Band::onlyCallsRows(const Loop &L) {

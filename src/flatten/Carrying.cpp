@@ -4,6 +4,7 @@
 
 #include "analysis/Reduction.h"
 #include "analysis/Target.h"
+#include "compat/Containers.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
@@ -83,7 +84,7 @@ static bool countsOnce(const Value &V, RecurKind Kind) {
 static SmallSetVector<const Instruction *, 16>
 partialResults(const Reduction &Row, const Instruction &Fold,
                const SmallPtrSetImpl<const PHINode *> &Merges) {
-  SmallSetVector<const Instruction *, 16> Partial(from_range, Row.Chain);
+  auto Partial = setOf<SmallSetVector<const Instruction *, 16>>(Row.Chain);
   for (size_t Next = 0; Next < Partial.size(); ++Next)
     for (const User *U : Partial[Next]->users()) {
       if (const auto *Phi = dyn_cast<PHINode>(U); Merges.contains(Phi))
@@ -126,7 +127,7 @@ void Band::followSubtotal(PHINode &Total, const Value &Folded, size_t Depth) {
     auto Partial = partialResults(*Row, *Fold, Term.Merges);
     if (Partial.empty())
       continue;
-    Subtotals.insert_range(Partial);
+    insertAll(Subtotals, Partial);
     ForwardingUses.insert(&Fold->getOperandUse(TotalIsSecond));
     append_range(Regrouped, Whole->Chain);
     append_range(Regrouped, Row->Chain);
@@ -153,7 +154,7 @@ void Band::followCarried(PHINode &Phi, size_t Depth) {
     return;
   // A guard decides alike in every iteration, so one kind of path is taken.
   if (all_of(Found.Skipping, [&](const Use *U) { return U->get() == &Phi; }))
-    ForwardingUses.insert_range(Found.Skipping);
+    insertAll(ForwardingUses, Found.Skipping);
   if (Found.Through.size() != 1)
     return;
   if (!Found.Merges.empty())

@@ -85,8 +85,9 @@ std::optional<Refusal> FlattenPlanner::mergeRowCalls() {
     // A row of a fixed size may have been copied inline.
     if (LibFunc Routine = routineOf(*Call);
         isa<Constant>(Call->getLength()) && !Known.TLI.has(Routine))
-      return refuse(Reason::LibraryCall,
-                    TargetLibraryInfo::getStandardName(Routine).str());
+      return refuse(Reason::LibraryCall, isa<MemSetInst>(Call)    ? "memset"
+                                         : isa<MemMoveInst>(Call) ? "memmove"
+                                                                  : "memcpy");
     std::optional<MergedCall> Merged =
         FlatValues(Loops, Values, Plan.Lengths).ofRowCall(*Call);
     if (!Merged)

@@ -1,5 +1,7 @@
 #include "form/ClosedSSA.h"
 
+#include "compat/IR.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/DebugInfo.h"
@@ -22,7 +24,7 @@ bool escapesLoop(const Use &U, const Loop &L, const DominatorTree &DT) {
   const BasicBlock *Block = blockOf(U);
   return Block != cast<Instruction>(U.get())->getParent() &&
          !L.contains(Block) && DT.isReachableFromEntry(Block) &&
-         !U->getType()->isTokenLikeTy();
+         !isTokenLike(*U->getType());
 }
 
 /// Empty for a loop that has no canonical form, and so is left alone.

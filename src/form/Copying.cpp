@@ -214,7 +214,8 @@ void FormUpdater::leaveUnless(Value &Holds, Loop &Nest, Loop &Fallback,
     for (Instruction &I : make_early_inc_range(drop_end(Stage))) {
       if (Memory)
         MemorySSAUpdater(Memory).removeMemoryAccess(&I);
-      I.moveBeforePreserving(Placeholder->getIterator());
+      I.moveBeforePreserving(*Placeholder->getParent(),
+                             Placeholder->getIterator());
       noteAccess(I);
     }
     Placeholder->setCondition(&Holds);

@@ -1,5 +1,7 @@
 #include "form/Enclosure.h"
 
+#include "compat/Containers.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
@@ -24,13 +26,13 @@ SmallVector<const Function *, 2> parentsOfRegion(const Function &F) {
     return {};
   SmallSetVector<const Function *, 2> Parents;
   // A block that captures nothing is reached through a constant.
-  SmallSetVector<const User *, 8> Users(from_range, F.users());
+  auto Users = setOf<SmallSetVector<const User *, 8>>(F.users());
   for (unsigned Next = 0; Next < Users.size(); ++Next) {
     const User *U = Users[Next];
     if (const auto *I = dyn_cast<Instruction>(U))
       Parents.insert(I->getFunction());
     else if (!isa<Function>(U))
-      Users.insert_range(U->users());
+      insertAll(Users, U->users());
   }
   return Parents.takeVector();
 }

@@ -1,5 +1,6 @@
 #include "form/Expander.h"
 
+#include "compat/IR.h"
 #include "form/Arithmetic.h"
 
 #include "llvm/Analysis/ValueTracking.h"
@@ -104,7 +105,7 @@ Value *Expander::sum(IRBuilderBase &B, const Polynomial &P, Type *Ty,
                      Value **Wrapped) {
   assert(P.isValid());
   if (std::optional<int64_t> Constant = P.asConstant())
-    return ConstantInt::getSigned(Ty, *Constant, /*ImplicitTrunc=*/true);
+    return wrappedConstant(Ty, *Constant);
   if (Value *Earlier = reuse(B, P, Ty, Wrapped))
     return Earlier;
 

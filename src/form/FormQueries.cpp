@@ -1,5 +1,6 @@
 #include "form/FormQueries.h"
 
+#include "compat/IR.h"
 #include "report/Describe.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -17,8 +18,7 @@ bool canSplitEdge(const BasicBlock &From, const BasicBlock &To) {
   if (isa<IndirectBrInst, CallBrInst>(From.getTerminator()) || isFuncletPad(To))
     return false;
   // Splitting copies a landing pad, and no phi can join two tokens.
-  return !To.isLandingPad() ||
-         !To.getLandingPadInst()->getType()->isTokenLikeTy();
+  return !To.isLandingPad() || !isTokenLike(*To.getLandingPadInst()->getType());
 }
 
 bool isDedicatedExit(const BasicBlock &Exit, const Loop &L) {
@@ -57,7 +57,7 @@ static bool isCopyable(const Instruction &I, const Loop &Nest) {
   if (const auto *Invoke = dyn_cast<InvokeInst>(&I))
     if (!canSplitEdge(*I.getParent(), *Invoke->getUnwindDest()))
       return false;
-  return !I.getType()->isTokenLikeTy() || all_of(I.users(), [&](const User *U) {
+  return !isTokenLike(*I.getType()) || all_of(I.users(), [&](const User *U) {
     return Nest.contains(cast<Instruction>(U));
   });
 }

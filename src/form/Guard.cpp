@@ -18,22 +18,28 @@ static void emitLoad(const Symbol &S, Expander &Expand, IRBuilderBase &B) {
 
 /// Null if the stage checks nothing.
 static Value *emitChecks(const GuardPlan::Stage &Stage, Expander &Expand,
-                         IRBuilderBase &B) {
+                         IRBuilderBase &B, GuardCounts *Counts) {
   Value *Holds = nullptr, *Wrapped = nullptr;
-  auto Require = [&](Value *Condition) {
-    Holds = Holds ? B.CreateAnd(Holds, Condition) : Condition;
+  SmallMapVector<StringRef, Value *, 4> ByPhrase;
+  auto Join = [&](Value *&All, Value *Condition) {
+    All = All ? B.CreateAnd(All, Condition) : Condition;
+  };
+  auto Require = [&](Value *Condition, StringRef Phrase) {
+    Join(Holds, Condition);
+    if (Counts && Counts->areWanted())
+      Join(ByPhrase[Phrase], Condition);
   };
   auto Compute = [&](const Polynomial &P) {
     return Expand.checked(B, P, Wrapped);
   };
 
   // Comparing the two sides spares a subtraction that could wrap.
-  for (const Polynomial &P : Stage.Inequalities) {
+  for (auto [P, Why] : zip_equal(Stage.Inequalities, Stage.Purposes)) {
     Polynomial Larger, Smaller;
     for (const Polynomial::Term &T : P.terms())
       (T.Coefficient > 0 ? Larger : Smaller) += Polynomial(T);
     Value *Left = Compute(Larger);
-    Require(B.CreateICmpSGE(Left, Compute(-Smaller)));
+    Require(B.CreateICmpSGE(Left, Compute(-Smaller)), phraseFor(Why));
   }
 
   // Addresses lie on a circle, so their distances may wrap; sizes may not.
@@ -49,29 +55,34 @@ static Value *emitChecks(const GuardPlan::Stage &Stage, Expander &Expand,
     Value *From = AddressOf(First), *To = AddressOf(Second);
     for (const Footprint *Range : {&First, &Second}) {
       Value *Room = B.CreateZExt(B.CreateSub(To, From), B.getInt64Ty());
-      Require(B.CreateICmpUGE(Room, Compute(Range->End - Range->Begin)));
+      Require(B.CreateICmpUGE(Room, Compute(Range->End - Range->Begin)),
+              "arrays not overlapping");
       std::swap(From, To);
     }
   }
   if (Wrapped)
-    Require(B.CreateNot(Wrapped));
+    Require(B.CreateNot(Wrapped), phraseFor(Purpose::NoWrap));
+  for (auto [Phrase, Condition] : ByPhrase)
+    Counts->checked(B, Phrase, *Condition);
   return Holds;
 }
 
 static Value *emitStage(const GuardPlan::Stage &Stage, Expander &Expand,
-                        IRBuilderBase &B, FormUpdater &Form) {
+                        IRBuilderBase &B, FormUpdater &Form,
+                        GuardCounts *Counts) {
   for (const Symbol *S : Stage.Loads) {
     Form.abandonMemorySSA();
     emitLoad(*S, Expand, B);
   }
-  return emitChecks(Stage, Expand, B);
+  return emitChecks(Stage, Expand, B, Counts);
 }
 
 void emitGuard(const GuardPlan &Plan, Expander &Expand, IRBuilderBase &B,
-               FormUpdater &Form, function_ref<void(Value &)> LeaveUnless) {
+               FormUpdater &Form, GuardCounts *Counts,
+               function_ref<void(Value &, bool)> LeaveUnless) {
   for (const GuardPlan::Stage &Stage : Plan.Stages)
-    if (Value *Holds = emitStage(Stage, Expand, B, Form))
-      LeaveUnless(*Holds);
+    if (Value *Holds = emitStage(Stage, Expand, B, Form, Counts))
+      LeaveUnless(*Holds, Stage.OftenFails);
 }
 
 Expander guardNest(Loop &Nest, const GuardPlan &Plan, Workspace &W,
@@ -85,12 +96,22 @@ Expander guardNest(Loop &Nest, const GuardPlan &Plan, Workspace &W,
   if (Copy)
     *Copy = Fallback;
   Expander Expand(*Nest.getLoopPreheader());
-  for (const GuardPlan::Stage &Stage : Plan.Stages) {
-    IRBuilder<> B(Nest.getLoopPreheader()->getTerminator());
+  GuardCounts Counts(Nest, W, Pass);
+  IRBuilder<> B(Nest.getHeader()->getContext());
+  auto Resume = [&] {
+    B.SetInsertPoint(Nest.getLoopPreheader()->getTerminator());
     B.SetCurrentDebugLocation(Nest.getStartLoc());
-    if (Value *Holds = emitStage(Stage, Expand, B, W.Form))
-      W.Form.leaveUnless(*Holds, Nest, *Fallback, !Stage.OftenFails);
-  }
+  };
+  Resume();
+  if (Fallback)
+    Counts.entered(B);
+  emitGuard(Plan, Expand, B, W.Form, &Counts,
+            [&](Value &Holds, bool OftenFails) {
+              W.Form.leaveUnless(Holds, Nest, *Fallback, !OftenFails);
+              Resume();
+            });
+  if (Fallback)
+    Counts.passed(B, *B.getTrue());
   return Expand;
 }
 

@@ -1,5 +1,6 @@
 #include "form/LoopMarks.h"
 
+#include "compat/Containers.h"
 #include "form/Enclosure.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -57,7 +58,7 @@ bool isOptedOut(const Function &F) {
     auto Parents = parentsOfRegion(*Enclosing[Next]);
     if (Parents.empty())
       return false;
-    Enclosing.insert_range(Parents);
+    insertAll(Enclosing, Parents);
   }
   return AnyOff;
 }

@@ -2,6 +2,7 @@
 // blocks die, loops shrink or vanish, and a block that drops out of a loop
 // needs exit phis for what it reads.
 
+#include "compat/Containers.h"
 #include "form/ClosedSSA.h"
 #include "form/FormUpdater.h"
 #include "form/LoopTree.h"
@@ -84,7 +85,7 @@ void FormUpdater::removeEdge(BasicBlock &From, BasicBlock &To) {
 
 void FormUpdater::foldBranch(Instruction &Branch, BasicBlock &Taken) {
   BasicBlock &From = *Branch.getParent();
-  for (BasicBlock *Other : BlockSet(from_range, successors(&From)))
+  for (BasicBlock *Other : setOf<BlockSet>(successors(&From)))
     if (Other != &Taken)
       cutEdge(From, *Other);
   if (!Batching)
@@ -155,10 +156,10 @@ FormUpdater::BlockSet FormUpdater::findDeadBlocks() {
   auto IsDead = [&](BasicBlock *Block) {
     return !Known.DT.isReachableFromEntry(Block);
   };
-  BlockSet Dead(from_range, make_filter_range(Pending.Targets, IsDead));
+  auto Dead = setOf<BlockSet>(make_filter_range(Pending.Targets, IsDead));
   for (size_t Next = 0; Next != Dead.size(); ++Next) {
     BasicBlock *Block = Dead[Next];
-    Dead.insert_range(predecessors(Block));
+    insertAll(Dead, predecessors(Block));
     for (BasicBlock *To : successors(Block))
       (IsDead(To) ? Dead : Pending.Targets).insert(To);
     if (Loop *Home = Known.LI.getLoopFor(Block))
@@ -297,7 +298,7 @@ bool FormUpdater::discoverLoops() {
 
 /// The edge that kept a loop from the form may be among those that are gone.
 void FormUpdater::retryForm(ArrayRef<Loop *> Shrunk) {
-  SmallSetVector<Loop *, 8> Loops(from_range, Shrunk);
+  auto Loops = setOf<SmallSetVector<Loop *, 8>>(Shrunk);
   for (BasicBlock *Target : Pending.Targets)
     for (BasicBlock *From : predecessors(Target))
       for (Loop *L = Known.LI.getLoopFor(From); L; L = L->getParentLoop())

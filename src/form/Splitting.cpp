@@ -1,5 +1,6 @@
 // The part of FormUpdater that splits and joins blocks.
 
+#include "compat/Containers.h"
 #include "form/FormUpdater.h"
 #include "form/LoopTree.h"
 
@@ -76,7 +77,7 @@ BasicBlock &FormUpdater::insertBlock(BasicBlock &To, Blocks From,
   if (Home)
     Home->addBasicBlockToLoop(&New, LI);
 
-  SourceSet Sources(from_range, From);
+  auto Sources = setOf<SourceSet>(From);
   for (PHINode &Phi : To.phis())
     reroutePhi(Phi, Sources, New, LI);
   if (updatesDominators())
@@ -95,7 +96,7 @@ BasicBlock &FormUpdater::splitPredecessors(BasicBlock &To, Blocks From,
 
   // An unwind edge must end in a landing pad, and no other edge may. So every
   // predecessor gets a copy of the pad, with entries and backedges kept apart.
-  SourceSet Chosen(from_range, From);
+  auto Chosen = setOf<SourceSet>(From);
   const Loop *Home = Known.LI.getLoopFor(&To);
   SmallVector<BasicBlock *> Inside, Outside;
   for (BasicBlock *Other : predecessors(&To))

@@ -1,5 +1,6 @@
 #include "form/Verification.h"
 
+#include "compat/Containers.h"
 #include "form/ClosedSSA.h"
 #include "form/LoopTree.h"
 
@@ -105,7 +106,7 @@ class EvolutionCheck : public SCEVRewriteVisitor<EvolutionCheck> {
 public:
   EvolutionCheck(const Facts &Known, ScalarEvolution &Fresh)
       : SCEVRewriteVisitor(Fresh), Known(Known),
-        Loops(from_range, Known.LI.getLoopsInPreorder()) {}
+        Loops(setOf<decltype(Loops)>(Known.LI.getLoopsInPreorder())) {}
 
   const SCEV *visitConstant(const SCEVConstant *S) {
     return SE.getConstant(S->getAPInt());

@@ -21,6 +21,8 @@ struct Workspace {
   llvm::function_ref<bool(const llvm::Loop &)> MayRewrite;
   /// Mark rewritten paths for tests; see form/Trace.h.
   bool Trace = false;
+  /// Make the program count what its guards find; see form/GuardCounts.h.
+  bool CountsGuards = false;
   /// For running LLVM's passes on a function that a rewrite has made.
   llvm::FunctionAnalysisManager *Analyses = nullptr;
 };

@@ -1,6 +1,7 @@
 #include "fortran/ArraySyntax.h"
 
 #include "analysis/Eligibility.h"
+#include "compat/IR.h"
 #include "form/LoopMarks.h"
 #include "fortran/Assign.h"
 #include "fortran/Contract.h"
@@ -40,7 +41,7 @@ static bool mayClaimFalsely(const Instruction &I) {
 }
 
 bool hasArraySyntax(Function &F) {
-  return isFromFlang(*F.getParent()) &&
+  return KnowsArrayStatements && isFromFlang(*F.getParent()) &&
          F.getDataLayout().getPointerSizeInBits() == 64 &&
          any_of(instructions(F), [](Instruction &I) {
            return isAssign(I) || isSpread(I) || temporaryFilledBy(I) ||

@@ -1,5 +1,6 @@
 #include "fortran/Contract.h"
 
+#include "compat/IR.h"
 #include "form/LoopMarks.h"
 #include "form/Trace.h"
 #include "fortran/Assign.h"
@@ -220,14 +221,14 @@ static void assignUnless(Value *Held, CallInst &Assign,
   Instruction *Failed =
       SplitBlockAndInsertIfThen(B.CreateNot(Held), &Assign, false);
   for (StoreInst *Store : make_second_range(Plan.From.Stores))
-    Store->moveBefore(Failed->getIterator());
+    moveBefore(*Store, Failed->getIterator());
   B.SetInsertPoint(Failed);
   Value *Adopted = emitAdoption(B, Assign.getArgOperand(0),
                                 Assign.getArgOperand(1), Plan.Rank);
   Instruction *Copied =
       SplitBlockAndInsertIfThen(B.CreateNot(Adopted), Failed, false);
-  Assign.moveBefore(Copied->getIterator());
-  Plan.Free->moveBefore(Copied->getIterator());
+  moveBefore(Assign, Copied->getIterator());
+  moveBefore(*Plan.Free, Copied->getIterator());
 }
 
 static void applyContraction(const Workspace &W, const ContractPlan &Plan,

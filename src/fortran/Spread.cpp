@@ -1,5 +1,6 @@
 #include "fortran/Spread.h"
 
+#include "compat/IR.h"
 #include "form/Trace.h"
 #include "fortran/Copy.h"
 #include "fortran/Descriptor.h"
@@ -186,8 +187,8 @@ static Value *emitRoom(IRBuilderBase &B, CallInst &Call, Value *Size,
   ToFree->addIncoming(Block, Large->getParent());
   for (CallInst *Free : Frees) {
     Free->setArgOperand(0, ToFree);
-    Free->moveBefore(
-        SplitBlockAndInsertIfThen(IsLarge, Free, false)->getIterator());
+    moveBefore(*Free,
+               SplitBlockAndInsertIfThen(IsLarge, Free, false)->getIterator());
   }
   return Room;
 }

@@ -1,5 +1,6 @@
 #include "fortran/StatementGuard.h"
 
+#include "compat/IR.h"
 #include "fortran/Runtime.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -67,7 +68,7 @@ Value *StatementGuard::strideOf(Value &Affine, const Loop &L) {
   if (auto *Phi = dyn_cast<PHINode>(I)) {
     Stride = B.getInt64(stepOf(*Phi, L).value_or(0));
   } else if (auto *Address = dyn_cast<GetElementPtrInst>(I)) {
-    SmallMapVector<Value *, APInt, 4> Scales;
+    ScaledIndices Scales;
     APInt Fixed(64, 0);
     Address->collectOffset(I->getDataLayout(), 64, Scales, Fixed);
     Stride = strideOf(*Address->getPointerOperand(), L);
@@ -122,7 +123,7 @@ Value *StatementGuard::choose(Value *IfHeld, Value *IfFailed) {
 
 Value *StatementGuard::allocateOnFailure(Value *Otherwise) {
   Instruction &Temporary = S.temporary();
-  Temporary.moveBefore(Failed->getTerminator()->getIterator());
+  moveBefore(Temporary, Failed->getTerminator()->getIterator());
   Value *Memory = choose(Otherwise, &Temporary);
   Temporary.replaceUsesWithIf(Memory,
                               [&](Use &U) { return U.getUser() != Memory; });

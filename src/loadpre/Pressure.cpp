@@ -1,5 +1,7 @@
 #include "loadpre/Pressure.h"
 
+#include "compat/Containers.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Instructions.h"
@@ -49,7 +51,8 @@ void FreeRegisters::countInvariants(Code Common, const Loop &L) {
 /// Walks backwards, taking the common paths as one straight line.
 void FreeRegisters::countTemporaries(Code Common, const Loop &L,
                                      const Values &Replaced) {
-  SmallPtrSet<const Value *, 32> Defined(from_range, Common), Live;
+  auto Defined = setOf<SmallPtrSet<const Value *, 32>>(Common);
+  SmallPtrSet<const Value *, 32> Live;
   std::array<int, 2> Now = {};
   auto Count = [&](const Value &V, int Sign) {
     unsigned Class = classOf(*V.getType());

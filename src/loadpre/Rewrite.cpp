@@ -1,6 +1,7 @@
 // First loads each cell wherever the plan says, and then gives each slot SSA
 // form, as if it were a variable.
 
+#include "compat/Containers.h"
 #include "form/Guard.h"
 #include "form/LoopMarks.h"
 #include "form/Trace.h"
@@ -185,11 +186,11 @@ Instruction &Rewriter::placeIfContinuing(Instruction &Edge) {
   for (Instruction *Original : *Repeats) {
     Instruction *Copy = B.Insert(Original->clone());
     for (Use &Operand : Copy->operands())
-      Operand = Copies.lookup_or(Operand, Operand.get());
+      Operand = lookupOr(Copies, Operand, Operand.get());
     Copies[Original] = Copy;
   }
   auto &Latch = *cast<BranchInst>(L.getLoopLatch()->getTerminator());
-  Value *Stays = Copies.lookup_or(Latch.getCondition(), Latch.getCondition());
+  Value *Stays = lookupOr(Copies, Latch.getCondition(), Latch.getCondition());
   if (!L.contains(Latch.getSuccessor(0)))
     Stays = B.CreateNot(Stays);
   Place = &branchAround(Edge, *Stays,

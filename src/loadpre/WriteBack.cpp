@@ -1,5 +1,6 @@
 #include "loadpre/WriteBack.h"
 
+#include "compat/Containers.h"
 #include "form/FormQueries.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -153,7 +154,7 @@ void deferStores(MutableArrayRef<WindowPlan> Chosen, const BodyGraph &Graph,
     return;
   SmallPtrSet<const Instruction *, 16> Rewritten, Tested;
   for (const WindowPlan &Plan : Chosen) {
-    Tested.insert_range(Plan.TestedStores);
+    insertAll(Tested, Plan.TestedStores);
     for (const Window::Member &Load : Plan.W->loads())
       Rewritten.insert(Load.A->I);
   }

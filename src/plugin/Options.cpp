@@ -28,6 +28,9 @@ cl::opt<bool> Dispatch(
 cl::opt<bool>
     Threads("nestfold-threads", cl::cat(Category),
             cl::desc("Run large nests on the threads of the OpenMP runtime"));
+cl::opt<bool>
+    CountGuards("nestfold-count-guards", cl::cat(Category),
+                cl::desc("Make the program print how often each guard passed"));
 cl::opt<bool> PrintSteps(
     "nestfold-print-steps", cl::cat(Category),
     cl::desc("Print the tree of each restructured nest after each step"));

@@ -8,6 +8,7 @@ namespace nestfold::options {
 extern llvm::cl::opt<unsigned> Growth;
 extern llvm::cl::opt<bool> Dispatch;
 extern llvm::cl::opt<bool> Threads;
+extern llvm::cl::opt<bool> CountGuards;
 extern llvm::cl::list<std::string> PrintEstimates;
 extern llvm::cl::opt<bool> PrintSteps;
 extern llvm::cl::opt<bool> PrintSearch;

@@ -70,8 +70,14 @@ PreservedAnalyses TransformPass::run(Function &F,
            Gate.shouldRunPass(Entry.Name, "the loop at " + placeOf(L) + " in " +
                                               F.getName().str());
   };
-  Workspace W{Known,      Form,           Report,   options::Force,
-              MayRewrite, options::Trace, &Analyses};
+  Workspace W{Known,
+              Form,
+              Report,
+              options::Force,
+              MayRewrite,
+              options::Trace,
+              options::CountGuards,
+              &Analyses};
 
   if (Entry.Wants) {
     Action.Run(W);

@@ -1,6 +1,7 @@
 #include "plugin/Plugin.h"
 
 #include "analysis/NestPrinter.h"
+#include "compat/Pipeline.h"
 #include "form/Canonicalize.h"
 #include "openmp/Captures.h"
 #include "plugin/Options.h"
@@ -13,7 +14,7 @@
 using namespace llvm;
 using namespace nestfold;
 
-static void addStage(FunctionPassManager &Passes, Stage When) {
+template <Stage When> static void addStage(FunctionPassManager &Passes) {
   if (When == Stage::BeforeVectorizer && !options::Record.empty())
     Passes.addPass(ListNestsPass());
   for (const PassEntry &Entry : passTable()) {
@@ -59,10 +60,10 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
     return true;
   }
   if (Text == "nestfold") {
-    addStage(Passes, Stage::BeforeVectorizer);
+    addStage<Stage::BeforeVectorizer>(Passes);
     if (options::EnableReroll)
       Passes.addPass(RollPass(RollStage::Optimized));
-    addStage(Passes, Stage::AfterVectorizer);
+    addStage<Stage::AfterVectorizer>(Passes);
     return true;
   }
   if (auto Inspect = StringSwitch<InspectPass::Inspector>(Text)
@@ -106,39 +107,26 @@ static bool parseModulePass(StringRef Text, ModulePassManager &Passes,
 /// linkers nor distributed back ends load plugins. As under full LTO, nests are
 /// restructured here, and a linker that has the plugin takes those that
 /// inlining has since opened up.
-static void addBeforeThinLTO(ModulePassManager &Passes, OptimizationLevel Level,
-                             ThinOrFullLTOPhase Phase) {
-  if (Phase != ThinOrFullLTOPhase::ThinLTOPreLink ||
-      Level == OptimizationLevel::O0 || !options::BeforeThinLTO)
+static void addBeforeThinLTO(ModulePassManager &Passes) {
+  if (!options::BeforeThinLTO)
     return;
   FunctionPassManager Early;
-  addStage(Early, Stage::BeforeVectorizer);
+  addStage<Stage::BeforeVectorizer>(Early);
   Passes.addPass(createModuleToFunctionPassAdaptor(std::move(Early)));
 }
 
-/// ThinLTO's link step has this extension point too, but meets code that is no
-/// longer as the front end wrote it.
-static void addAfterFrontEnd(ModulePassManager &Passes, OptimizationLevel Level,
-                             ThinOrFullLTOPhase Phase) {
-  if (Phase == ThinOrFullLTOPhase::ThinLTOPostLink ||
-      Level == OptimizationLevel::O0)
-    return;
+static void addAfterFrontEnd(ModulePassManager &Passes,
+                             OptimizationLevel Level) {
   if (options::EnableSchedule && !Level.isOptimizingForSize())
     Passes.addPass(MarkCapturesPass());
   FunctionPassManager Early;
-  addStage(Early, Stage::AfterFrontEnd);
+  addStage<Stage::AfterFrontEnd>(Early);
   if (!Early.isEmpty())
     Passes.addPass(createModuleToFunctionPassAdaptor(std::move(Early)));
 }
 
 void nestfold::registerPasses(PassBuilder &Builder) {
   options::readEnvironment();
-  auto At = [](Stage When) {
-    return [When](FunctionPassManager &Passes, OptimizationLevel Level) {
-      if (Level != OptimizationLevel::O0)
-        addStage(Passes, When);
-    };
-  };
   Builder.registerPipelineStartEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel Level) {
         if (options::Threads)
@@ -148,29 +136,17 @@ void nestfold::registerPasses(PassBuilder &Builder) {
         if (Level.isOptimizingForSize())
           addRoll(Passes, RollStage::Source);
       });
-  Builder.registerPipelineEarlySimplificationEPCallback(addAfterFrontEnd);
   Builder.registerScalarOptimizerLateEPCallback(
       [](FunctionPassManager &Passes, OptimizationLevel Level) {
         if (Level != OptimizationLevel::O0)
           Passes.addPass(RepinOptOutPass());
       });
-  Builder.registerOptimizerEarlyEPCallback(addBeforeThinLTO);
-  Builder.registerVectorizerStartEPCallback(At(Stage::BeforeVectorizer));
-  Builder.registerVectorizerEndEPCallback(At(Stage::AfterVectorizer));
-  Builder.registerOptimizerLastEPCallback([](ModulePassManager &Passes,
-                                             OptimizationLevel Level,
-                                             ThinOrFullLTOPhase Phase) {
-    // Before a link it is too early: the linker inlines the gates itself.
-    if (Level != OptimizationLevel::O0 &&
-        Phase != ThinOrFullLTOPhase::ThinLTOPreLink &&
-        Phase != ThinOrFullLTOPhase::FullLTOPreLink)
-      addLast(Passes);
-  });
-  Builder.registerFullLinkTimeOptimizationLastEPCallback(
-      [](ModulePassManager &Passes, OptimizationLevel Level) {
-        if (Level != OptimizationLevel::O0)
-          addLast(Passes);
-      });
+  registerExtensionPoints(
+      Builder, {.AfterFrontEnd = addAfterFrontEnd,
+                .BeforeThinLTO = addBeforeThinLTO,
+                .BeforeVectorizer = addStage<Stage::BeforeVectorizer>,
+                .AfterVectorizer = addStage<Stage::AfterVectorizer>,
+                .Last = addLast});
   Builder.registerPipelineParsingCallback(parsePass);
   Builder.registerPipelineParsingCallback(parseModulePass);
 }

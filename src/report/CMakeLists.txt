@@ -1,1 +1,1 @@
-nestfold_component(report)
+nestfold_component(report USES compat)

@@ -1,6 +1,6 @@
 #include "report/Refusal.h"
 
-#include "llvm/Support/FormatVariadic.h"
+#include "compat/IR.h"
 
 using namespace llvm;
 
@@ -22,8 +22,7 @@ std::string Refusal::message() const {
   auto Detail = [&](size_t Index) {
     return Index < Details.size() ? StringRef(Details[Index]) : StringRef();
   };
-  return formatv(/*Validate=*/false, entry().Message.data(), Detail(0),
-                 Detail(1), Detail(2));
+  return formatSome(entry().Message.data(), Detail(0), Detail(1), Detail(2));
 }
 
 Refusal overBudget(StringRef What, uint64_t Budget) {

@@ -1,6 +1,7 @@
 #include "reroll/Body.h"
 
 #include "analysis/Accesses.h"
+#include "compat/IR.h"
 #include "form/FormQueries.h"
 #include "report/Describe.h"
 
@@ -190,8 +191,7 @@ OperandMatch matchOperands(Located Model, Located Copy) {
     return {Test->getPredicate() == Other.getPredicate(),
             Test->getPredicate() == Other.getSwappedPredicate()};
   }
-  if (!A.isSameOperationAs(&B, Instruction::CompareIgnoringAlignment |
-                                   Instruction::CompareUsingIntersectedAttrs))
+  if (!A.isSameOperationAs(&B, mergeableFlags()))
     return {};
   if (const auto *Switch = dyn_cast<SwitchInst>(&A))
     return {haveSameCases(*Switch, cast<SwitchInst>(B))};

@@ -1,6 +1,8 @@
 #include "reroll/Flat.h"
 
 #include "analysis/Target.h"
+#include "compat/Containers.h"
+#include "compat/IR.h"
 #include "form/Guard.h"
 #include "report/Describe.h"
 #include "reroll/Order.h"
@@ -228,8 +230,8 @@ static void shieldDestinations(const Pattern &Found, const Loop &L,
   for (const PatternNode *N : Found.Operations) {
     if (!N->Destination)
       continue;
-    SmallSetVector<BasicBlock *, 8> Sources(from_range,
-                                            predecessors(N->Destination));
+    auto Sources =
+        setOf<SmallSetVector<BasicBlock *, 8>>(predecessors(N->Destination));
     if (L.contains(Sources.front()))
       Form.splitPredecessors(*N->Destination, Sources.getArrayRef(),
                              "unrolled.exit");
@@ -255,7 +257,7 @@ void applyFlat(FlatPlan &Plan, Workspace &W) {
     emitChecks(Plan, Inputs, W);
 
   Instruction *Before = Run.entry().getTerminator();
-  SCEVExpander Expand(SE, "reroll");
+  SCEVExpander Expand = expanderFor(SE, "reroll");
   auto Compute = [&](const SCEV *S) {
     return Expand.expandCodeFor(S, S->getType(), Before);
   };

@@ -1,5 +1,7 @@
 #include "reroll/Indices.h"
 
+#include "compat/IR.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Operator.h"
@@ -130,7 +132,7 @@ const SCEV *IndexReader::conversion(CastInst &Cast, View As) {
 
 const SCEV *IndexReader::offsetOf(GetElementPtrInst &GEP) {
   Type *Ty = SE.getEffectiveSCEVType(GEP.getType());
-  SmallMapVector<Value *, APInt, 4> Scales;
+  ScaledIndices Scales;
   APInt Bytes(Ty->getIntegerBitWidth(), 0);
   if (!GEP.collectOffset(SE.getDataLayout(), Bytes.getBitWidth(), Scales,
                          Bytes))

@@ -1,5 +1,6 @@
 #include "reroll/Matcher.h"
 
+#include "compat/Containers.h"
 #include "reroll/ExitTarget.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -29,7 +30,7 @@ void Matcher::requireTotal(Lanes Roots, Fold Rest,
       Found.Nodes.emplace_back(PatternNode{.Kind = PatternNode::Total,
                                            .Values = std::move(Roots),
                                            .Rest = std::move(Rest)});
-  SmallPtrSet<const Value *, 16> Fused(from_range, Total.Rest.Operations);
+  auto Fused = setOf<SmallPtrSet<const Value *, 16>>(Total.Rest.Operations);
   for (const CopyPartitioner::Group &Terms : Groups) {
     if (any_of(Terms.Values, [&](Value *V) { return Fused.contains(V); }))
       Total.Operands.push_back(&Found.Nodes.emplace_back(

@@ -2,6 +2,8 @@
 
 #include "reroll/Merge.h"
 
+#include "compat/Containers.h"
+#include "compat/IR.h"
 #include "reroll/RolledLoop.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -113,7 +115,7 @@ Value *CopyCounter::emitStart(const PatternNode &N) {
 }
 
 static void eraseBlockCopy(const Segment &Run, Workspace &W) {
-  SmallPtrSet<Instruction *, 16> Work(from_range, Run.Work);
+  auto Work = setOf<SmallPtrSet<Instruction *, 16>>(Run.Work);
   for (Instruction *I : reverse(Run.Code->instructions()))
     if (Work.contains(I) && (I->use_empty() || I->mayHaveSideEffects())) {
       if (!I->use_empty())
@@ -134,7 +136,7 @@ static void loosen(const MergePlan &Plan, ScalarEvolution &SE) {
     SE.forgetValue(I);
     I->dropPoisonGeneratingAnnotations();
     I->dropUBImplyingAttrsAndMetadata();
-    I->moveBefore(Plan.Where.Entry->getTerminator()->getIterator());
+    moveBefore(*I, Plan.Where.Entry->getTerminator()->getIterator());
     I->updateLocationAfterHoist();
   }
 }
@@ -148,7 +150,7 @@ void applyMerge(const MergePlan &Plan, Workspace &W) {
   for (auto [State, Outcome] : Plan.Outcomes)
     Later[State] = usesOf(*Outcome, Plan.Where, End);
 
-  SCEVExpander Expand(W.Known.SE, "reroll");
+  SCEVExpander Expand = expanderFor(W.Known.SE, "reroll");
   CopyCounter Counter(Plan, Expand, End);
   LoopInputs Inputs{
       .Count = Counter.emitCount(), .MayBeEmpty = true, .Origins = Plan.Starts};

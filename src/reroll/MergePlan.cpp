@@ -5,6 +5,8 @@
 #include "analysis/Accesses.h"
 #include "analysis/Effects.h"
 #include "analysis/Target.h"
+#include "compat/Containers.h"
+#include "compat/IR.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -106,7 +108,7 @@ private:
 
 bool MergeProof::seedData(const Segment &Run) {
   if (!Run.Code->loop()) {
-    Data.insert_range(Run.Work);
+    insertAll(Data, Run.Work);
     return true;
   }
   bool IsUnrolled = &Run == &Plan.Flat->Unrolled;
@@ -188,7 +190,7 @@ bool MergeProof::inputsAreReady() {
     if (Run->Backedges && SCEVExprContains(Run->Backedges, Vanishes))
       return false;
 
-  SCEVExpander Expand(Known.SE, "");
+  SCEVExpander Expand = expanderFor(Known.SE, "");
   for (const PatternNode &N : Found.ofKind(PatternNode::Progression)) {
     if (!Expand.isSafeToExpandAt(N.Step, Where.Entry->getTerminator()))
       return false;
@@ -279,7 +281,7 @@ void MergeProof::noteStart(const Segment &First) {
     // A loop that may run no copy hands on what its own reading says.
     const SCEV *Start =
         First.mayBeEmpty() ? First.firstValue(V) : Reader.read(V);
-    bool IsReady = SCEVExpander(Known.SE, "")
+    bool IsReady = expanderFor(Known.SE, "")
                        .isSafeToExpandAt(Start, Where.Entry->getTerminator());
     auto [Entry, IsNew] = Plan.Starts.try_emplace(&N, Start);
     if (!IsReady || !expandsInline(Known.F, *Start) || Entry->second != Start)
@@ -383,7 +385,7 @@ static const SCEV *countInOneGo(const MergePlan &Plan,
   const SCEV *Sum =
       Known.SE.getNoopOrZeroExtend(Known.SE.getAddExpr(Counts), Plan.CountType);
   return expandsInline(Known.F, *Sum) &&
-                 SCEVExpander(Known.SE, "")
+                 expanderFor(Known.SE, "")
                      .isSafeToExpandAt(Sum, Where.Entry->getTerminator())
              ? Sum
              : nullptr;
@@ -407,7 +409,7 @@ std::optional<MergePlan> planMerge(const FlatPlan &Flat, RegionFinder &Finder,
     if (!Plan.CountType || !all_of(Runs, CanCount) ||
         !MergeProof(Plan, Known).holds())
       continue;
-    for (const BasicBlock *First : Plan.Where.Segments.keys())
+    for (const BasicBlock *First : make_first_range(Plan.Where.Segments))
       if (const Remainder *Rest = Finder.remainderAt(First))
         append_range(Plan.Loosened, Rest->Recomputed);
     // Only running counts tell which segment comes first.

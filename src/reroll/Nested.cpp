@@ -2,6 +2,8 @@
 
 #include "analysis/Accesses.h"
 #include "analysis/Target.h"
+#include "compat/Containers.h"
+#include "compat/IR.h"
 #include "report/Describe.h"
 #include "reroll/Order.h"
 #include "reroll/RolledLoop.h"
@@ -109,7 +111,7 @@ static std::optional<Refusal> whyNotInOrder(const NestedPlan &Plan,
 }
 
 static bool inputsAreReady(const NestedPlan &Plan, const Facts &Known) {
-  SCEVExpander Expand(Known.SE, "");
+  SCEVExpander Expand = expanderFor(Known.SE, "");
   return all_of(inputsOf(*Plan.Found),
                 [&](Value *V) {
                   return !Plan.Code->contains(V) ||
@@ -150,7 +152,7 @@ Result<NestedPlan> planNested(const Pattern &Found, const Body &Code,
     for (Value *Root : Total.Values)
       Plan.Results[Root] = &Total;
 
-  InstructionSet Live = survivorsOf(Plan, InstructionSet(from_range, Copies));
+  InstructionSet Live = survivorsOf(Plan, setOf<InstructionSet>(Copies));
   for (Instruction *I : Copies)
     if (Live.contains(I))
       return refuse(Reason::PartialResult, describe(*I));
@@ -166,7 +168,7 @@ Result<NestedPlan> planNested(const Pattern &Found, const Body &Code,
 static LoopInputs emitInputs(const NestedPlan &Plan, const Facts &Known) {
   const Pattern &Found = *Plan.Found;
   IRBuilder<> B(Plan.Before);
-  SCEVExpander Expand(Known.SE, "reroll");
+  SCEVExpander Expand = expanderFor(Known.SE, "reroll");
   LoopInputs Inputs;
   Inputs.Count = ConstantInt::get(B.getIndexTy(Known.DL, 0), Found.Copies);
   for (const PatternNode &N : Found.ofKind(PatternNode::Progression)) {

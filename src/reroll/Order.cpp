@@ -142,7 +142,7 @@ MemoryLocation OrderCheck::locationOf(const SCEV *Key) const {
 Result<SmallVector<InstructionPair, 0>> OrderCheck::doubts() const {
   DenseMap<const SCEV *, MemoryLocation> Locations;
   if (!Crossed.empty())
-    for (const SCEV *Key : Streams.keys())
+    for (const SCEV *Key : make_first_range(Streams))
       Locations[Key] = locationOf(Key);
   SmallVector<InstructionPair, 0> Pairs;
   for (auto [First, Second] : Crossed) {

@@ -1,6 +1,7 @@
 #include "reroll/Region.h"
 
 #include "analysis/Accesses.h"
+#include "compat/Containers.h"
 #include "form/LoopMarks.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -79,7 +80,7 @@ bool RegionFinder::admit(BasicBlock &Block, Region &Grown) {
   }
   Grown.Blocks.insert(&Block);
   if (IsLoop)
-    Grown.Blocks.insert_range(Home->blocks());
+    insertAll(Grown.Blocks, Home->blocks());
   return true;
 }
 

@@ -1,5 +1,6 @@
 #include "reroll/Remainder.h"
 
+#include "compat/Containers.h"
 #include "reroll/Order.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -194,7 +195,7 @@ bool RemainderMatcher::bindState(const PatternNode &State) {
 
 bool RemainderMatcher::finish() {
   Segment &Run = Rest.Run;
-  Run.First.insert_range(Bound);
+  insertAll(Run.First, Bound);
   SmallPtrSet<Value *, 8> Claimed, Entering, Leaving;
   for (const PatternNode *N : Found.Operations) {
     auto *I = cast_or_null<Instruction>(Bound.lookup(N));

@@ -1,6 +1,7 @@
 #include "reroll/RolledLoop.h"
 
 #include "analysis/AliasTags.h"
+#include "compat/IR.h"
 #include "form/LoopMarks.h"
 #include "form/LoopTree.h"
 #include "form/Trace.h"
@@ -84,9 +85,8 @@ void RolledLoop::findFollowers() {
     auto [Leader, Base] =
         Leaders.try_emplace({Stream, N.Step}, &N, Offset).first->second;
     if (Leader != &N)
-      Followers[&N] = {Leader, ConstantInt::getSigned(
-                                   cast<IntegerType>(N.Step->getType()),
-                                   Offset - Base, /*ImplicitTrunc=*/true)};
+      Followers[&N] = {Leader,
+                       wrappedConstant(N.Step->getType(), Offset - Base)};
   }
 }
 
@@ -145,7 +145,7 @@ static void intersectWith(Instruction &Merged, const Instruction &Copy) {
     setLoadStoreAlignment(&Merged, std::min(getLoadStoreAlignment(&Merged),
                                             getLoadStoreAlignment(&Copy)));
   if (auto *Call = dyn_cast<CallBase>(&Merged))
-    Call->tryIntersectAttributes(cast<CallBase>(&Copy));
+    intersectAttributes(*Call, cast<CallBase>(Copy));
 }
 
 void RolledLoop::intersect(Instruction &Merged, const PatternNode &N) const {

@@ -1,5 +1,6 @@
 #include "reroll/Search.h"
 
+#include "compat/Containers.h"
 #include "report/Describe.h"
 #include "reroll/Matcher.h"
 
@@ -90,7 +91,7 @@ ArrayRef<Value *> Search::linksOf(PHINode &Phi) {
   for (Instruction *I : reverse(Code.instructions())) {
     if (!Between.contains(I) || !After.contains(I) || Code.headerPhi(I))
       continue;
-    Between.insert_range(I->operand_values());
+    insertAll(Between, I->operand_values());
     if (isSameKind(I, Next))
       Entry->second.push_back(I);
   }

@@ -1,6 +1,7 @@
 #include "reroll/Segment.h"
 
 #include "analysis/Target.h"
+#include "compat/IR.h"
 #include "reroll/Order.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -183,7 +184,7 @@ const SCEV *Segment::lastValue(const SCEV *S) const {
 
 bool Segment::canCompute(const SCEV *S) const {
   return expandsInline(*entry().getParent(), *S) &&
-         SCEVExpander(Index->evolution(), "")
+         expanderFor(Index->evolution(), "")
              .isSafeToExpandAt(S, entry().getTerminator());
 }
 

@@ -1,6 +1,8 @@
 #include "reroll/Cost.h"
 
 #include "analysis/Accesses.h"
+#include "compat/Containers.h"
+#include "compat/IR.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -16,11 +18,11 @@ static constexpr int LoopControl = 3;
 /// Arithmetic on indices mostly vanishes into addresses, so it counts as free.
 static int sizeOf(ArrayRef<Instruction *> Work, const Facts &Known) {
   int Size = 0;
-  for (Instruction *I : SmallPtrSet<Instruction *, 32>(from_range, Work)) {
+  for (Instruction *I : setOf<SmallPtrSet<Instruction *, 32>>(Work)) {
     InstructionCost Cost =
         Known.TTI.getInstructionCost(I, TargetTransformInfo::TCK_CodeSize);
     if (!isa<PHINode, GetElementPtrInst>(I) && Cost.isValid())
-      Size += std::min<int>(Cost.getValue(), isa<CallBase>(I) ? 4 : 2);
+      Size += std::min<int>(numberOf(Cost), isa<CallBase>(I) ? 4 : 2);
   }
   return Size;
 }

@@ -1,14 +1,15 @@
 #include "schedule/Install.h"
 
+#include "compat/IR.h"
 #include "form/Guard.h"
 #include "form/LoopMarks.h"
+#include "form/SharedState.h"
 #include "schedule/PlaceGuards.h"
 #include "schedule/emit/Emit.h"
 #include "schedule/emit/Fork.h"
 #include "schedule/emit/Pool.h"
 #include "schedule/emit/Processor.h"
 #include "schedule/emit/RowGuard.h"
-#include "schedule/emit/Shared.h"
 #include "schedule/extract/Control.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -23,13 +24,21 @@ using namespace llvm;
 
 namespace nestfold::schedule {
 
+static const Loop &firstNestOf(const Scope &Here, const LoopInfo &LI) {
+  return *LI.getLoopFor(*find_if(Here.blocks(), [&](BasicBlock *Block) {
+    return LI.isLoopHeader(Block);
+  }));
+}
+
 namespace {
 
 class Installer {
 public:
   Installer(const NestPlan &Plan, const Outliner &Out, Workspace &W, Loop &Last)
       : Plan(Plan), Source(*Plan.Nest.Source), Out(Out), W(W), Last(Last),
-        Before(Plan.Values->scope().before()), Expand(Before) {}
+        Before(Plan.Values->scope().before()), Expand(Before),
+        Counts(firstNestOf(Plan.Values->scope(), W.Known.LI), W,
+               "nestfold-schedule") {}
 
   void run();
 
@@ -39,6 +48,7 @@ private:
                               SmallVectorImpl<Value *> &Values);
   Function &emitGate(SmallVectorImpl<Value *> &Values);
   CallInst &callGate(IRBuilderBase &B);
+  BasicBlock &counting(BasicBlock &Failure, StringRef Condition);
   bool alwaysRuns() const;
 
   const NestPlan &Plan;
@@ -49,6 +59,7 @@ private:
   BasicBlock &Before;
   /// It serves the guard's function too, so that both see one frozen value.
   Expander Expand;
+  GuardCounts Counts;
 };
 
 } // namespace
@@ -67,6 +78,16 @@ SmallVector<Value *> Installer::argumentsOfVersion(CodeBuilder &B) {
   return All;
 }
 
+/// A way to \p Failure on which \p Condition counts as failed.
+BasicBlock &Installer::counting(BasicBlock &Failure, StringRef Condition) {
+  if (!Counts.areWanted())
+    return Failure;
+  IRBuilder<> B(
+      BasicBlock::Create(Failure.getContext(), "counted", Failure.getParent()));
+  Counts.checked(B, Condition, *B.getFalse());
+  return *B.CreateBr(&Failure)->getParent();
+}
+
 /// Returns what the version that ran did. It takes \p Values.
 Function &Installer::emitGuardFunction(const GuardPlan &Rest,
                                        SmallVectorImpl<Value *> &Values) {
@@ -77,18 +98,26 @@ Function &Installer::emitGuardFunction(const GuardPlan &Rest,
   BasicBlock *Otherwise = &B.label("unsafe");
   ReturnInst::Create(F.getContext(), Constant::getNullValue(Outcome),
                      Otherwise);
-  auto Require = [&](Value &Holds) { B.leaveUnless(Holds, *Otherwise); };
+  auto Require = [&](Value &Holds, bool = false) {
+    B.leaveUnless(Holds, *Otherwise);
+  };
   ArrayRef<Version> Versions = *Plan.Shared->Versions;
   auto RequireLevel = [&](const Version &Each) {
     if (!Each.Target->DispatchLevel)
       return;
     Value *Level = B.CreateCall(&emitProcessorQuery(Out));
-    Require(*B.CreateICmpUGE(Level, B.getInt32(Each.Target->DispatchLevel)));
+    Value *Suits =
+        B.CreateICmpUGE(Level, B.getInt32(Each.Target->DispatchLevel));
+    if (&Each == &Versions.back())
+      Counts.checked(B, "a processor with wider vectors", *Suits);
+    Require(*Suits);
   };
   // A processor that no version suits leaves before any other check.
   RequireLevel(Versions.back());
-  emitGuard(Rest, Expand, B, W.Form, Require);
-  emitRowGuard(B, Expand, Source, Plan.Volume, *Otherwise);
+  emitGuard(Rest, Expand, B, W.Form, &Counts, Require);
+  if (Source.checksRows())
+    emitRowGuard(B, Expand, Source, Plan.Volume,
+                 counting(*Otherwise, "the entries of its tables"));
 
   BasicBlock *Failed = Otherwise;
   for (auto [Each, Callee, Profitable] :
@@ -97,7 +126,8 @@ Function &Installer::emitGuardFunction(const GuardPlan &Rest,
     Otherwise = IsLast ? Failed : &B.label("next");
     GuardPlan Sizes;
     Sizes.Stages.emplace_back().Inequalities = Profitable;
-    emitGuard(Sizes, Expand, B, W.Form, Require);
+    Sizes.Stages.back().Purposes.assign(Profitable.size(), Purpose::Gain);
+    emitGuard(Sizes, Expand, B, W.Form, IsLast ? &Counts : nullptr, Require);
     if (Each.Target != Versions.back().Target)
       RequireLevel(Each);
     if (Each.IsOnThreads)
@@ -111,13 +141,16 @@ Function &Installer::emitGuardFunction(const GuardPlan &Rest,
     Value *Result = B.CreateCall(Callee, argumentsOfVersion(B));
     if (!IsLast)
       Require(*B.CreateExtractValue(Result, 0));
+    else if (Counts.areWanted())
+      Counts.checked(B, "free working memory",
+                     *B.CreateExtractValue(Result, 0));
     B.CreateRet(Result);
     B.SetInsertPoint(Otherwise);
   }
   Function &Whole = Out.capture(F, Values);
 
   // The original nest then keeps its values in the registers that it had.
-  const Triple &Target = Whole.getParent()->getTargetTriple();
+  Triple Target = tripleOf(*Whole.getParent());
   if ((Target.getArch() == Triple::x86_64 || Target.isAArch64()) &&
       !Target.isOSWindows() && !alwaysRuns())
     Whole.setCallingConv(CallingConv::PreserveMost);
@@ -135,8 +168,9 @@ Function &Installer::emitGate(SmallVectorImpl<Value *> &Values) {
   BasicBlock &Small = B.label("small");
   ReturnInst::Create(F.getContext(), Constant::getNullValue(Outcome), &Small);
   BranchInst *LastCheck = nullptr;
-  emitGuard(Early, Expand, B, W.Form,
-            [&](Value &Holds) { LastCheck = B.leaveUnless(Holds, Small); });
+  emitGuard(Early, Expand, B, W.Form, &Counts, [&](Value &Holds, bool) {
+    LastCheck = B.leaveUnless(Holds, Small);
+  });
   // The call looks rare, so that the original nest is laid out as it would have
   // been.
   if (LastCheck && !W.Known.F.hasProfileData())
@@ -169,7 +203,7 @@ CallInst &Installer::callGate(IRBuilderBase &B) {
         Bundles.emplace_back("funclet", &*Pad->getFirstNonPHIIt());
   B.setIsFPConstrained(F.hasFnAttribute(Attribute::StrictFP));
   for (Value *Local : Source.Born)
-    B.CreateLifetimeStart(Local);
+    markLifetime(B, *cast<AllocaInst>(Local), /*Starts=*/true);
   return *B.CreateCall(&Gate, Values, Bundles);
 }
 
@@ -196,6 +230,8 @@ void Installer::run() {
   B.SetCurrentDebugLocation(Location);
   CallInst &Call = callGate(B);
   Value *Ran = B.CreateExtractValue(&Call, 0, "ran");
+  Counts.entered(B);
+  Counts.passed(B, *Ran);
 
   for (PHINode &Old : Exit.phis()) {
     Value *Leaving = Old.getIncomingValue(0);
@@ -220,7 +256,7 @@ void Installer::run() {
   // Not before the paths meet, since the original nest may yet need them.
   B.SetInsertPoint(Joined.getFirstInsertionPt());
   for (Value *Local : Source.Dying)
-    B.CreateLifetimeEnd(Local);
+    markLifetime(B, *cast<AllocaInst>(Local), /*Starts=*/false);
   if (alwaysRuns())
     W.Form.foldBranch(*Fork, Joined);
 }

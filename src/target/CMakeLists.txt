@@ -1,1 +1,1 @@
-nestfold_component(target)
+nestfold_component(target USES compat)

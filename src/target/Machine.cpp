@@ -1,5 +1,6 @@
 #include "target/Machine.h"
 
+#include "compat/IR.h"
 #include "target/Platform.h"
 
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -100,8 +101,7 @@ static unsigned narrowestMaskedElement(LLVMContext &Context, unsigned Bits,
   for (unsigned Element : {8U, 32U}) {
     Type *Ty =
         FixedVectorType::get(Type::getIntNTy(Context, Element), Bits / Element);
-    if (TTI.isLegalMaskedLoad(Ty, Align(1), 0) &&
-        TTI.isLegalMaskedStore(Ty, Align(1), 0))
+    if (hasMaskedAccesses(TTI, Ty))
       return Element;
   }
   return 0;
@@ -117,7 +117,7 @@ static bool isCheap(Intrinsic::ID Which, Type *Ty, unsigned Operands,
 
 Machine machineFor(const Function &F, const TargetTransformInfo &TTI) {
   LLVMContext &Context = F.getContext();
-  const Triple &Target = F.getParent()->getTargetTriple();
+  Triple Target = tripleOf(*F.getParent());
   Type *Float = Type::getFloatTy(Context);
   unsigned Registers = TTI.getNumberOfRegisters(
       TTI.getRegisterClassForType(true, FixedVectorType::get(Float, 4)));

@@ -1,5 +1,7 @@
 #include "target/Platform.h"
 
+#include "compat/IR.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -23,7 +25,7 @@ bool hasFeature(const Function &F, StringRef Feature) {
 
 bool isHosted(const Function &F) {
   const Module &Unit = *F.getParent();
-  const Triple &Target = Unit.getTargetTriple();
+  Triple Target = tripleOf(Unit);
   bool IsKernel = Unit.getCodeModel() == CodeModel::Kernel ||
                   F.hasFnAttribute(Attribute::NoRedZone) ||
                   hasFeature(F, "-fp-armv8");
@@ -50,7 +52,7 @@ static bool isGeneric(const Function &F, const llvm::Target &BackEnd) {
     return false;
   auto BitsWith = [&](StringRef Added) {
     return std::unique_ptr<MCSubtargetInfo>(
-               BackEnd.createMCSubtargetInfo(F.getParent()->getTargetTriple(),
+               BackEnd.createMCSubtargetInfo(spelled(tripleOf(*F.getParent())),
                                              Processor, Added))
         ->getFeatureBits();
   };
@@ -92,12 +94,14 @@ static bool allowsOtherResults(const Function &F) {
 }
 
 SmallVector<Machine, 2> widerMachines(const Function &F, const Machine &Own) {
-  const Triple &Target = F.getParent()->getTargetTriple();
-  if (!Target.isX86_64() || !Own.VectorBits || !isHosted(F) || F.hasOptSize() ||
-      F.hasFnAttribute(Attribute::StrictFP) || isMultiversioned(F))
+  Triple Target = tripleOf(*F.getParent());
+  if (Target.getArch() != Triple::x86_64 || !Own.VectorBits || !isHosted(F) ||
+      F.hasOptSize() || F.hasFnAttribute(Attribute::StrictFP) ||
+      isMultiversioned(F))
     return {};
   std::string Problem;
-  const llvm::Target *BackEnd = TargetRegistry::lookupTarget(Target, Problem);
+  const llvm::Target *BackEnd =
+      TargetRegistry::lookupTarget(spelled(Target), Problem);
   if (!BackEnd || !isGeneric(F, *BackEnd) || !canAssemble(*BackEnd))
     return {};
   uint64_t Limit = F.getFnAttributeAsParsedInteger("prefer-vector-width", 512);

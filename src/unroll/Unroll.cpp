@@ -2,6 +2,7 @@
 
 #include "unroll/Unroll.h"
 
+#include "compat/Containers.h"
 #include "form/LoopMarks.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -105,7 +106,7 @@ void Unroller::unrollRound(ArrayRef<Loop *> Round) {
 
 void Unroller::run() {
   LoopInfo &LI = W.Known.LI;
-  SmallPtrSet<const Loop *, 16> Written(from_range, LI.getLoopsInPreorder());
+  auto Written = setOf<SmallPtrSet<const Loop *, 16>>(LI.getLoopsInPreorder());
   SmallVector<Loop *> Round;
   do {
     Round.clear();

@@ -1,6 +1,7 @@
 #include "unroll/UnrollPlan.h"
 
 #include "analysis/Target.h"
+#include "compat/IR.h"
 #include "form/FormQueries.h"
 #include "form/LoopMarks.h"
 
@@ -120,7 +121,7 @@ static bool canComputeAhead(const SCEV *Count, const Loop &L,
          Count->getType()->getIntegerBitWidth() <= 64 &&
          expandsInline(*L.getHeader()->getParent(), *Count) &&
          !SCEVExprContains(Count, DividesByVariable) &&
-         SCEVExpander(SE, "").isSafeToExpandAt(
+         expanderFor(SE, "").isSafeToExpandAt(
              Count, L.getLoopPreheader()->getTerminator());
 }
 

@@ -1,5 +1,7 @@
 #include "unroll/Unroll.h"
 
+#include "compat/Containers.h"
+#include "compat/IR.h"
 #include "form/Arithmetic.h"
 #include "form/LoopMarks.h"
 #include "form/Trace.h"
@@ -25,7 +27,7 @@ static Value *emitRounds(const UnrollPlan &Plan, ScalarEvolution &SE) {
   if (!Plan.SafeIterations)
     return nullptr;
   Instruction *End = Plan.Target->getLoopPreheader()->getTerminator();
-  Value *Safe = SCEVExpander(SE, "unroll")
+  Value *Safe = expanderFor(SE, "unroll")
                     .expandCodeFor(Plan.SafeIterations, nullptr, End);
   IRBuilder<> B(End);
   // The original might have stopped before it tested a count that is poison.
@@ -244,7 +246,7 @@ static BasicBlock *knownTargetOf(Instruction &I) {
 /// unused, so that an enclosing loop is priced at its real size. Returns
 /// whether it folded a branch, which leaves more to join.
 static bool tidy(ArrayRef<WeakVH> Touched, Workspace &W) {
-  SmallPtrSet<const Value *, 32> IsTouched(from_range, Touched);
+  auto IsTouched = setOf<SmallPtrSet<const Value *, 32>>(Touched);
   SmallVector<BasicBlock *> Blocks;
   for (BasicBlock *Block : ReversePostOrderTraversal(&W.Known.F))
     if (IsTouched.contains(Block))

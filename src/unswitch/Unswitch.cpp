@@ -2,6 +2,7 @@
 
 #include "analysis/Effects.h"
 #include "analysis/Vectorizer.h"
+#include "compat/Containers.h"
 #include "form/LoopMarks.h"
 #include "unswitch/Specialize.h"
 
@@ -46,7 +47,7 @@ static bool isVectorizable(Loop &L, Value &Chooser, ConstantInt *Case,
     if (!isa<BranchInst>(Block.getTerminator()))
       return false;
     HasBranched |= conditionOf(Block) != nullptr;
-    Reached.insert_range(successors(&Block));
+    insertAll(Reached, successors(&Block));
   }
   return Target.VectorBits && Reached.contains(L.getLoopLatch());
 }

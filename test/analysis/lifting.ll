@@ -1,5 +1,7 @@
 ; What looks like a polynomial, and is one only on a condition, or not at all.
 
+; Older versions cannot read errnomem.
+; REQUIRES: llvm-21-or-later
 ; RUN: %opt '-passes=print<nestfold-accesses>' -disable-output %s 2>&1 | FileCheck %s
 
 ; A freeze of poison is any value, so the sum must not overflow.

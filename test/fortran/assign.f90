@@ -1,5 +1,6 @@
 ! Sections that may overlap are copied without the library, at every element
 ! size, in both directions, and on both sides of the guard.
+! REQUIRES: llvm-22-or-later
 ! RUN: %same-output %s -O2 -g1 | FileCheck %s
 module parts
 contains

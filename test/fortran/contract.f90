@@ -1,4 +1,5 @@
 ! The target has the right shape, another, or none, and may be an operand too.
+! REQUIRES: llvm-22-or-later
 ! RUN: %same-output %s -O2 -g1 | FileCheck %s
 ! RUN: %same-output %s -O3 -g1 | FileCheck %s
 module parts

@@ -1,4 +1,5 @@
 ! Lines on both sides of the shortest, and shifts past either end.
+! REQUIRES: llvm-22-or-later
 ! RUN: %same-output %s -O2 -g1 | FileCheck %s
 ! RUN: %same-output %s -O3 -g1 | FileCheck %s
 module parts

@@ -1,4 +1,5 @@
 ! The sizes lie on both sides of the slot on the stack, and of a block of the heap.
+! REQUIRES: llvm-22-or-later
 ! RUN: %same-output %s -O2 -g1 | FileCheck %s
 module parts
 contains

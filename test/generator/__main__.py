@@ -15,7 +15,7 @@ from campaign import ROWS, Campaign, Tally
 from checks import CHECKS
 from programs import AIMS, BATCH, aim_of, has_default_settings, program
 from recipes import RUNTIME_SOURCES
-from targets import TARGETS
+from targets import CLANG, TARGETS
 from workbench import Verdict, Workbench
 
 
@@ -92,7 +92,7 @@ def main() -> int:
         return 0
     with TemporaryDirectory() as scratch:
         Workbench(Path(scratch)).run(
-            ["clang-22", *target.flags, "-O2", "-c", *map(str, RUNTIME_SOURCES)])
+            [CLANG, *target.flags, "-O2", "-c", *map(str, RUNTIME_SOURCES)])
         runtime = [Path(scratch, source.with_suffix(".o").name) for source in RUNTIME_SOURCES]
         campaign = Campaign(CHECKS[options.check], target, options.plugin.resolve(), runtime,
                             options.failures)

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from targets import Command
+from targets import LLVM, Command
 
 STACK_ALLOWANCE = 64 << 10
 """A rewrite may add so many bytes of stack, and a quarter of what stock needs."""
@@ -41,7 +41,7 @@ class Footprint:
 
 
 def listing(object_file: str) -> Command:
-    return ["llvm-readobj-22", "--elf-output-style=JSON", "--sections", "--symbols",
+    return [f"llvm-readobj-{LLVM}", "--elf-output-style=JSON", "--sections", "--symbols",
             "--relocations", "--stack-sizes", object_file]
 
 

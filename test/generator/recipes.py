@@ -5,7 +5,7 @@ from random import Random
 
 import footprint
 from programs import BATCH, REWRITES, aim_of, has_default_settings
-from targets import Command, Target
+from targets import CLANG, FLANG, LLVM, OPT, Command, Target
 
 RUNTIME = Path(__file__).resolve().parent / "runtime"
 RUNTIME_SOURCES = sorted(RUNTIME.glob("*.c"))
@@ -20,8 +20,8 @@ REFERENCE = ["-O0", "-DREFERENCE", f"-fsanitize={TRAPS},kernel-address", "-fsani
              "-fno-sanitize-address-use-after-scope",
              *_for_llvm("-asan-instrumentation-with-call-threshold=0", "-asan-stack=0",
                         "-asan-globals=0", "-asan-opt-same-temp=0",
-                        "-asan-kernel-mem-intrinsic-prefix")]
-FLANG = ["flang-22", "-w", "-ffp-contract=off"]
+                        "-asan-recover", "-asan-kernel-mem-intrinsic-prefix")]
+FORTRAN = [FLANG, "-w", "-ffp-contract=off"]
 
 SSA = "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>"
 ROTATED = f"{SSA},loop-mssa(loop-rotate,licm)"
@@ -83,7 +83,7 @@ class Recipe:
         if self.language == "f90":
             self.through_opt, dialect = False, ""
             self.level = self.level if self.level[-1].isdigit() else "-O2"
-        self.compiler = ["clang-22", *target.flags, "-w", "-ffp-contract=off", f"-I{RUNTIME}"]
+        self.compiler = [CLANG, *target.flags, "-w", "-ffp-contract=off", f"-I{RUNTIME}"]
         if self.language == "cpp":
             self.compiler += ["-Wno-narrowing", "-fno-rtti",
                               "-fexceptions" if target.is_host else "-fno-exceptions"]
@@ -99,13 +99,13 @@ class Recipe:
         """The commands, whose objects are `reference.o` and for Fortran `callers.o`."""
         if self.language == "f90":
             return [[*self.compiler, "-DREFERENCE", "-c", "callers.c"],
-                    [*FLANG, "-O0", "-c", "reference.f90"]]
+                    [*FORTRAN, "-O0", "-c", "reference.f90"]]
         errno = [flag for flag in self.flags if "errno" in flag]
         return [[*self.compiler, *REFERENCE, *errno, "-c", f"rewritten.{self.language}",
                  "-o", "reference.o"]]
 
     def _compile(self, build: str) -> Command:
-        front = FLANG if self.language == "f90" else self.compiler
+        front = FORTRAN if self.language == "f90" else self.compiler
         atomics = ["-DATOMICS"] * (self.aim == "atomics")
         return [*front, *self.flags, *atomics, "-c", f"{build}.{self.language}"]
 
@@ -114,11 +114,11 @@ class Recipe:
             self.level if self.aim == "roll" else "-O2",
             "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"]
         return [[*self._compile(build), *flags, *raw, "-emit-llvm", "-o", "raw.bc"],
-                ["opt-22", f"-passes={self.preparation}", "-S", "raw.bc", "-o",
+                [OPT, f"-passes={self.preparation}", "-S", "raw.bc", "-o",
                  "stock.ll" if build == "stock" else "before.ll"]]
 
     def opt(self, passes: str, output: str, *flags: str) -> Command:
-        return ["opt-22", f"-load-pass-plugin={self.plugin}", *self.options, *flags,
+        return [OPT, f"-load-pass-plugin={self.plugin}", *self.options, *flags,
                 f"-passes={passes}", "-S", "before.ll", "-o", output]
 
     def build(self, build: str) -> list[Command]:
@@ -134,6 +134,9 @@ class Recipe:
         if not stock:
             command += [f"-fpass-plugin={self.plugin}", "-foptimization-record-file=remarks.yaml",
                         "-foptimization-record-passes=nestfold", *_for_llvm(*self.options)]
+            if LLVM != "22":
+                forward = "-Xflang" if self.language == "f90" else "-Xclang"
+                command += [forward, "-load", forward, str(self.plugin)]
         if self.language != "f90":
             return [[*command, *output]]
         # flang does not record the sizes of frames.

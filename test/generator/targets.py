@@ -1,11 +1,16 @@
 """The machines that programs are built for, and the element types that each has."""
 
+import os
 from dataclasses import dataclass, replace
 
 from expressions import (BFLOAT, BIT_PRECISE, BOOL, CHAR, DOUBLE, FLOAT, HALF, LONG_DOUBLE, REALS,
                          VERY_WIDE, Element)
 
 Command = list[str]
+
+LLVM = os.environ.get("NESTFOLD_LLVM", "22")
+CLANG, OPT = f"clang-{LLVM}", f"opt-{LLVM}"
+FLANG = "flang-new-19" if LLVM == "19" else f"flang-{LLVM}"
 
 ODD_INTEGERS = (BOOL, CHAR, *BIT_PRECISE)
 ODD_REALS = (HALF, BFLOAT, LONG_DOUBLE)
@@ -35,7 +40,7 @@ class Target:
 
     def link(self, *inputs: str, output: str) -> Command:
         static = [] if self.is_host else ["-static"]
-        return ["clang-22", *self.flags, *static, "-fuse-ld=lld", *inputs, *self.libraries, "-lm",
+        return [CLANG, *self.flags, *static, "-fuse-ld=lld", *inputs, *self.libraries, "-lm",
                 "-o", output]
 
 

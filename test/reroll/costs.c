@@ -1,7 +1,7 @@
 // RUN: %clang --target=x86_64-linux-gnu -O2 -S -emit-llvm %s -o %t.ll \
 // RUN:   -Rpass='nestfold-reroll|loop-vectorize' -Rpass-missed=nestfold-reroll 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=SPEED
-// RUN: FileCheck %s --check-prefix=NARROW < %t.ll
+// RUN: %if llvm-22-or-later %{ FileCheck %s --check-prefix=NARROW < %t.ll %}
 // RUN: %clang --target=thumbv7m-none-eabi -Oz -c %s -o /dev/null \
 // RUN:   -Rpass=nestfold-reroll -Rpass-missed=nestfold-reroll 2>&1 | FileCheck %s --check-prefix=SIZE
 // RUN: %clang --target=x86_64-linux-gnu -Oz -c %s -o /dev/null \

@@ -4,7 +4,7 @@
 // DEFINE: %{cc} = clang -w -I%root/test/generator/runtime
 // RUN: %{cc} -c %s -o %t.reference.o -DREFERENCE -fsanitize-trap=all \
 // RUN:   -fsanitize=signed-integer-overflow,kernel-address -mllvm -asan-stack=0 \
-// RUN:   -mllvm -asan-instrumentation-with-call-threshold=0 -mllvm -asan-globals=0
+// RUN:   -mllvm -asan-instrumentation-with-call-threshold=0 -mllvm -asan-globals=0 -mllvm -asan-recover
 // RUN: %{cc} %s %t.reference.o %root/test/generator/runtime/*.c -lm -o %t
 // RUN: not %t | FileCheck %s
 

@@ -52,7 +52,8 @@ def main(plugin: str, directory: Path, program: Path, flags: list[str]) -> None:
             "-S", early_ir(directory, program), "-o", "rewritten.ll").stderr
         run(directory, *driver, "-O0", "rewritten.ll", "-o", "rewritten")
     else:
-        verify = [] if program.suffix == ".f90" else ["-mllvm", "-nestfold-verify"]
+        verify = [] if program.suffix == ".f90" else [
+            f"-fplugin={plugin}", "-mllvm", "-nestfold-verify"]
         remarks = run(
             directory, *driver, f"-fpass-plugin={plugin}", *verify,
             "-Rpass=nestfold", "-Rpass-missed=nestfold", *flags, program,

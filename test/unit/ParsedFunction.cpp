@@ -1,5 +1,7 @@
 #include "ParsedFunction.h"
 
+#include "compat/IR.h"
+
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/BasicAliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -44,7 +46,7 @@ struct ParsedFunction::State {
   std::unique_ptr<Module> M;
   Function &F = firstDefinition(*M);
   const DataLayout &DL = M->getDataLayout();
-  TargetLibraryInfoImpl Library{M->getTargetTriple()};
+  TargetLibraryInfoImpl Library{tripleOf(*M)};
   TargetLibraryInfo TLI{Library};
   TargetTransformInfo TTI{DL};
   AssumptionCache AC{F};

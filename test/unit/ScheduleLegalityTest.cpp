@@ -4,6 +4,7 @@
 #include "ParsedKernel.h"
 #include "TreeInterpreter.h"
 
+#include "compat/IR.h"
 #include "schedule/deps/ValueFlow.h"
 #include "schedule/ir/Scanner.h"
 
@@ -274,8 +275,7 @@ std::string ScheduleRandomPlans::step(const Plan &P) {
     Inside.push_back(L->Variable->Name.str());
   std::string Place = std::to_string(below(Groups.size()));
   Place += oneOf({", 0", ", 1", ", 2"});
-  return formatv(
-      false,
+  return formatSome(
       oneOf({"permute([{0}, {1}])", "permute([{0}, {1}])",
              "reindex({0}, {1}); permute([{0}, {1}])", "reindex({0}, 1)",
              "stripMine({0}, 3, 0)", "splitRange({0}, 1, {1})",

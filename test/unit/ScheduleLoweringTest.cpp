@@ -4,6 +4,7 @@
 #include "ParsedKernel.h"
 #include "TreeInterpreter.h"
 
+#include "compat/IR.h"
 #include "schedule/emit/Emit.h"
 #include "schedule/ir/Verifier.h"
 #include "schedule/lower/Lower.h"
@@ -155,15 +156,13 @@ Block lowered(ParsedKernel &T, const Machine &Target, unsigned Rows,
               unsigned Vectors) {
   unsigned Lanes = Target.lanesOf(32), Width = Lanes * Vectors;
   T.P = Plan(*T.K, T.Order);
-  EXPECT_EQ(
-      T.take(formatv(false,
-                     Rows ? "stripMine(j, {0}, 0); stripMine(i, {2}, 0);"
-                            "permute([j.1, i]); setKind(j, lanes, {0}, {1});"
-                            "setKind(i, jammed, {2}, 1)"
-                          : "stripMine(j, {0}, 0); setKind(j, lanes, {0}, {1})",
-                     Width, Lanes, Rows)
-                 .str()),
-      "");
+  EXPECT_EQ(T.take(formatSome(
+                Rows ? "stripMine(j, {0}, 0); stripMine(i, {2}, 0);"
+                       "permute([j.1, i]); setKind(j, lanes, {0}, {1});"
+                       "setKind(i, jammed, {2}, 1)"
+                     : "stripMine(j, {0}, 0); setKind(j, lanes, {0}, {1})",
+                Width, Lanes, Rows)),
+            "");
   EXPECT_FALSE(T.P.prove());
   std::optional<Block> Root = lower(*T.K, Target, T.P.root());
   EXPECT_TRUE(Root);
@@ -282,12 +281,12 @@ std::string ScheduleRandomTiles::value(int Depth) {
   }
   if (below(3) == 0)
     return cell();
-  return formatv(false,
-                 oneOf({"A[i][{0}]", "A[{0}][j]", "A[j][{0}]", "A[j][i]",
-                        "A[i][j + {0}]", "X[{0} - j]", "X[2*j]", "X[min(j, i)]",
-                        "X[{0}]", "sitofp:float(index:i32(j - 2*i + {0}))"})
-                     .c_str(),
-                 Inner);
+  return formatSome(
+      oneOf({"A[i][{0}]", "A[{0}][j]", "A[j][{0}]", "A[j][i]", "A[i][j + {0}]",
+             "X[{0} - j]", "X[2*j]", "X[min(j, i)]", "X[{0}]",
+             "sitofp:float(index:i32(j - 2*i + {0}))"})
+          .c_str(),
+      Inner);
 }
 
 std::string ScheduleRandomTiles::block(size_t Indent) {
@@ -300,12 +299,11 @@ std::string ScheduleRandomTiles::block(size_t Indent) {
       Text += "for " + Inner + oneOf({" = 0 .. p - 1", " = 1 .. 2"});
       Text += block(Indent + 1);
     } else if (Kind == 2) {
-      Text += formatv(false,
-                      oneOf({"where j >= {0}", "where i <= {0}", "where j <= i",
-                             "where j >= 5 or i >= 2", "where p >= 3",
-                             "where floor(j, 2) >= {0}"})
-                          .c_str(),
-                      Inner);
+      Text += formatSome(oneOf({"where j >= {0}", "where i <= {0}",
+                                "where j <= i", "where j >= 5 or i >= 2",
+                                "where p >= 3", "where floor(j, 2) >= {0}"})
+                             .c_str(),
+                         Inner);
       Text += block(Indent + 1);
     } else if (Kind == 3) {
       std::string Flag = "c" + std::to_string(Names++);

@@ -1,6 +1,7 @@
 #include "Flags.h"
 
 #include "Command.h"
+#include "compat/IR.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -23,18 +24,25 @@ Expected<PluginFlags> PluginFlags::find() {
 
 // clang and flang take -B without a warning at every step, and nothing can be
 // found below /dev/null.
-std::string PluginFlags::stamp() const {
-  return "-B/dev/null/nestfold-" + Hash;
+std::string PluginFlags::stamp(Driver Kind) const {
+  bool TakesPrefix = Kind == Driver::Clang || FlangHasDriverFlags;
+  return (TakesPrefix ? "-B/dev/null/nestfold-" : "-I/dev/null/nestfold-") +
+         Hash;
 }
 
 CommandLine PluginFlags::optionsFor(Driver Kind) const {
   CommandLine Flags;
+  bool MustLoad = LoadsPluginsLate && !Options.empty();
   if (Kind == Driver::Flang) {
+    if (MustLoad)
+      Flags.insert(Flags.end(), {"-Xflang", "-load", "-Xflang", Path});
     for (const std::string &Option : Options)
-      Flags.insert(Flags.end(), {"-mllvm", Option});
+      Flags.insert(Flags.end(), {"-Xflang", "-mllvm", "-Xflang", Option});
   } else {
     // A plain -mllvm would also reach the assembler, which has no plugin.
     Flags.push_back("--start-no-unused-arguments");
+    if (MustLoad)
+      Flags.insert(Flags.end(), {"-Xclang", "-load", "-Xclang", Path});
     for (const std::string &Option : Options)
       Flags.insert(Flags.end(), {"-Xclang", "-mllvm", "-Xclang", Option});
     Flags.insert(Flags.end(), {"-Xclang", "-fdepfile-entry=" + Path});
@@ -91,7 +99,7 @@ int runFlags(ArrayRef<const char *> Args) {
   if (!Plugin)
     return fail(Plugin.takeError());
 
-  CommandLine Flags{Plugin->load(), Plugin->stamp()};
+  CommandLine Flags{Plugin->load(), Plugin->stamp(Driver::Clang)};
   if (Mode == "--ccache")
     append_range(Flags, Plugin->optionsFor(Driver::Clang));
   if (Mode == "--link") {

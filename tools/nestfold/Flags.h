@@ -20,7 +20,7 @@ public:
   std::string load() const { return "-fpass-plugin=" + Path; }
   /// A flag without effect that differs from one build of the plugin to the
   /// next, so that ccache does not serve what an older one compiled.
-  std::string stamp() const;
+  std::string stamp(Driver Kind) const;
   /// The options, and for clang the flags that list the plugin in a depfile.
   CommandLine optionsFor(Driver Kind) const;
   /// For a driver that runs lld. They hold a stamp for ThinLTO's cache.

@@ -1,6 +1,8 @@
 #include "Jobs.h"
 
 #include "Flags.h"
+#include "compat/Containers.h"
+#include "compat/IR.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
@@ -59,11 +61,11 @@ static CommandLine inOneJob(ArrayRef<std::string> Command) {
       "^(-MJ|--?serialize-diagnostics|-gen-cdb-fragment-path)$");
   CommandLine Kept;
   while (!Command.empty()) {
-    const std::string &Word = Command.consume_front();
+    const std::string &Word = takeFirst(Command);
     if (!Command.empty() && forwardsNextWord(Word))
-      append_values(Kept, Word, Command.consume_front());
+      append_values(Kept, Word, takeFirst(Command));
     else if (!Command.empty() && UnwantedWithValue.match(Word))
-      Command.consume_front();
+      takeFirst(Command);
     else if (Word == "-fno-reroll-loops")
       append_values(Kept, "-mllvm", "-nestfold-enable-reroll=false");
     else if (!Unwanted.match(Word))
@@ -92,14 +94,18 @@ static CommandLine withoutOutputs(ArrayRef<std::string> Job) {
   Regex Unwanted(UnwantedFlags), UnwantedWithValue(UnwantedPairs);
   CommandLine Kept;
   while (!Job.empty()) {
-    StringRef Word = Job.consume_front();
+    StringRef Word = takeFirst(Job);
     // CMake names a precompiled header's source too, which needs no build.
     bool HasSource =
         Word == "-include-pch" && Job.size() > 1 && Job[1] == "-include";
     if (!Job.empty() && (HasSource || UnwantedWithValue.match(Word)))
-      Job.consume_front();
+      takeFirst(Job);
     else if (!Job.empty() && Word == "-mllvm")
-      append_values(Kept, Word.str(), Job.consume_front());
+      append_values(Kept, Word.str(), takeFirst(Job));
+    // Options cannot be registered by two copies of the plugin.
+    else if (!Job.empty() && Word == "-load" &&
+             Job.front().ends_with("libnestfold.so"))
+      takeFirst(Job);
     // The build's Fortran modules are read there, and ours written elsewhere.
     else if (Word.consume_front("-module-dir") || Word.consume_front("-J"))
       Kept.push_back(("-I" + Word).str());
@@ -136,6 +142,8 @@ Expected<CommandLine> optimizerJob(const CommandLine &Command,
   CommandLine Job = withoutOutputs(*ForHost);
   append_values(Job, "-fpass-plugin=" + *Plugin, "-emit-llvm-bc", "-o",
                 Scratch.file("output"));
+  if (LoadsPluginsLate)
+    append_values(Job, "-load", *Plugin);
   for (const std::string &Option : Options)
     append_values(Job, "-mllvm", Option);
   if (Job[1] == "-fc1")

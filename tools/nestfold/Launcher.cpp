@@ -4,6 +4,7 @@
 #include "Flags.h"
 #include "Jobs.h"
 #include "Rust.h"
+#include "compat/IR.h"
 
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
@@ -143,13 +144,12 @@ static Expected<CommandLine> withPlugin(const std::string &Compiler,
     Plugin->addOption(Option);
 
   CommandLine Flags = Plugin->optionsFor(*Kind);
-  if (*Kind == Driver::Flang && !Flags.empty() && !Wanted.StopsBeforeLinking)
-    Flags.push_back("-Qunused-arguments");
   std::string Escape = speaksLikeMSVC(Compiler, *Expanded) ? "/clang:" : "";
-  Flags.push_back(Escape + Plugin->stamp());
+  Flags.push_back(Escape + Plugin->stamp(*Kind));
   if (!Wanted.CompilerHasPlugin)
     Flags.push_back(Escape + Plugin->load());
-  append_range(Flags, linkFlags(Compiler, Wanted, *Plugin));
+  if (*Kind == Driver::Clang || FlangHasDriverFlags)
+    append_range(Flags, linkFlags(Compiler, Wanted, *Plugin));
   append_range(Flags, Wanted.Args);
   return Flags;
 }
@@ -165,17 +165,30 @@ static int execute(const CommandLine &Command) {
               errnoAsErrorCode().message());
 }
 
+/// Leaves \p Given to the launcher of another LLVM, if that is what it lacks.
+static int handOverOrFail(Error Cause, CommandLine Given) {
+  Cause = handleErrors(std::move(Cause), [&](std::unique_ptr<OtherLLVM> Wrong) {
+    if (std::optional<std::string> Other = Wrong->findLauncher()) {
+      Given.insert(Given.begin(), *Other);
+      execute(Given);
+    }
+    return Error(std::move(Wrong));
+  });
+  return fail(std::move(Cause));
+}
+
 static int launchRust(const CommandLine &Given) {
   if (!runsCargo(Given) && Given.back() == "-vV") {
     Expected<std::string> Version = stampedRustcVersion(Given);
     if (!Version)
-      return fail(Version.takeError());
+      return handOverOrFail(Version.takeError(), Given);
     outs() << *Version;
     return 0;
   }
   Expected<CommandLine> Command =
       runsCargo(Given) ? cargoWithPlugin(Given) : rustcWithPlugin(Given);
-  return Command ? execute(*Command) : fail(Command.takeError());
+  return Command ? execute(*Command)
+                 : handOverOrFail(Command.takeError(), Given);
 }
 
 int runLauncher(ArrayRef<const char *> Args) {
@@ -193,7 +206,7 @@ int runLauncher(ArrayRef<const char *> Args) {
   Expected<CommandLine> Flags =
       withPlugin(*Compiler, CommandLine(Compiler + 1, Given.end()));
   if (!Flags)
-    return fail(Flags.takeError());
+    return handOverOrFail(Flags.takeError(), Given);
   Given.erase(Compiler + 1, Given.end());
   append_range(Given, *Flags);
   return execute(Given);

@@ -1,6 +1,7 @@
 #include "Rust.h"
 
 #include "Flags.h"
+#include "Toolchain.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
@@ -71,10 +72,11 @@ static Expected<std::string> suitableVersion(const CommandLine &Command) {
                              StringRef(Answer->Output).rtrim());
   std::string Ours = formatv("{0}.{1}", LLVM_VERSION_MAJOR, LLVM_VERSION_MINOR);
   if (!Backend.starts_with(Ours + "."))
-    return createStringError(
+    return make_error<OtherLLVM>(
+        Backend.split('.').first,
         "rustc " + fieldOf(Answer->Output, "release") + " is built on LLVM " +
-        Backend + ", and the plugin loads only into LLVM " + Ours +
-        "; choose a toolchain for which `rustc -vV` shows that version");
+            Backend + ", and the plugin loads only into LLVM " + Ours +
+            "; choose a toolchain for which `rustc -vV` shows that version");
   return Answer->Output;
 }
 

@@ -1,8 +1,9 @@
 #include "Toolchain.h"
 
 #include "Process.h"
+#include "compat/IR.h"
 
-#include "llvm/ADT/StringSwitch.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -15,15 +16,19 @@ using namespace llvm;
 namespace nestfold {
 
 std::optional<Language> languageOf(StringRef Source) {
-  return StringSwitch<std::optional<Language>>(sys::path::extension(Source))
-      .Cases({".c", ".i"}, Language::C)
-      .Cases({".C", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".ii"}, Language::Cxx)
-      .CasesLower(
-          {".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08", ".f18"},
-          Language::Fortran)
-      .Case(".rs", Language::Rust)
-      .Cases({".ll", ".bc"}, Language::IR)
-      .Default(std::nullopt);
+  StringRef Ending = sys::path::extension(Source);
+  auto IsOneOf = [](StringRef Wanted, StringRef All) {
+    return is_contained(split(All, ' '), Wanted);
+  };
+  if (IsOneOf(Ending, ".c .i"))
+    return Language::C;
+  if (IsOneOf(Ending, ".C .cc .cp .cpp .cxx .c++ .ii"))
+    return Language::Cxx;
+  if (IsOneOf(Ending.lower(), ".f .for .f77 .f90 .f95 .f03 .f08 .f18"))
+    return Language::Fortran;
+  if (IsOneOf(Ending, ".ll .bc"))
+    return Language::IR;
+  return Ending == ".rs" ? std::optional(Language::Rust) : std::nullopt;
 }
 
 std::string ownPath() {
@@ -58,7 +63,7 @@ Expected<std::string> compilerFor(StringRef Source) {
     return createStringError(
         "cannot tell the language of '" + Source +
         "' from its extension; expected C, C++, Fortran, Rust or LLVM IR");
-  return findLLVMTool(Written == Language::Fortran ? "flang"
+  return findLLVMTool(Written == Language::Fortran ? FlangName
                       : Written == Language::Cxx   ? "clang++"
                                                    : "clang");
 }
@@ -78,13 +83,27 @@ static std::string versionOf(StringRef Path) {
   return Answer ? Answer->Output : "";
 }
 
+char OtherLLVM::ID;
+
+std::optional<std::string> OtherLLVM::findLauncher() const {
+  std::string Name = "nestfold-" + Major, Own = ownPath();
+  // The command of an older LLVM lies in lib/nestfold-19/bin.
+  std::string Beside = sys::path::parent_path(Own).str(),
+              Above = Beside + "/../../../bin";
+  ErrorOr<std::string> Found = sys::findProgramByName(Name, {Beside, Above});
+  if (!Found)
+    Found = sys::findProgramByName(Name);
+  return Found && !sys::fs::equivalent(*Found, Own) ? std::optional(*Found)
+                                                    : std::nullopt;
+}
+
 Expected<Driver> identifyCompiler(StringRef Program) {
   Expected<std::string> Path = findProgram(Program);
   if (!Path)
     return Path.takeError();
   if (isOwnTool(*Path, "clang"))
     return Driver::Clang;
-  if (isOwnTool(*Path, "flang"))
+  if (isOwnTool(*Path, FlangName))
     return Driver::Flang;
 
   std::string Version = versionOf(*Path);
@@ -98,10 +117,12 @@ Expected<Driver> identifyCompiler(StringRef Program) {
                  .match(Version)) {
     Found = "is GCC";
   }
-  return createStringError(formatv(
-      "'{0}' {1}, and the plugin loads only into LLVM {2}; use {3}, {4} or {5}",
-      Program, Found, LLVM_VERSION_MAJOR, versioned("clang"),
-      versioned("clang++"), versioned("flang")));
+  return make_error<OtherLLVM>(Parts.empty() ? "" : Parts[3],
+                               formatv("'{0}' {1}, and the plugin loads only "
+                                       "into LLVM {2}; use {3}, {4} or {5}",
+                                       Program, Found, LLVM_VERSION_MAJOR,
+                                       versioned("clang"), versioned("clang++"),
+                                       versioned(FlangName)));
 }
 
 bool canLoadPlugin(StringRef Linker) {

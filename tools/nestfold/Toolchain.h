@@ -30,6 +30,20 @@ llvm::Expected<std::string> compilerFor(llvm::StringRef Source);
 /// "clang-22" for "clang".
 std::string versioned(llvm::StringRef Tool);
 
+/// A compiler cannot load this plugin, though perhaps one for its own LLVM.
+class OtherLLVM : public llvm::ErrorInfo<OtherLLVM, llvm::StringError> {
+public:
+  static char ID;
+
+  OtherLLVM(llvm::StringRef Major, const llvm::Twine &Message)
+      : ErrorInfo(Message, llvm::inconvertibleErrorCode()), Major(Major) {}
+  /// The `nestfold` for that version, if it is installed.
+  std::optional<std::string> findLauncher() const;
+
+private:
+  std::string Major;
+};
+
 enum class Driver { Clang, Flang };
 
 /// If \p Program cannot load the plugin, the error says what to use instead.

@@ -1,5 +1,7 @@
 #include "reroll/straight/BackEnd.h"
 
+#include "compat/IR.h"
+
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -16,12 +18,12 @@ namespace nestfold::straight {
 
 /// Other back ends need options that the IR does not hold.
 static const Target *targetOf(const Module &M) {
-  const Triple &T = M.getTargetTriple();
+  Triple T = tripleOf(M);
   if (!T.isOSBinFormatELF() || M.getDataLayoutStr().empty() ||
       !(T.isARM() || T.isThumb() || T.isAArch64() || T.isRISCV() || T.isX86()))
     return nullptr;
   std::string Unknown;
-  const Target *Found = TargetRegistry::lookupTarget(T, Unknown);
+  const Target *Found = TargetRegistry::lookupTarget(spelled(T), Unknown);
   return Found && Found->hasTargetMachine() && Found->hasMCAsmBackend() &&
                  Found->hasMCAsmParser()
              ? Found
@@ -38,7 +40,7 @@ static std::unique_ptr<TargetMachine> machineFor(const Function &F) {
   if (auto *ABI = dyn_cast_or_null<MDString>(M.getModuleFlag("target-abi")))
     Options.MCOptions.ABIName = ABI->getString();
   return std::unique_ptr<TargetMachine>(targetOf(M)->createTargetMachine(
-      M.getTargetTriple(), F.getFnAttribute("target-cpu").getValueAsString(),
+      spelled(tripleOf(M)), F.getFnAttribute("target-cpu").getValueAsString(),
       F.getFnAttribute("target-features").getValueAsString(), Options,
       M.getPICLevel() == PICLevel::NotPIC ? Reloc::Static : Reloc::PIC_,
       M.getCodeModel()));
@@ -107,7 +109,7 @@ std::optional<Footprint> compile(StringRef Bitcode, const Function &Like,
   SmallString<0> Object;
   raw_svector_ostream Stream(Object);
   legacy::PassManager Passes;
-  Passes.add(new TargetLibraryInfoWrapperPass((*M)->getTargetTriple()));
+  Passes.add(new TargetLibraryInfoWrapperPass(tripleOf(**M)));
   Passes.add(
       createTargetTransformInfoWrapperPass(Machine->getTargetIRAnalysis()));
   if (Machine->addPassesToEmitFile(Passes, Stream, nullptr,

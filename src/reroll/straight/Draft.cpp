@@ -1,5 +1,6 @@
 #include "reroll/straight/Draft.h"
 
+#include "compat/IR.h"
 #include "form/LoopMarks.h"
 
 #include "llvm/IR/DebugInfo.h"
@@ -33,8 +34,7 @@ Draft::Draft(Function &Original, FunctionAnalysisManager &Analyses)
     Copies[&Old] = &New;
   SmallVector<BasicBlock *> Blocks;
   for (const BasicBlock &Block : Original)
-    Copies[&Block] = Blocks.emplace_back(
-        CloneBasicBlock(&Block, Copies, "", Body, nullptr, /*MapAtoms=*/false));
+    Copies[&Block] = Blocks.emplace_back(cloneUnchanged(Block, Copies, *Body));
   remapInstructionsInBlocks(Blocks, Copies);
   DenseMap<DIAssignID *, DIAssignID *> Assignments;
   for (Instruction &I : instructions(Body))

@@ -1,5 +1,6 @@
 // Writes the loop of a run, and erases the copies.
 
+#include "compat/IR.h"
 #include "form/Trace.h"
 #include "reroll/straight/Run.h"
 
@@ -289,9 +290,9 @@ SmallVector<BasicBlock *> LoopWriter::write(bool Trace) {
   for (auto [Step, Result] : R.Results)
     Step->replaceAllUsesWith(valueOf(*Result, *Latch->getTerminator()));
   for (Instruction *Offset : reverse(R.Hoisted))
-    Offset->moveBefore(Entry.getIterator());
+    moveBefore(*Offset, Entry.getIterator());
   for (Instruction *Offset : reverse(R.Sunk))
-    Offset->moveBefore(Next.getIterator());
+    moveBefore(*Offset, Next.getIterator());
   keepDebugRecords(Old, Entry);
   if (Trace) {
     IRBuilder<> B(&Entry);

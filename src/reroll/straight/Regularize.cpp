@@ -1,5 +1,7 @@
 #include "reroll/straight/Regularize.h"
 
+#include "compat/IR.h"
+
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -83,7 +85,7 @@ void completeChains(Function &F) {
     Instruction *Head = I.clone();
     Head->setOperand(0, ConstantExpr::getIdentity(&I, I.getType()));
     Head->setOperand(1, Term);
-    Head->insertAfter(Term->getIterator());
+    Head->insertAfter(Term);
     I.replaceUsesOfWith(Term, Head);
   }
 }
@@ -163,7 +165,7 @@ bool Sinker::finish(Instruction &End) {
   bool IsNew = New != Old;
   if (IsNew)
     for (Instruction *I : New)
-      I->moveBefore(End.getIterator());
+      moveBefore(*I, End.getIterator());
   Old.clear();
   New.clear();
   Loads.clear();

@@ -1,5 +1,6 @@
 #include "reroll/straight/Trial.h"
 
+#include "compat/Containers.h"
 #include "form/LoopMarks.h"
 #include "reroll/straight/Draft.h"
 
@@ -113,7 +114,7 @@ std::optional<Footprint> Trial::measure(Function &Body) const {
           return User == &Body || Functions.contains(User);
         }))
       Defined.push_back(&Variable);
-  SmallPtrSet<const GlobalValue *, 16> Kept(from_range, Defined);
+  auto Kept = setOf<SmallPtrSet<const GlobalValue *, 16>>(Defined);
   Kept.insert(&Body);
   ValueToValueMapTy Copies;
   std::unique_ptr<Module> M =

@@ -1,5 +1,7 @@
 #include "schedule/cost/Estimate.h"
 
+#include "compat/Containers.h"
+
 #include "llvm/ADT/Statistic.h"
 
 #include <cmath>
@@ -228,7 +230,7 @@ void Estimate::Pricer::run() {
         for (const Store &S : A->Stores)
           Written[Region].insert(S.To.Of);
     if (Region)
-      Written[Parts[Region].Parent].insert_range(Written[Region]);
+      insertAll(Written[Parts[Region].Parent], Written[Region]);
   }
   visit(0);
 

@@ -1,5 +1,7 @@
 #include "schedule/cost/Profile.h"
 
+#include "compat/Containers.h"
+
 #include <cmath>
 
 using namespace llvm;
@@ -32,7 +34,7 @@ private:
 
 double Chances::of(const Expr &E) {
   if (E.Kind == Expr::Load)
-    return Flags.lookup_or(E.From.Of, Odds);
+    return lookupOr(Flags, E.From.Of, Odds);
   if (auto Found = Known.find(&E); Found != Known.end())
     return Found->second;
   double Chance = compute(E);

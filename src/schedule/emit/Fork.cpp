@@ -5,7 +5,8 @@
 
 #include "schedule/emit/Fork.h"
 
-#include "schedule/emit/Shared.h"
+#include "compat/IR.h"
+#include "form/SharedState.h"
 #include "target/Platform.h"
 
 #include "llvm/Frontend/OpenMP/OMPIRBuilder.h"
@@ -18,9 +19,9 @@ using namespace llvm;
 namespace nestfold::schedule {
 
 bool canFork(const Function &F) {
-  const Triple &Target = F.getParent()->getTargetTriple();
-  return (Target.isX86_64() || Target.isAArch64()) && Target.isOSLinux() &&
-         !Target.isAndroid() && isHosted(F) &&
+  Triple Target = tripleOf(*F.getParent());
+  return (Target.getArch() == Triple::x86_64 || Target.isAArch64()) &&
+         Target.isOSLinux() && !Target.isAndroid() && isHosted(F) &&
          !F.hasFnAttribute(Attribute::NoImplicitFloat);
 }
 
@@ -47,30 +48,33 @@ static StructType *teamType(CodeBuilder &B) {
 }
 
 static bool isX86(const CodeBuilder &B) {
-  return B.function().getParent()->getTargetTriple().isX86();
+  return tripleOf(*B.function().getParent()).isX86();
 }
 
 /// The rounding mode, the traps and the flags, as an i64.
 static Value *getEnvironment(CodeBuilder &B) {
   if (isX86(B)) {
     AllocaInst *Word = B.declare(B.getInt32Ty());
-    B.CreateIntrinsic(Intrinsic::x86_sse_stmxcsr, {Word});
+    B.CreateIntrinsic(B.getVoidTy(), Intrinsic::x86_sse_stmxcsr, {Word});
     return B.CreateZExt(B.get(Word), B.getInt64Ty());
   }
-  Value *Control =
-      B.CreateShl(B.CreateIntrinsic(Intrinsic::aarch64_get_fpcr, {}), 32);
-  return B.CreateOr(Control,
-                    B.CreateIntrinsic(Intrinsic::aarch64_get_fpsr, {}));
+  Value *Control = B.CreateShl(
+      B.CreateIntrinsic(B.getInt64Ty(), Intrinsic::aarch64_get_fpcr, {}), 32);
+  return B.CreateOr(
+      Control,
+      B.CreateIntrinsic(B.getInt64Ty(), Intrinsic::aarch64_get_fpsr, {}));
 }
 
 static void setEnvironment(CodeBuilder &B, Value *To) {
   if (isX86(B)) {
-    B.CreateIntrinsic(Intrinsic::x86_sse_ldmxcsr,
+    B.CreateIntrinsic(B.getVoidTy(), Intrinsic::x86_sse_ldmxcsr,
                       {B.variable(B.CreateTrunc(To, B.getInt32Ty()))});
     return;
   }
-  B.CreateIntrinsic(Intrinsic::aarch64_set_fpcr, {B.CreateLShr(To, 32)});
-  B.CreateIntrinsic(Intrinsic::aarch64_set_fpsr, {B.CreateAnd(To, UINT32_MAX)});
+  B.CreateIntrinsic(B.getVoidTy(), Intrinsic::aarch64_set_fpcr,
+                    {B.CreateLShr(To, 32)});
+  B.CreateIntrinsic(B.getVoidTy(), Intrinsic::aarch64_set_fpsr,
+                    {B.CreateAnd(To, UINT32_MAX)});
 }
 
 static Value *errnoAddress(CodeBuilder &B) {

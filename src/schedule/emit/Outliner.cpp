@@ -1,5 +1,6 @@
 #include "schedule/emit/Outliner.h"
 
+#include "compat/IR.h"
 #include "form/LoopMarks.h"
 #include "schedule/emit/Fusion.h"
 
@@ -87,7 +88,7 @@ Function &Outliner::create(FunctionType *Ty, StringRef Suffix) const {
     F.addFnAttr(Kind);
   markGenerated(F);
   // The gather instructions of many x86 cores are slower than separate loads.
-  if (Caller.getParent()->getTargetTriple().isX86()) {
+  if (tripleOf(*Caller.getParent()).isX86()) {
     SubtargetFeatures Features(
         F.getFnAttribute("target-features").getValueAsString());
     Features.AddFeature("prefer-no-gather");
@@ -130,6 +131,11 @@ Function &Outliner::capture(Function &F,
   return Whole;
 }
 
+/// The call into which \p Place has been inlined, if it has.
+static const DILocation &outermostOf(const DILocation &Place) {
+  return Place.getInlinedAt() ? outermostOf(*Place.getInlinedAt()) : Place;
+}
+
 /// Describes \p F as a function into which the caller has been inlined.
 static void moveLocations(Function &F, const Function &Caller,
                           const DebugLoc &Nest) {
@@ -138,8 +144,7 @@ static void moveLocations(Function &F, const Function &Caller,
     return;
   DIBuilder Info(*F.getParent(), /*AllowUnresolved=*/false,
                  Original->getUnit());
-  unsigned Line =
-      Nest ? Nest->getInlinedAtLocation()->getLine() : Original->getLine();
+  unsigned Line = Nest ? outermostOf(*Nest).getLine() : Original->getLine();
   DISubprogram *Own = Info.createFunction(
       Original->getFile(), (Original->getName() + ".nestfold").str(), "",
       Original->getFile(), Line,

@@ -1,6 +1,7 @@
 #include "schedule/emit/Pool.h"
 
-#include "schedule/emit/Shared.h"
+#include "compat/IR.h"
+#include "form/SharedState.h"
 #include "target/Platform.h"
 
 #include "llvm/IR/IntrinsicInst.h"
@@ -27,7 +28,7 @@ static int64_t slotBytes(const DataLayout &DL) {
 
 /// Elsewhere, an atomic exchange may be a call to a library.
 static bool exchangesInline(const Function &F) {
-  const Triple &Target = F.getParent()->getTargetTriple();
+  Triple Target = tripleOf(*F.getParent());
   if (Target.isARM() || Target.isThumb())
     return ARM::parseArchVersion(Target.getArchName()) >= 7;
   if (Target.isRISCV())
@@ -39,7 +40,7 @@ static bool exchangesInline(const Function &F) {
 int64_t stackCapacity(const Function &F) {
   // A kernel's stack is small, and on Windows a frame of a page calls __chkstk.
   const Module &Unit = *F.getParent();
-  const Triple &Target = Unit.getTargetTriple();
+  Triple Target = tripleOf(Unit);
   if (Unit.getDataLayout().getAllocaAddrSpace())
     return 0;
   bool IsTight = Target.isOSWindows() || Target.isUEFI() ||
@@ -68,7 +69,7 @@ static GlobalVariable &poolOf(Module &Unit) {
       Zeros(8, (Slots - 1 + LastSlotFactor) * slotBytes(Unit.getDataLayout())));
   // This puts it after all other data, outside the 2 GiB that code can reach.
   // Hence the pointer to it.
-  if (Unit.getTargetTriple().isX86_64())
+  if (tripleOf(Unit).getArch() == Triple::x86_64)
     Memory.setCodeModel(CodeModel::Large);
   return defineMerged(Unit, PoolName,
                       ConstantStruct::getAnon({&Memory, Zeros(32, Slots)}));
@@ -123,7 +124,12 @@ PoolSlot claimSlot(CodeBuilder &B, Value &Bytes, BasicBlock &Busy) {
 
   Value *Block = B.CreatePtrAdd(mark(B.CreateLoad(B.getPtrTy(), &Pool)),
                                 B.CreateMul(Slot, Size), "slot");
-  mark(B.CreateDereferenceableAssumption(Block, &Bytes));
+  // Any offset is aligned to a byte, so this claims nothing. It carries the
+  // size.
+  mark(B.CreateAssumption(
+      B.getTrue(),
+      OperandBundleDef("align",
+                       std::vector<Value *>{Block, B.getInt64(1), &Bytes})));
   return {Block, FlagOf(Slot)};
 }
 

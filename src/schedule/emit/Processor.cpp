@@ -1,7 +1,7 @@
 #include "schedule/emit/Processor.h"
 
+#include "form/SharedState.h"
 #include "schedule/emit/CodeBuilder.h"
-#include "schedule/emit/Shared.h"
 #include "target/Platform.h"
 
 #include "llvm/IR/InlineAsm.h"

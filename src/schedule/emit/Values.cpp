@@ -1,5 +1,6 @@
 #include "schedule/emit/Values.h"
 
+#include "compat/Containers.h"
 #include "schedule/ir/Walk.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -68,7 +69,7 @@ Instruction *ValueEmitter::annotate(Instruction *I, const Array *Of,
                                     const Instruction *Origin) {
   if (Origin)
     I->setDebugLoc(Origin->getDebugLoc());
-  I->setAAMetadata(AliasScopes.lookup_or(Of, AliasScopes.lookup(nullptr)));
+  I->setAAMetadata(lookupOr(AliasScopes, Of, AliasScopes.lookup(nullptr)));
   I->setMetadata(LLVMContext::MD_access_group, AccessGroup);
   return I;
 }

@@ -1,6 +1,7 @@
 // Makes a tree of a draft's statements. Nothing in it refers to the function,
 // so two nests that compute the same give the same tree.
 
+#include "compat/IR.h"
 #include "report/Describe.h"
 #include "schedule/extract/Errno.h"
 #include "schedule/extract/Extract.h"
@@ -147,7 +148,7 @@ const Expr &Builder::leafOf(const Statement &S, const Node &N) {
     if (auto *Literal = dyn_cast<Constant>(N.V);
         Literal && Literal->isManifestConstant())
       return K.constant(*Literal);
-    if (N.Ty->isMetadataTy() || N.Ty->isTokenLikeTy() || N.Ty->isX86_AMXTy())
+    if (N.Ty->isMetadataTy() || isTokenLike(*N.Ty) || N.Ty->isX86_AMXTy())
       Failure = refuseEffect(*S.Origin);
     return input(N.V, N.Ty);
   }

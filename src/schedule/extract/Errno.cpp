@@ -1,5 +1,7 @@
 #include "schedule/extract/Errno.h"
 
+#include "compat/IR.h"
+
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
@@ -26,14 +28,15 @@ std::optional<MathError> onlyErrorOf(const Instruction &I, const Facts &Known) {
   // POSIX lets these report an underflow too, which glibc and musl do not.
   if (is_contained({LibFunc_sin, LibFunc_sinf, LibFunc_asin, LibFunc_asinf},
                    Which) &&
-      I.getModule()->getTargetTriple().isOSGlibc())
+      tripleOf(*I.getModule()).isOSGlibc())
     return MathError::Domain;
   if (is_contained({LibFunc_exp, LibFunc_expf, LibFunc_exp2, LibFunc_exp2f,
                     LibFunc_expm1, LibFunc_expm1f, LibFunc_sinh, LibFunc_sinhf,
                     LibFunc_cosh, LibFunc_coshf, LibFunc_tanh, LibFunc_tanhf,
-                    LibFunc_atan, LibFunc_atanf, LibFunc_erf, LibFunc_erff,
-                    LibFunc_hypot, LibFunc_hypotf},
-                   Which))
+                    LibFunc_atan, LibFunc_atanf, LibFunc_erf, LibFunc_erff},
+                   Which) ||
+      (Which != NotLibFunc &&
+       is_contained({"hypot", "hypotf"}, Known.TLI.getName(Which))))
     return MathError::Range;
   return std::nullopt;
 }

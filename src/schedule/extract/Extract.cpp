@@ -1,6 +1,7 @@
 #include "schedule/extract/Extract.h"
 
 #include "analysis/Target.h"
+#include "compat/IR.h"
 #include "report/Describe.h"
 #include "schedule/extract/Errno.h"
 #include "schedule/extract/Indices.h"
@@ -58,12 +59,11 @@ static std::optional<Refusal> checkEffects(Draft &M, const Accesses &Memory) {
     Shared = Error;
 
     MemoryEffects Touched = Callees.empty()
-                                ? cast<CallBase>(Effect)->getMemoryEffects()
+                                ? effectsBesidesErrno(cast<CallBase>(*Effect))
                                 : MemoryEffects::none();
     for (const Function *Callee : Callees)
-      Touched |= Callee->getMemoryEffects();
-    if (!Error &&
-        !Touched.getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory())
+      Touched |= effectsBesidesErrno(*Callee);
+    if (!Error && !Touched.doesNotAccessMemory())
       M.Readers.insert(Effect);
   }
   return std::nullopt;

@@ -1,5 +1,7 @@
 #include "schedule/extract/Locals.h"
 
+#include "compat/IR.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -35,7 +37,7 @@ static std::optional<Points> whereAlive(const AllocaInst &Local) {
       bool IsMarker = isa<LifetimeIntrinsic>(I);
       if (!IsMarker && !I->isTerminator())
         continue;
-      if ((IsMarker && !isStart(I) && I->getOperand(0) == &Local) ||
+      if ((IsMarker && !isStart(I) && objectOfMarker(*I) == &Local) ||
           !Alive.insert(I).second)
         break;
       if (I->isTerminator())
@@ -64,11 +66,15 @@ std::optional<Refusal> findLifetimes(Draft &M, const Accesses &Memory) {
   const Facts &Known = M.Values.facts();
   const Scope &Here = M.Values.scope();
   MapVector<AllocaInst *, Instruction *> Starts;
-  for (Instruction *Effect : Memory.effects())
-    if (isa<LifetimeIntrinsic>(Effect))
-      if (auto *Local = dyn_cast<AllocaInst>(Effect->getOperand(0));
-          Local && !Starts[Local] && isStart(Effect))
-        Starts[Local] = Effect;
+  for (Instruction *Effect : Memory.effects()) {
+    if (!isa<LifetimeIntrinsic>(Effect))
+      continue;
+    auto *Local = dyn_cast<AllocaInst>(objectOfMarker(*Effect));
+    if (!Local)
+      return refuseEffect(*Effect);
+    if (!Starts[Local] && isStart(Effect))
+      Starts[Local] = Effect;
+  }
   if (Starts.empty())
     return std::nullopt;
 

@@ -1,6 +1,7 @@
 #include "schedule/extract/Screen.h"
 
 #include "analysis/Nest.h"
+#include "compat/Containers.h"
 #include "form/FormQueries.h"
 #include "report/Describe.h"
 #include "schedule/extract/Draft.h"
@@ -98,7 +99,7 @@ bool isRemainder(const Loop &Nest, const Facts &Known) {
         return true;
       if (isa_and_nonnull<PHINode, CastInst>(Start) &&
           !Known.LI.isLoopHeader(Start->getParent()))
-        Starts.insert_range(Start->operand_values());
+        insertAll(Starts, Start->operand_values());
     }
   }
   return false;

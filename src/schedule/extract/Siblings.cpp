@@ -1,5 +1,6 @@
 #include "schedule/extract/Siblings.h"
 
+#include "compat/Containers.h"
 #include "schedule/extract/Draft.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -15,7 +16,7 @@ std::optional<Scope> scopeOfSiblings(Loop &First, Loop &Last,
   BasicBlock &Before = *First.getLoopPreheader();
   if (!Known.DT.dominates(&Before, Last.getHeader()))
     return std::nullopt;
-  SmallSetVector<BasicBlock *, 32> Inside(from_range, Last.blocks());
+  auto Inside = setOf<SmallSetVector<BasicBlock *, 32>>(Last.blocks());
   size_t Size = 0;
   for (size_t Next = 0; Next < Inside.size(); ++Next) {
     BasicBlock *Block = Inside[Next];

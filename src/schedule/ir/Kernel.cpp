@@ -22,7 +22,7 @@ const Symbol &Kernel::variable(const Twine &Name, unsigned Depth) {
 
 const Node *Kernel::withBody(const Node &Like, BlockRef Body) {
   auto Copy = [&](auto New) -> const Node * {
-    New.Body.assign(Body);
+    New.Body.assign(Body.begin(), Body.end());
     return add(std::move(New));
   };
   return isa<For>(Like) ? Copy(cast<For>(Like)) : Copy(cast<If>(Like));

@@ -1,5 +1,6 @@
 #include "schedule/ir/Operations.h"
 
+#include "compat/Containers.h"
 #include "schedule/ir/Walk.h"
 
 #include "llvm/IR/Intrinsics.h"
@@ -116,8 +117,8 @@ const Expr *findGuardedDivision(const Expr &Root) {
     SmallPtrSet<const Expr *, 16> Always = {&Root};
     for (const Expr *E : reverse(All))
       if (Always.contains(E))
-        Always.insert_range(
-            ArrayRef(E->Operands).take_front(E == Select ? 1 : SIZE_MAX));
+        insertAll(Always,
+                  ArrayRef(E->Operands).take_front(E == Select ? 1 : SIZE_MAX));
     if (any_of(All, [&](auto *E) { return Divides(E) && !Always.contains(E); }))
       return Select;
   }

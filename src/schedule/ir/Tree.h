@@ -55,7 +55,7 @@ struct For : Node {
       BlockRef Inside = {})
       : Node(KindType::For), Variable(&Variable), First(std::move(First)),
         Last(std::move(Last)) {
-    Body.assign(Inside);
+    Body.assign(Inside.begin(), Inside.end());
   }
   static bool classof(const Node *N) { return N->Kind == KindType::For; }
 
@@ -88,11 +88,11 @@ struct For : Node {
 struct If : Node {
   If(Condition Where, BlockRef Inside)
       : Node(KindType::If), Where(std::move(Where)) {
-    Body.assign(Inside);
+    Body.assign(Inside.begin(), Inside.end());
   }
   If(const Expr &Test, BlockRef Inside, bool IsRare = false)
       : Node(KindType::If), Test(&Test), IsRare(IsRare) {
-    Body.assign(Inside);
+    Body.assign(Inside.begin(), Inside.end());
   }
   static bool classof(const Node *N) { return N->Kind == KindType::If; }
 

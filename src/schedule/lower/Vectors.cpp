@@ -1,5 +1,6 @@
 #include "schedule/lower/Vectors.h"
 
+#include "compat/IR.h"
 #include "schedule/ir/Rewrite.h"
 
 #include "llvm/Analysis/VectorUtils.h"
@@ -85,7 +86,7 @@ const Expr &Vectors::compare(CmpInst::Predicate How, const Expr &A,
 static const Expr &iota(Kernel &K, Type *Ty, unsigned Lanes) {
   return K.constant(*ConstantVector::get(
       map_to_vector(seq(Lanes), [&](unsigned Lane) -> Constant * {
-        return ConstantInt::get(Ty, Lane, false, /*ImplicitTrunc=*/true);
+        return wrappedConstant(Ty, Lane);
       })));
 }
 

@@ -1,9 +1,11 @@
 """with-distccd.py LOG COMMAND...: runs COMMAND with a distcc worker on the loopback interface."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -14,10 +16,16 @@ with socket.socket() as probe:
     probe.bind((HOST, 0))
     port = probe.getsockname()[1]
 
+# Debian's own list of compilers has only those that were installed before distcc.
+compilers = tempfile.NamedTemporaryFile("w")
+print(shutil.which(f"clang-{os.environ['NESTFOLD_LLVM']}"), file=compilers, flush=True)
+os.chmod(compilers.name, 0o644)
+
 with log.open("w") as output:
     worker = subprocess.Popen(
         ["distccd", "--daemon", "--no-detach", "--jobs=1", f"--listen={HOST}", f"--allow={HOST}",
          f"--port={port}", "--log-stderr", "--log-level=info"],
+        env=os.environ | {"DISTCC_CMDLIST": compilers.name},
         stderr=output, start_new_session=True)
 try:
     deadline = time.monotonic() + 60

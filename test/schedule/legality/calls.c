@@ -1,4 +1,4 @@
-// RUN: %same-output %s -O2 -march=native -mllvm -nestfold-trace \
+// RUN: %same-output %s -O2 -march=native -mllvm -nestfold-trace -mllvm -funcspec-max-clones=0 \
 // RUN:   | FileCheck %s --check-prefix=REMARK
 // RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s
 

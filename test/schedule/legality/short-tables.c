@@ -36,7 +36,7 @@ KERNEL void nested(unsigned *To, const Row *X, const Row *Y, long N) {
     for (long J = 0; J < N; J++) {
       unsigned Sum = 0;
       for (long K = 0; K < N; K++) {
-        unsigned First = AT(X[I], K);
+        unsigned First = AT(X[I], J);
         Sum += First * AT(Y[K], J);
       }
       To[I * N + J] = Sum;

@@ -1,3 +1,5 @@
+// Older versions merge the two arms of `settle` into one.
+// REQUIRES: llvm-22-or-later
 // RUN: %same-output %s -O2 -march=x86-64-v3 -mllvm -nestfold-trace \
 // RUN:   | FileCheck %s --check-prefix=REMARK
 // RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s

@@ -3,6 +3,7 @@
 #include "Command.h"
 #include "check/Sandbox.h"
 #include "check/Versions.h"
+#include "compat/Containers.h"
 #include "report/Describe.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -61,7 +62,7 @@ static Error setOption(Request &Asked, StringRef Name, StringRef Value) {
 static Expected<Request> parse(ArrayRef<const char *> Args) {
   Request Asked;
   while (!Args.empty()) {
-    StringRef Word = Args.consume_front();
+    StringRef Word = takeFirst(Args);
     auto [Name, Value] = Word.split('=');
     if (Word == "--") {
       append_range(Asked.Flags, std::exchange(Args, {}));
@@ -76,9 +77,9 @@ static Expected<Request> parse(ArrayRef<const char *> Args) {
       Asked.Strict = true;
     } else if (is_contained({"--seed", "--effort", "--function"}, Name)) {
       if (Name == Word && !Args.empty())
-        Value = Args.consume_front();
+        Value = takeFirst(Args);
       if (Error Wrong = setOption(Asked, Name, Value))
-        return Wrong;
+        return std::move(Wrong);
     } else {
       return createStringError("unknown option '" + Word +
                                "'; flags for the compiler go after '--'");

@@ -1,5 +1,6 @@
 #include "check/Hosts.h"
 
+#include "compat/IR.h"
 #include "report/Roles.h"
 
 #include "llvm/IR/IRBuilder.h"
@@ -33,8 +34,7 @@ static void runInTurn(CallInst &Fork) {
   IRBuilder<> B(&Fork);
   Value *Count = B.CreateBinaryIntrinsic(Intrinsic::smin, Fork.getArgOperand(2),
                                          B.getInt64(Team));
-  auto [Body, Turn] =
-      SplitBlockAndInsertSimpleForLoop(Count, Fork.getIterator());
+  auto [Body, Turn] = SplitBlockAndInsertSimpleForLoop(Count, positionOf(Fork));
   B.SetInsertPoint(Body);
   B.SetCurrentDebugLocation(Fork.getDebugLoc());
   B.CreateCall(

@@ -1,9 +1,12 @@
 #include "check/Isolate.h"
 
+#include "compat/IR.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -11,6 +14,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PassInstrumentation.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/Transforms/Scalar/ScalarizeMaskedMemIntrin.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -88,7 +92,7 @@ static Error inlineNewCallees(const Module &Before, Function &After) {
 
 /// One version may have been told what `strlen` does, and the other not yet.
 static void describeLibraryCalls(Module &M) {
-  TargetLibraryInfoImpl Names(M.getTargetTriple());
+  TargetLibraryInfoImpl Names(tripleOf(M));
   TargetLibraryInfo Library(Names);
   for (Function &F : M)
     if (F.isDeclaration())
@@ -161,10 +165,10 @@ static void lowerIntrinsic(IntrinsicInst &Call) {
   case Intrinsic::sideeffect:
   case Intrinsic::pseudoprobe:
   case Intrinsic::var_annotation:
-  case Intrinsic::fake_use:
     break;
   default:
-    return;
+    if (!isFakeUse(Call))
+      return;
   }
   Call.eraseFromParent();
 }
@@ -179,7 +183,7 @@ static void replacePool(Function &F) {
       ArrayRef<Use> BlockAndSize = Claim->getOperandBundleAt(0).Inputs;
       IRBuilder<> Builder(Claim);
       BlockAndSize[0].get()->replaceAllUsesWith(
-          Builder.CreateAlloca(Builder.getInt8Ty(), BlockAndSize[1]));
+          Builder.CreateAlloca(Builder.getInt8Ty(), BlockAndSize.back()));
     } else if (!I.use_empty()) {
       I.replaceAllUsesWith(Constant::getNullValue(I.getType()));
     }
@@ -234,17 +238,23 @@ static Error requireRunnable(Function &F) {
   return Error::success();
 }
 
+static DataLayout hostLayout() {
+  InitializeNativeTarget();
+  return cantFail(cantFail(orc::JITTargetMachineBuilder::detectHost())
+                      .getDefaultDataLayoutForTarget());
+}
+
 Error isolate(Function &Before, Function &After) {
   Triple Host(sys::getProcessTriple());
   for (Function *Root : {&Before, &After}) {
-    const Triple &Target = Root->getParent()->getTargetTriple();
-    if (!Target.empty() && Target.getArch() != Host.getArch())
+    Triple Target = tripleOf(*Root->getParent());
+    if (!Target.str().empty() && Target.getArch() != Host.getArch())
       return createStringError("it is built for " + Target.getArchName() +
                                ", and this machine is " + Host.getArchName());
     if (Root->getDataLayout().isDefault())
-      Root->getParent()->setDataLayout(Host.computeDataLayout());
-    if (Target.empty())
-      Root->getParent()->setTargetTriple(Host);
+      Root->getParent()->setDataLayout(hostLayout());
+    if (Target.str().empty())
+      Root->getParent()->setTargetTriple(spelled(Host));
     if (Root->getInstructionCount() > FunctionBudget)
       return tooLarge();
   }

@@ -1,5 +1,7 @@
 #include "check/Judge.h"
 
+#include "compat/IR.h"
+
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/ScopedNoAliasAA.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -15,16 +17,17 @@ namespace nestfold::check {
 
 constexpr double RoundingTolerance = 1e-3;
 
-static bool typesExclude(const AAMDNodes &First, const AAMDNodes &Second) {
-  // The analysis looks only at the tags.
+/// Whether \p Analysis, which looks only at the tags, tells two accesses apart.
+template <typename Result>
+static bool tagsExclude(Result Analysis, const AAMDNodes &First,
+                        const AAMDNodes &Second) {
   static const TargetLibraryInfoImpl Names{Triple()};
   static const TargetLibraryInfo Library(Names);
   static AAResults Nothing(Library);
   static SimpleAAQueryInfo Query(Nothing);
-  return TypeBasedAAResult(/*UsingTypeSanitizer=*/false)
-             .alias(MemoryLocation::getAfter(nullptr, First),
-                    MemoryLocation::getAfter(nullptr, Second), Query,
-                    nullptr) == AliasResult::NoAlias;
+  return Analysis.alias(MemoryLocation::getAfter(nullptr, First),
+                        MemoryLocation::getAfter(nullptr, Second), Query,
+                        nullptr) == AliasResult::NoAlias;
 }
 
 bool AliasAudit::conflicts(const Access &Earlier, const Access &Later) {
@@ -33,11 +36,14 @@ bool AliasAudit::conflicts(const Access &Earlier, const Access &Later) {
   if (Earlier.IsInvariant || Later.IsInvariant)
     return true;
   if (Rules == Reading::Strict && Earlier.Tags.TBAA != Later.Tags.TBAA &&
-      typesExclude(Earlier.Tags, Later.Tags))
+      tagsExclude(typeBasedAliases(), Earlier.Tags, Later.Tags))
     return true;
-  auto Excludes = [&](const MDNode *Scopes, const MDNode *NoAlias) {
+  auto Excludes = [&](MDNode *Scopes, MDNode *NoAlias) {
+    AAMDNodes In, Outside;
+    In.Scope = Scopes;
+    Outside.NoAlias = NoAlias;
     return Scopes && NoAlias &&
-           !ScopedNoAliasAAResult::mayAliasInScopes(Scopes, NoAlias) &&
+           tagsExclude(ScopedNoAliasAAResult(), In, Outside) &&
            any_of(Scopes->operands(), [&](const Metadata *Scope) {
              return is_contained(NoAlias->operands(), Scope) &&
                     (Rules == Reading::Strict || Declared.contains(Scope)) &&

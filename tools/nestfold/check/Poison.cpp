@@ -1,6 +1,8 @@
 #include "check/Poison.h"
 
 #include "check/Memory.h"
+#include "compat/Containers.h"
+#include "compat/IR.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/VectorUtils.h"
@@ -24,7 +26,7 @@ static unsigned lanesOf(const Type *T) {
 Value *PoisonTracker::maskOf(Value *V) {
   auto *Literal = dyn_cast<Constant>(V);
   if (!Literal)
-    return Masks.lookup_or(V, clean());
+    return lookupOr(Masks, V, clean());
   uint64_t Mask = 0;
   for (unsigned Lane = 0; Lane < lanesOf(V->getType()); ++Lane) {
     Constant *Part =
@@ -249,7 +251,7 @@ Value *PoisonTracker::created(Instruction &I) {
   if (isa<PossiblyNonNegInst>(I) && I.hasNonNeg())
     return where(Builder.CreateIsNeg(I.getOperand(0)));
   if (auto *Comparison = dyn_cast<ICmpInst>(&I);
-      Comparison && Comparison->hasSameSign() &&
+      Comparison && hasSameSign(*Comparison) &&
       I.getOperand(0)->getType()->isIntOrIntVectorTy())
     return where(Builder.CreateIsNeg(
         Builder.CreateXor(I.getOperand(0), I.getOperand(1))));

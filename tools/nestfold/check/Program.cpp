@@ -1,6 +1,7 @@
 #include "check/Program.h"
 
 #include "check/Isolate.h"
+#include "compat/IR.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -27,7 +28,7 @@ constexpr unsigned ComparisonBudget = 256;
 /// A function of the C library that takes and gives only numbers, such as sqrt.
 /// These have no effect to record, and really run.
 static bool isMathematical(const Function &F) {
-  static const TargetLibraryInfoImpl Library(F.getParent()->getTargetTriple());
+  static const TargetLibraryInfoImpl Library(tripleOf(*F.getParent()));
   ArrayRef<Type *> Types = F.getFunctionType()->subtypes();
   LibFunc Known;
   return F.isDeclaration() && TargetLibraryInfo(Library).getLibFunc(F, Known) &&
@@ -39,9 +40,11 @@ static Stub stubFor(const CallBase &Call) {
   StringRef Name = Call.getCalledOperand()->getName();
   if (!Call.getCalledFunction() || Call.arg_empty())
     return Stub::Record;
+  if (is_contained({"malloc", "aligned_alloc", "_Znwm", "_Znam",
+                    "_ZnwmSt11align_val_t", "_ZnamSt11align_val_t"},
+                   Name))
+    return Stub::Allocate;
   return StringSwitch<Stub>(Name)
-      .Cases({"malloc", "aligned_alloc", "_Znwm", "_Znam"}, Stub::Allocate)
-      .Cases({"_ZnwmSt11align_val_t", "_ZnamSt11align_val_t"}, Stub::Allocate)
       .Case("calloc", Stub::AllocateZeroed)
       .Case("free", Stub::Free)
       .StartsWith("_ZdlPv", Stub::Free)

@@ -4,6 +4,7 @@
 #include "check/Isolate.h"
 #include "check/Judge.h"
 #include "check/Steer.h"
+#include "compat/IR.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -506,9 +507,8 @@ Verdict Search::conclude() const {
           formatv("no input reaches {0} of the {1} rewritten blocks, such as "
                   "'{2}'; {3} inputs agree",
                   uncovered(), Rewritten.size(),
-                  (*find_if_not(Rewritten,
-                                [&](BasicBlock *B) { return isCovered(B); }))
-                      ->getNameOrAsOperand(),
+                  nameOrNumberOf(**find_if_not(
+                      Rewritten, [&](BasicBlock *B) { return isCovered(B); })),
                   Agreed)};
 }
 

@@ -2,6 +2,7 @@
 
 #include "Command.h"
 #include "Toolchain.h"
+#include "compat/Containers.h"
 #include "explain/Compile.h"
 #include "explain/Ranking.h"
 
@@ -84,7 +85,7 @@ static Error setOption(Options &O, StringRef Name, StringRef Value) {
 static Expected<Options> parseOptions(ArrayRef<const char *> Args) {
   Options O;
   while (!Args.empty()) {
-    StringRef Word = Args.consume_front();
+    StringRef Word = takeFirst(Args);
     auto [Name, Value] = Word.split('=');
     if (Word.starts_with("-j") && !Word.contains('='))
       std::tie(Name, Value) = std::pair("-j", Word.drop_front(2));
@@ -96,9 +97,9 @@ static Expected<Options> parseOptions(ArrayRef<const char *> Args) {
     if (is_contained({"-p", "-o", "-j", "--format", "--profile", "--sort"},
                      Name)) {
       if (Name == Word && !Args.empty())
-        Value = Args.consume_front();
+        Value = takeFirst(Args);
       if (Error Wrong = setOption(O, Name, Value))
-        return Wrong;
+        return std::move(Wrong);
     } else if (Word == "--all") {
       O.Everything = true;
     } else if (Word == "-q" || Word == "--quiet") {

@@ -1,6 +1,7 @@
 // The report as one page. Users' text goes only between tags, and escaped; the
 // script reads the page, and has no data of its own.
 
+#include "compat/Containers.h"
 #include "explain/Report.h"
 #include "explain/Units.h"
 
@@ -120,7 +121,7 @@ static void writeNest(const Nest &N, const SourceFile &File, StringRef Weight,
       OS << "<code data-line=\"" << Line << "\">" << escaped(File.line(Line))
          << "</code>\n";
     while (!Pending.empty() && Pending.front().Line == Line)
-      writeFinding(Pending.consume_front(), N, OS);
+      writeFinding(takeFirst(Pending), N, OS);
   }
   OS << "</article>\n";
 }
@@ -158,7 +159,7 @@ void writeHTML(const Report &R, raw_ostream &OS) {
     OS << "<section class=\"file\"><h2>" << escaped(shownPath(File.Path))
        << "</h2>\n";
     while (!Rest.empty() && Rest.front().second == &File) {
-      const Nest &N = *Rest.consume_front().first;
+      const Nest &N = *takeFirst(Rest).first;
       writeNest(N, File, R.weightOf(N), OS);
     }
     OS << "</section>\n";

@@ -1,5 +1,6 @@
 // The report for a terminal: each nest's source, with findings under its loops.
 
+#include "compat/Containers.h"
 #include "explain/Report.h"
 #include "explain/Units.h"
 
@@ -59,7 +60,7 @@ static void printNest(const Nest &N, const SourceFile &File, StringRef Weight,
     else if (Line == ShowUntil)
       OS << "  ... |\n";
     while (!Pending.empty() && Pending.front().Line == Line)
-      printFinding(Pending.consume_front(), N, OS);
+      printFinding(takeFirst(Pending), N, OS);
   }
   OS << '\n';
 }

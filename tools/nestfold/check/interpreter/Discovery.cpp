@@ -2,6 +2,9 @@
 
 #include "check/interpreter/Interpreter.h"
 
+#include "compat/Containers.h"
+#include "compat/IR.h"
+
 using namespace llvm;
 
 namespace nestfold::check {
@@ -39,7 +42,7 @@ uint64_t Interpreter::pointerAt(Place Where, Origin From,
   unsigned Links = 0;
   for (Origin Step = From; Step.Kind == Origin::Cell; ++Links)
     Step = Live.Regions[Inputs][Step.Holder].From;
-  Aim Target = In.Pointers.lookup_or(Where, Aim{Where});
+  Aim Target = lookupOr(In.Pointers, Where, Aim{Where});
   if (!Target.Owner || Links > ChainBudget)
     return 0;
   return objectOf(Target.Owner, From, Wanted.IsExclusive).address() +
@@ -128,7 +131,7 @@ void Interpreter::deliver(const Site &At, Origin From) {
 void hooks::parameter(const Site *At) {
   const auto *Parameter = cast<Argument>(At->Source);
   Current->deliver(*At, {Origin::Parameter, 0, Parameter->getArgNo()});
-  if (Parameter->hasAttribute(Attribute::DeadOnReturn))
+  if (isDeadOnReturn(*Parameter))
     if (Object *O = Current->Live.find(Location::of(Current->exchanged())))
       O->IsResult = false;
 }

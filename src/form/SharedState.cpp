@@ -1,11 +1,13 @@
-#include "schedule/emit/Shared.h"
+#include "form/SharedState.h"
+
+#include "compat/IR.h"
 
 #include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
 
-namespace nestfold::schedule {
+namespace nestfold {
 
 GlobalVariable &defineMerged(Module &Unit, const Twine &Name,
                              Constant *Initial) {
@@ -15,7 +17,7 @@ GlobalVariable &defineMerged(Module &Unit, const Twine &Name,
   Made.setVisibility(GlobalValue::HiddenVisibility);
   Made.setAlignment(Align(64));
   // Without groups, only a common symbol takes no room in the file.
-  if (Unit.getTargetTriple().supportsCOMDAT())
+  if (tripleOf(Unit).supportsCOMDAT())
     Made.setComdat(Unit.getOrInsertComdat(Made.getName()));
   else if (Initial->isNullValue())
     Made.setLinkage(GlobalValue::CommonLinkage);
@@ -49,4 +51,4 @@ void admitSharedState(Function &User, bool CallsOpenMP) {
         }
 }
 
-} // namespace nestfold::schedule
+} // namespace nestfold

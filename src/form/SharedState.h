@@ -1,10 +1,10 @@
-#ifndef NESTFOLD_SCHEDULE_EMIT_SHARED_H
-#define NESTFOLD_SCHEDULE_EMIT_SHARED_H
+#ifndef NESTFOLD_FORM_SHAREDSTATE_H
+#define NESTFOLD_FORM_SHAREDSTATE_H
 
 #include "llvm/IR/GlobalVariable.h"
 
 /// State that all the rewritten nests of a program share.
-namespace nestfold::schedule {
+namespace nestfold {
 
 /// Defines a variable of which each executable or library keeps one copy.
 llvm::GlobalVariable &defineMerged(llvm::Module &Unit, const llvm::Twine &Name,
@@ -14,6 +14,6 @@ llvm::GlobalVariable &defineMerged(llvm::Module &Unit, const llvm::Twine &Name,
 /// since it has come to use such state, or \p CallsOpenMP.
 void admitSharedState(llvm::Function &User, bool CallsOpenMP);
 
-} // namespace nestfold::schedule
+} // namespace nestfold
 
 #endif

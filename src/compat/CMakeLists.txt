@@ -1,0 +1,1 @@
+nestfold_component(compat)
