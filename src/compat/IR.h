@@ -44,6 +44,14 @@ inline const auto &spelled(const llvm::Triple &Target) {
 #endif
 }
 
+inline const auto &spelledForSubtarget(const llvm::Triple &Target) {
+#if LLVM_VERSION_MAJOR < 22
+  return Target.str();
+#else
+  return Target;
+#endif
+}
+
 /// What `GEPOperator::collectOffset` fills.
 #if LLVM_VERSION_MAJOR < 20
 using ScaledIndices = llvm::MapVector<llvm::Value *, llvm::APInt>;

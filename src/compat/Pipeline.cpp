@@ -13,6 +13,16 @@ template <typename Manager> static auto whenOptimizing(void (*Add)(Manager &)) {
   };
 }
 
+/// Before LLVM 21, no point lies between the vectoriser and the end.
+static void finish(ModulePassManager &Passes, ExtensionPoints Add) {
+  if (LLVM_VERSION_MAJOR < 21) {
+    FunctionPassManager Late;
+    Add.AfterVectorizer(Late);
+    Passes.addPass(createModuleToFunctionPassAdaptor(std::move(Late)));
+  }
+  Add.Last(Passes);
+}
+
 #if LLVM_VERSION_MAJOR < 20
 /// LLVM 19 does not tell a callback the phase of LTO. The points that the
 /// pipeline has passed show it, except for the compile step of full LTO.
@@ -30,17 +40,11 @@ static void registerByPhase(PassBuilder &Builder, ExtensionPoints Add) {
         if (Has->Start && Level != OptimizationLevel::O0)
           Add.AfterFrontEnd(Passes, Level);
       });
-  auto Finish = [Add](ModulePassManager &Passes) {
-    FunctionPassManager Late;
-    Add.AfterVectorizer(Late);
-    Passes.addPass(createModuleToFunctionPassAdaptor(std::move(Late)));
-    Add.Last(Passes);
-  };
   Builder.registerOptimizerLastEPCallback(
       [=](ModulePassManager &Passes, OptimizationLevel Level) {
         bool HasVectorized = std::exchange(*Has, {}).Vectorizer;
         if (Level != OptimizationLevel::O0)
-          HasVectorized ? Finish(Passes) : Add.BeforeThinLTO(Passes);
+          HasVectorized ? finish(Passes, Add) : Add.BeforeThinLTO(Passes);
       });
 }
 #else
@@ -56,12 +60,11 @@ static void registerByPhase(PassBuilder &Builder, ExtensionPoints Add) {
         if (Level != OptimizationLevel::O0 && In == Phase::ThinLTOPreLink)
           Add.BeforeThinLTO(Passes);
       });
-  Builder.registerVectorizerEndEPCallback(whenOptimizing(Add.AfterVectorizer));
   Builder.registerOptimizerLastEPCallback(
       [Add](ModulePassManager &Passes, OptimizationLevel Level, Phase In) {
         if (Level != OptimizationLevel::O0 && In != Phase::ThinLTOPreLink &&
             In != Phase::FullLTOPreLink)
-          Add.Last(Passes);
+          finish(Passes, Add);
       });
 }
 #endif
@@ -70,6 +73,9 @@ void registerExtensionPoints(PassBuilder &Builder, ExtensionPoints Add) {
   registerByPhase(Builder, Add);
   Builder.registerVectorizerStartEPCallback(
       whenOptimizing(Add.BeforeVectorizer));
+#if LLVM_VERSION_MAJOR >= 21
+  Builder.registerVectorizerEndEPCallback(whenOptimizing(Add.AfterVectorizer));
+#endif
   Builder.registerFullLinkTimeOptimizationLastEPCallback(
       whenOptimizing(Add.Last));
 }

@@ -10,6 +10,8 @@
 #include "fortran/Spread.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -91,7 +93,21 @@ static std::optional<Refusal> whyLeftAlone(const Workspace &W) {
     return refuse(Reason::WouldGrow);
   if (!W.Known.TLI.has(LibFunc_memmove) || !W.Known.TLI.has(LibFunc_memcpy))
     return refuse(Reason::LibraryCall, "memmove");
+  // Such a cycle could enter a statement in its middle.
+  ReversePostOrderTraversal<const Function *> Order(&F);
+  if (containsIrreducibleCFG<const BasicBlock *>(Order, W.Known.LI))
+    return refuse(Reason::IrregularControl, "a cycle with two entries");
   return whyIneligible(F);
+}
+
+/// Whether \p F calls more than libraries, and so may have many frames at once.
+static bool mayRecurse(Function &F, const TargetLibraryInfo &TLI) {
+  return any_of(instructions(F), [&](Instruction &I) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    LibFunc Known;
+    return Call && !isa<IntrinsicInst>(Call) && !TLI.getLibFunc(*Call, Known) &&
+           !Call->getCalledOperand()->getName().starts_with("_FortranA");
+  });
 }
 
 static void recomputeLoops(const Facts &Known) {
@@ -134,6 +150,8 @@ void simplifyArraySyntax(Workspace &W) {
   // Operands come before the statement that uses them, and what is left of an
   // assignment comes last.
   SpreadBudget Slots;
+  if (mayRecurse(F, W.Known.TLI))
+    Slots.Slots = 0;
   CloneBudget Clones;
   ShiftForwarder Shifts(W, Clones);
   ForEach(callsIn(F, isSpread),

@@ -240,13 +240,19 @@ static bool sortAccesses(ShiftPlan &Plan, AAResults &AA) {
          any_of(Plan.Pieces, [](const Piece &P) { return P.Source; });
 }
 
+/// Whether `Left` does nothing but count, so that it may start anew.
+static bool onlyCounts(const CountedLoop &Line) {
+  return Line.Left->hasNUses(2) &&
+         all_of(Line.Left->users(), [](User *U) { return U->hasOneUse(); });
+}
+
 /// The pieces must be the inner loops of a nest as deep as the reader's, and
 /// the reader must go through a line in order.
 static bool haveMatchingLoops(const ShiftPlan &Plan) {
   auto Reading = Plan.S.loopsAround(*Plan.Reader);
   if (Reading.empty() || !Reading[0].L->isInnermost() ||
       Reading.back().hasResults() || Reading[0].hasResults() ||
-      !isPowerOf2_64(bytesOf(*Plan.Reader)) ||
+      !onlyCounts(Reading[0]) || !isPowerOf2_64(bytesOf(*Plan.Reader)) ||
       constantStep(*Plan.Reader->getPointerOperand(), *Reading[0].L) !=
           bytesOf(*Plan.Reader))
     return false;
@@ -515,6 +521,8 @@ static void cutIntoSegments(ArrayRef<CountedLoop> Loops,
 /// code that the earlier plans have looked at.
 static bool canJoin(const ShiftPlan &Plan, const ShiftPlan &Last) {
   return Plan.Reader->getParent() == Last.Reader->getParent() &&
+         Plan.S.loopsAround(*Plan.Reader).size() ==
+             Last.S.loopsAround(*Last.Reader).size() &&
          Last.S.contains(Plan.S.first()) &&
          none_of(Last.Pieces,
                  [&](const Piece &P) { return Plan.S.contains(*P.Store); });

@@ -137,6 +137,10 @@ std::optional<Refusal> Statement::collect(Instruction &End) {
         return refuse(Reason::SideEffect, "a call in the statement");
       if (Inside.size() > InstructionBudget)
         return overBudget("the size of the statement", InstructionBudget);
+      // What follows one exit of several is not sure to run.
+      if (I == &Block->front() && Known->LI.isLoopHeader(Block) && I != First &&
+          !Known->LI.getLoopFor(Block)->getExitingBlock())
+        return refuse(Reason::IrregularTemporary);
       if (addressWrittenBy(*I))
         AllWriters.push_back(I);
     }
@@ -281,6 +285,12 @@ Statement::Degree Statement::degreeOf(Value &V) {
   if (!IsNew)
     return Place->second;
   Degree Found = computeDegree(cast<Instruction>(V));
+  // After its loop, a counter has its last value.
+  if (const Loop *L = Known->LI.getLoopFor(cast<Instruction>(V).getParent());
+      Found == Degree::Affine && isOwn(L) && any_of(V.users(), [&](User *U) {
+        return !L->contains(cast<Instruction>(U));
+      }))
+    Found = Degree::Other;
   Degrees[&V] = Found;
   return Found;
 }

@@ -8,6 +8,7 @@
 #include "plugin/Passes.h"
 #include "schedule/PlaceGuards.h"
 #include "schedule/Schedule.h"
+#include "schedule/ShiftNeighbours.h"
 
 #include "llvm/Passes/PassBuilder.h"
 
@@ -33,6 +34,8 @@ static void addRoll(ModulePassManager &Passes, RollStage When) {
 
 static void addLast(ModulePassManager &Passes) {
   addRoll(Passes, RollStage::Optimized);
+  if (options::EnableSchedule)
+    Passes.addPass(createModuleToFunctionPassAdaptor(ShiftNeighboursPass()));
   Passes.addPass(PlaceGuardsPass());
 }
 
@@ -47,6 +50,10 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
     return false;
   if (Text == NarrowRerolledPass::Name) {
     Passes.addPass(NarrowRerolledPass());
+    return true;
+  }
+  if (Text == ShiftNeighboursPass::Name) {
+    Passes.addPass(ShiftNeighboursPass());
     return true;
   }
   if (Text == RepinOptOutPass::Name) {

@@ -37,6 +37,7 @@ static constexpr Machine Machines[] = {
      .MaskedElementBits = 8,
      .HasMaskRegisters = true,
      .HasFusedMultiplyAdd = true,
+     .ShiftsAcrossRegisters = true,
      .WideVectorMultiply = {3, 15}},
     {.Name = "aarch64",
      .VectorBits = 128,

@@ -65,6 +65,9 @@ struct Machine {
   bool HasFusedMultiplyAdd = false;
   /// Whether a selection, a minimum and a broadcast are one instruction each.
   bool HasBlend = true;
+  /// Whether one instruction takes a vector from the middle of two, and is
+  /// cheaper than a load, which would straddle two cache lines.
+  bool ShiftsAcrossRegisters = false;
   /// Whether vectors flush subnormals to zero, as those of 32-bit Arm do.
   bool VectorsFlushSubnormals = false;
   /// Whether a load may cover the gap between two elements. A sanitizer would

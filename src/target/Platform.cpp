@@ -52,8 +52,9 @@ static bool isGeneric(const Function &F, const llvm::Target &BackEnd) {
     return false;
   auto BitsWith = [&](StringRef Added) {
     return std::unique_ptr<MCSubtargetInfo>(
-               BackEnd.createMCSubtargetInfo(spelled(tripleOf(*F.getParent())),
-                                             Processor, Added))
+               BackEnd.createMCSubtargetInfo(
+                   spelledForSubtarget(tripleOf(*F.getParent())), Processor,
+                   Added))
         ->getFeatureBits();
   };
   return BitsWith(join(Features, ",")) == BitsWith("");

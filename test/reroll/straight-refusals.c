@@ -56,8 +56,9 @@ __attribute__((section(".ramfunc"))) void unlock(void) {
 static inline __attribute__((always_inline)) void trap(int Number) {
   __asm__ volatile("svc %0" : : "i"(Number));
 }
+static inline __attribute__((always_inline)) void service(int Number) { trap(Number); }
 void traps(void) {
-#define TRAP(I) trap(I);
+#define TRAP(I) service(I);
   // CHECK-DAG: refusals.c:[[@LINE+1]]:{{.*}} could not be compiled apart
   X12(TRAP)
 }

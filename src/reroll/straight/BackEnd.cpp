@@ -86,6 +86,17 @@ static std::optional<Footprint> footprintOf(StringRef Object) {
   return Found;
 }
 
+/// Whether \p F is an intrinsic that the back end would stop at, since a pass
+/// of the real compiler or of the linker is meant to replace it.
+static bool awaitsLowering(const Function &F) {
+  static constexpr StringLiteral Families[] = {
+      "llvm.instrprof.", "llvm.type.", "llvm.public.type.",
+      "llvm.icall.",     "llvm.coro.", "llvm.alloc.token."};
+  return !F.use_empty() && any_of(Families, [&](StringRef Prefix) {
+    return F.getName().starts_with(Prefix);
+  });
+}
+
 std::optional<Footprint> compile(StringRef Bitcode, const Function &Like,
                                  bool Optimize) {
   // The user's opt-bisect counts only the passes of the real compilation.
@@ -105,6 +116,8 @@ std::optional<Footprint> compile(StringRef Bitcode, const Function &Like,
     return std::nullopt;
   if (Optimize)
     optimize(**M, *Machine, Like.hasMinSize());
+  if (any_of(**M, awaitsLowering))
+    return std::nullopt;
 
   SmallString<0> Object;
   raw_svector_ostream Stream(Object);

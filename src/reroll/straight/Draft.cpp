@@ -21,6 +21,23 @@ void moveBody(Function &From, Function &To) {
     Old.replaceAllUsesWith(&New);
 }
 
+/// Code in a section of its own often runs while the flash cannot be read. So
+/// does what is inlined there.
+static bool mayLieInSection(const Function &F) {
+  constexpr size_t MaxCallers = 64;
+  SmallSetVector<const Function *, 8> Homes;
+  Homes.insert(&F);
+  for (size_t Next = 0; Next < std::min(Homes.size(), MaxCallers); ++Next)
+    for (const User *U : Homes[Next]->users())
+      if (const auto *Call = dyn_cast<CallBase>(U); Call && !Call->isNoInline())
+        Homes.insert(Call->getFunction());
+  // clang puts static initialisers in .text.startup.
+  return any_of(Homes, [&](const Function *Home) {
+    return Home->hasSection() &&
+           (Home == &F || Home->getSection() != ".text.startup");
+  });
+}
+
 Draft::Draft(Function &Original, FunctionAnalysisManager &Analyses)
     : Original(Original), Analyses(Analyses),
       Body(Function::Create(
@@ -28,6 +45,8 @@ Draft::Draft(Function &Original, FunctionAnalysisManager &Analyses)
           Original.getAddressSpace(), "nestfold.draft", Original.getParent())) {
   Body->copyAttributesFrom(&Original);
   markGenerated(*Body);
+  if (mayLieInSection(Original))
+    Body->addFnAttr("no-jump-tables", "true");
   // Debug locations keep the original's scopes, to which the blocks return.
   ValueToValueMapTy Copies;
   for (auto [Old, New] : zip(Original.args(), Body->args()))

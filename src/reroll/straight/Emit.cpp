@@ -77,6 +77,11 @@ void LoopWriter::makeTables(SmallVectorImpl<GlobalVariable *> &Tables) {
                                      ConstantArray::get(Ty, Rows), "rolled");
     Table->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
     Table->setAlignment(F.getDataLayout().getABITypeAlign(Shape.first));
+    // The linker must be able to drop it with its function, since what it names
+    // may exist nowhere.
+    if (Shape.first->isPointerTy() &&
+        tripleOf(*F.getParent()).isOSBinFormatELF())
+      Table->setSection((".rodata.rolled." + F.getName()).str());
     Tables.push_back(Table);
     for (auto [Index, Column] : enumerate(Group))
       Columns[Column] = {Table, Index};

@@ -35,6 +35,23 @@ static bool onlyAddsOffset(const Instruction &I) {
   return false;
 }
 
+/// Whether \p Call is assembly, or calls a wrapper of some.
+static bool runsAssembly(const CallInst &Call) {
+  constexpr size_t LargestWrapper = 16;
+  const Function *Callee = Call.getCalledFunction();
+  if (!Callee || Callee->empty())
+    return Call.isInlineAsm();
+  size_t Seen = 0;
+  for (const Instruction &I : Callee->front()) {
+    if (++Seen > LargestWrapper)
+      break;
+    if (const auto *Inner = dyn_cast<CallInst>(&I);
+        Inner && Inner->isInlineAsm())
+      return true;
+  }
+  return false;
+}
+
 /// Whether one instruction in a loop may stand for \p I and others like it.
 static bool isMergeable(const Instruction &I) {
   if (I.isTerminator())
@@ -44,7 +61,7 @@ static bool isMergeable(const Instruction &I) {
     return false;
   const auto *Call = dyn_cast<CallInst>(&I);
   // Rows of assembly statements often count cycles.
-  return !Call || !(Call->isInlineAsm() || Call->isConvergent() ||
+  return !Call || !(runsAssembly(*Call) || Call->isConvergent() ||
                     Call->cannotMerge() || Call->canReturnTwice() ||
                     Call->isMustTailCall() || Call->hasOperandBundles());
 }

@@ -154,6 +154,9 @@ static bool mayRoll(Function &F, const RollRequest &Request) {
   if (F.isPresplitCoroutine() || F.hasFnAttribute(Attribute::Naked) ||
       any_of(F, [](BasicBlock &Block) { return Block.hasAddressTaken(); }))
     return false;
+  // Its callers may need it to fold to a constant. They are rolled later.
+  if (F.hasFnAttribute(Attribute::AlwaysInline))
+    return false;
   bool IsMeasured = !Request.Force || Request.Stage == RollStage::Source;
   if (IsMeasured && !hasBackEnd(F))
     return false;

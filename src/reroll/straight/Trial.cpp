@@ -61,6 +61,16 @@ void Trial::addCallers() {
   }
 }
 
+/// Whether \p Call may pass on a constant of \p F to a body that LLVM can
+/// specialise. The program may link only once a branch on it has gone.
+static bool mayNeedConstants(const CallBase &Call, const Function &F) {
+  return !Call.isNoInline() && !Call.getCalledFunction()->isInterposable() &&
+         any_of(Call.args(), [&](const Value *Given) {
+           return Call.getFunction() == &F ? isa<Constant>(Given)
+                                           : Given->getType()->isIntegerTy();
+         });
+}
+
 void Trial::addCallees() {
   for (unsigned Next = 0; Next < Functions.size() && Size <= NeighbourBudget;
        ++Next)
@@ -68,7 +78,7 @@ void Trial::addCallees() {
       if (const auto *Call = dyn_cast<CallBase>(&I))
         if (const Function *Callee = Call->getCalledFunction();
             Callee && !Functions.contains(Callee) && !Callee->isDeclaration() &&
-            mayBeInlined(*Callee)) {
+            (mayBeInlined(*Callee) || mayNeedConstants(*Call, F))) {
           Functions.insert(Callee);
           Size += Callee->getInstructionCount();
         }
@@ -143,7 +153,7 @@ std::optional<Footprint> Trial::measure(Function &Body) const {
   if (Found)
     std::erase_if(Found->Needs, [&](const std::string &Name) {
       const GlobalValue *Own = F.getParent()->getNamedValue(Name);
-      return Own && !Own->isDeclaration();
+      return Own && !Own->isDeclarationForLinker();
     });
   return Found;
 }

@@ -31,13 +31,14 @@ bool areOneOperation(const Instruction &A, const Instruction &B) {
                  [](const auto &X, const auto &Y) {
                    return X.getCaseValue() == Y.getCaseValue();
                  });
-  if (A.isSameOperationAs(&B))
+  if (!isa<LoadInst, StoreInst>(A) && A.isSameOperationAs(&B))
     return !isa<CallInst>(A) || cast<CallInst>(A).getFunctionType() ==
                                     cast<CallInst>(B).getFunctionType();
   if (!isa<LoadInst, StoreInst>(A) ||
       !A.isSameOperationAs(&B, Instruction::CompareIgnoringAlignment))
     return false;
-  // With the lesser alignment, the back end could split the access.
+  // With the lesser alignment, or an address that is no longer a constant, the
+  // back end could split the access.
   return !(A.isVolatile() || A.isAtomic()) ||
          std::min(getLoadStoreAlignment(&A), getLoadStoreAlignment(&B))
                  .value() >=
@@ -68,7 +69,11 @@ static bool fitsInWord(const Instruction &I) {
 static bool mayVaryInCall(const CallInst &Call, const Use &U) {
   const Function *Callee = Call.getCalledFunction();
   if (Call.isCallee(&U))
+    // An inline definition may have no address, and Arm's linker skips a direct
+    // call of a missing weak function.
     return Callee && !Callee->isIntrinsic() &&
+           !Callee->hasAvailableExternallyLinkage() &&
+           !Callee->hasExternalWeakLinkage() &&
            !Callee->hasFnAttribute(Attribute::AlwaysInline) &&
            !Callee->hasFnAttribute("dontcall-error") &&
            !Callee->hasFnAttribute("dontcall-warn") &&
@@ -101,9 +106,7 @@ bool mayVary(const Use &U) {
 }
 
 bool mayBeTabulated(Constant &C, const Facts &Known) {
-  // Code in a section of its own often runs while the flash cannot be read.
-  if (Known.F.hasSection() ||
-      Known.F.getFnAttribute("no-jump-tables").getValueAsBool() ||
+  if (Known.F.getFnAttribute("no-jump-tables").getValueAsBool() ||
       !Known.TTI.shouldBuildLookupTables())
     return false;
   if (isa<ConstantFP>(C))

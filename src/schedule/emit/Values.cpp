@@ -39,20 +39,27 @@ ValueEmitter::ValueEmitter(ValueEmitter &Outer, BlockRef Nodes, CodeBuilder &B)
         B.set(scalar(*A->Of), Outer.B.get(Outer.scalar(*A->Of)));
 }
 
-/// The guard has shown that a written array overlaps no other, in this call.
+static ValueEmitter::Region regionOf(const Access &A) {
+  return {A.Of, A.Of->HasLevels ? A.Subscripts.front().constantTerm() : 0};
+}
+
+/// The guard has shown that a written array overlaps no other, in this call,
+/// and a written level no other level.
 void ValueEmitter::declareAliasScopes(BlockRef Root) {
   MDBuilder Metadata(B.getContext());
   MDNode *Domain = Metadata.createAnonymousAliasScopeDomain("nestfold");
-  MapVector<const Array *, llvm::Metadata *> Written;
+  MapVector<Region, llvm::Metadata *> Written;
   walk(Root, [&](const Node &N, PathRef) {
     if (const auto *A = dyn_cast<Assign>(&N);
-        A && !A->target().isScalar() && !Written.contains(A->target().Of))
-      Written[A->target().Of] = Metadata.createAnonymousAliasScope(Domain);
+        A && !A->target().isScalar() &&
+        !Written.contains(regionOf(A->target())))
+      Written[regionOf(A->target())] =
+          Metadata.createAnonymousAliasScope(Domain);
   });
   if (Written.empty())
     return;
   auto All = to_vector(make_second_range(Written));
-  AliasScopes[nullptr].NoAlias = MDNode::get(B.getContext(), All);
+  AliasScopes[{}].NoAlias = MDNode::get(B.getContext(), All);
   for (auto [Of, Own] : Written) {
     SmallVector<llvm::Metadata *> Others = All;
     erase(Others, Own);
@@ -65,11 +72,11 @@ void ValueEmitter::declareAliasScopes(BlockRef Root) {
 }
 
 /// It gives no type tag, which holds only for the program's own access.
-Instruction *ValueEmitter::annotate(Instruction *I, const Array *Of,
+Instruction *ValueEmitter::annotate(Instruction *I, Region Of,
                                     const Instruction *Origin) {
   if (Origin)
     I->setDebugLoc(Origin->getDebugLoc());
-  I->setAAMetadata(lookupOr(AliasScopes, Of, AliasScopes.lookup(nullptr)));
+  I->setAAMetadata(lookupOr(AliasScopes, Of, AliasScopes.lookup({})));
   I->setMetadata(LLVMContext::MD_access_group, AccessGroup);
   return I;
 }
@@ -91,7 +98,7 @@ Value *ValueEmitter::addressOf(const Access &A) {
         Expand.bind(S, *annotate(B.CreateAlignedLoad(
                                      S.V->getType(), Entry,
                                      cast<LoadInst>(S.V)->getAlign(), "index"),
-                                 nullptr, A.Origin));
+                                 {}, A.Origin));
       }
       return false;
     });
@@ -111,7 +118,7 @@ Value *ValueEmitter::addressOf(const Access &A) {
     Add(0, A.Of->TableRank);
     Address =
         annotate(B.CreateAlignedLoad(B.getPtrTy(), Address, Align(1), "row"),
-                 nullptr, A.Origin);
+                 {}, A.Origin);
   }
   Add(A.Of->TableRank, A.Subscripts.size());
   return Address;
@@ -123,11 +130,11 @@ Value *ValueEmitter::load(const Expr &E, ArrayRef<Value *> Operands) {
     return B.get(scalar(*From.Of));
   Value *Address = addressOf(From);
   if (Operands.empty())
-    return annotate(B.CreateAlignedLoad(E.Ty, Address, From.Alignment), From.Of,
-                    From.Origin);
+    return annotate(B.CreateAlignedLoad(E.Ty, Address, From.Alignment),
+                    regionOf(From), From.Origin);
   return annotate(B.CreateMaskedLoad(E.Ty, Address, From.Alignment, Operands[0],
                                      Operands[1]),
-                  From.Of, From.Origin);
+                  regionOf(From), From.Origin);
 }
 
 void ValueEmitter::store(const Access &To, Value *V, Value *Mask) {
@@ -135,10 +142,11 @@ void ValueEmitter::store(const Access &To, Value *V, Value *Mask) {
     return B.set(scalar(*To.Of), V);
   Value *Address = addressOf(To);
   if (Mask)
-    annotate(B.CreateMaskedStore(V, Address, To.Alignment, Mask), To.Of,
+    annotate(B.CreateMaskedStore(V, Address, To.Alignment, Mask), regionOf(To),
              To.Origin);
   else
-    annotate(B.CreateAlignedStore(V, Address, To.Alignment), To.Of, To.Origin);
+    annotate(B.CreateAlignedStore(V, Address, To.Alignment), regionOf(To),
+             To.Origin);
 }
 
 Value *ValueEmitter::apply(const Expr &E, ArrayRef<Value *> Operands) {
@@ -180,14 +188,15 @@ Value *ValueEmitter::apply(const Expr &E, ArrayRef<Value *> Operands) {
 /// Takes the last lane that \p Mask includes.
 Value *ValueEmitter::fillIdle(Value *V, Value *Mask) {
   unsigned Lanes = laneCount(V->getType());
-  Value *Bits =
-      B.CreateZExt(B.CreateBitCast(Mask, B.getIntNTy(Lanes)), B.getInt32Ty());
+  unsigned Width = std::max(Lanes, 32U);
+  Value *Bits = B.CreateZExt(B.CreateBitCast(Mask, B.getIntNTy(Lanes)),
+                             B.getIntNTy(Width));
   // The first lane is the lowest bit, unless the target is big-endian.
   bool IsBig = K.Layout.isBigEndian();
   Value *Zeros = B.CreateBinaryIntrinsic(
       IsBig ? Intrinsic::cttz : Intrinsic::ctlz, Bits, B.getTrue());
   Value *Live = B.CreateExtractElement(
-      V, B.CreateSub(B.getInt32(IsBig ? Lanes - 1 : 31), Zeros));
+      V, B.CreateSub(B.getIntN(Width, (IsBig ? Lanes : Width) - 1), Zeros));
   Value *Filled = B.CreateSelect(Mask, V, B.CreateVectorSplat(Lanes, Live));
   // LLVM would see that only the lanes under the mask are used, and drop it.
   return V->getType()->isFPOrFPVectorTy()

@@ -10,6 +10,9 @@ namespace nestfold::schedule {
 /// Writes the expressions and the stores of a version.
 class ValueEmitter {
 public:
+  /// An array, or one of its levels.
+  using Region = std::pair<const Array *, int64_t>;
+
   /// Takes the kernel's signature from the arguments of the builder's function.
   ValueEmitter(const Kernel &K, BlockRef Root, CodeBuilder &B);
   /// Continues \p Outer in another function, which is to run \p Nodes and to
@@ -42,7 +45,7 @@ public:
 
 private:
   void declareAliasScopes(BlockRef Root);
-  llvm::Instruction *annotate(llvm::Instruction *I, const Array *Of,
+  llvm::Instruction *annotate(llvm::Instruction *I, Region Of,
                               const llvm::Instruction *Origin);
   llvm::Value *addressOf(const Access &A);
   llvm::Value *load(const Expr &E, llvm::ArrayRef<llvm::Value *> Operands);
@@ -59,7 +62,7 @@ private:
   llvm::DenseMap<const Array *, llvm::Value *> Bases;
   llvm::DenseMap<const Array *, llvm::AllocaInst *> Scalars;
   /// Null stands for any array that is only read.
-  llvm::DenseMap<const Array *, llvm::AAMDNodes> AliasScopes;
+  llvm::DenseMap<Region, llvm::AAMDNodes> AliasScopes;
 };
 
 } // namespace nestfold::schedule

@@ -10,6 +10,7 @@
 #include "analysis/Bounds.h"
 #include "report/Describe.h"
 #include "schedule/extract/Entries.h"
+#include "schedule/extract/Lengths.h"
 
 #include "llvm/IR/DataLayout.h"
 #include "llvm/IR/Instructions.h"
@@ -25,8 +26,8 @@ struct Checked {
   Polynomial Address;
   EntryRange Entries;
   const Instruction *Load;
-  /// The blocks in which the nest may end because of an entry.
-  SmallPtrSet<const BasicBlock *, 2> Exits = {};
+  /// The block in which the nest may end because of an entry, if any.
+  const BasicBlock *Exit;
 };
 
 class RowCheckPlanner {
@@ -42,7 +43,6 @@ private:
   std::optional<RowWalk> follow(unsigned Number, const BasicBlock &Block,
                                 const Loop *&Along);
   RowWalk whole(unsigned Number) const;
-  bool hasCheckedLength(const Symbol &Table) const;
 
   Draft &M;
   const Accesses &Memory;
@@ -64,19 +64,19 @@ bool RowCheckPlanner::add(const Inequality &Need, const Symbol &First) {
   if (!Entries || !Entries->Step)
     return false;
   const Polynomial &Address = First.Operands[0];
+  const BasicBlock *Exit = Need.Why == Purpose::ChecksPass ? &Block : nullptr;
   size_t Number = find_if(All,
                           [&](const Checked &Other) {
                             return Other.Address == Address &&
+                                   Other.Exit == Exit &&
                                    Other.Entries.Ends == Entries->Ends &&
                                    Other.Entries.Step == Entries->Step;
                           }) -
                   All.begin();
   if (Number == All.size()) {
-    All.push_back({Address, *Entries, &Load});
+    All.push_back({Address, *Entries, &Load, Exit});
     M.RowChecks.push_back({Entries->Ends.Begin, Entries->Step});
   }
-  if (Need.Why == Purpose::ChecksPass)
-    All[Number].Exits.insert(&Block);
 
   RowCheck &Check = M.RowChecks[Number];
   Polynomial Test = M.symbols().substitute(
@@ -143,32 +143,6 @@ std::optional<RowWalk> RowCheckPlanner::follow(unsigned Number,
   return RowWalk{1, Last, {Number}};
 }
 
-/// Whether \p V comes from the word after \p Table, where a vector or a slice
-/// keeps its length or its end.
-static bool isLengthOf(const Value &V, const Value &Table, const DataLayout &DL,
-                       unsigned Depth = 0) {
-  constexpr unsigned Deepest = 4;
-  if (isa<Argument>(V) && isa<Argument>(Table))
-    return cast<Argument>(V).getArgNo() == cast<Argument>(Table).getArgNo() + 1;
-  if (isa<LoadInst>(V) && isa<LoadInst>(Table))
-    return getLoadStorePointerOperand(&V)->getPointerOffsetFrom(
-               getLoadStorePointerOperand(&Table), DL) == DL.getPointerSize();
-  return Depth < Deepest && isa<BinaryOperator, CastInst>(V) &&
-         isLengthOf(*cast<Instruction>(V).getOperand(0), Table, DL, Depth + 1);
-}
-
-/// Once a bounds check against the length of \p Table has passed, its entries
-/// exist.
-bool RowCheckPlanner::hasCheckedLength(const Symbol &Table) const {
-  return any_of(M.Needs.Inequalities, [&](const Inequality &Need) {
-    return Need.Why == Purpose::ChecksPass &&
-           Need.Value.mentions([&](const Symbol &S) {
-             return S.V && Table.V &&
-                    isLengthOf(*S.V, *Table.V, M.Values.facts().DL);
-           });
-  });
-}
-
 const Instruction *RowCheckPlanner::order() {
   SmallVector<RowWalk, 0> Bounded, InTurn;
   // The walks that wait for the first iteration of their loop to end.
@@ -186,19 +160,18 @@ const Instruction *RowCheckPlanner::order() {
       Waiting.erase(L);
     }
   };
-  SmallVector<bool> IsPlaced(All.size());
   for (const BasicBlock *Block : Flow.blocks()) {
     Leave(Block);
     for (unsigned Number : seq<unsigned>(All.size())) {
       const Checked &Table = All[Number];
-      if (!Table.Exits.contains(Block) || std::exchange(IsPlaced[Number], true))
+      if (Table.Exit != Block)
         continue;
       const Loop *Along = nullptr;
       if (std::optional<RowWalk> Rest = follow(Number, *Block, Along)) {
         InTurn.push_back({0, 0, {Number}});
         if (auto [Known, IsNew] = Waiting.insert({Along, *Rest}); !IsNew)
           Known->second.Checks.push_back(Number);
-      } else if (hasCheckedLength(*baseOf(Table.Address))) {
+      } else if (assumeInsideVector(M, Table.Address, *Block)) {
         Bounded.push_back(whole(Number));
       } else {
         return Table.Load;
@@ -210,7 +183,7 @@ const Instruction *RowCheckPlanner::order() {
   append_range(M.RowWalks, InTurn);
   // By now, the nest is sure to run its course.
   for (unsigned Number : seq<unsigned>(All.size()))
-    if (!IsPlaced[Number])
+    if (!All[Number].Exit)
       M.RowWalks.push_back(whole(Number));
   return nullptr;
 }

@@ -109,11 +109,18 @@ std::optional<RowRanges> RowSeparator::hullOf(const Array &Of,
 /// A store that changed a field might end the nest before the end of its table.
 /// So that is checked for each row, as a check of the nest's own would be.
 bool RowSeparator::separateFromField(const Access &Write, const Access &Field) {
-  // No bound or condition is made of a row's address. And a program that reads
-  // a field as another type than it has just stored there is undefined, as is
-  // one that follows a pointer which it has made by floating-point arithmetic.
-  // Either way the entries can be read; addresses still decide whether a
-  // version runs.
+  bool Decides = Field.Address->isInvariant() ||
+                 any_of(M.Needs.Inequalities, [&](const Inequality &Need) {
+                   return Need.Why == Purpose::ChecksPass &&
+                          Need.Value.mentions([&](const Symbol &S) {
+                            return S.Kind == Symbol::Row &&
+                                   S.Operands[0] == *Field.Address;
+                          });
+                 });
+  // A program that reads a field as another type than it has just stored there
+  // is undefined, as is one that follows a pointer which it has made by
+  // floating-point arithmetic. Either way the entries can be read; addresses
+  // still decide whether a version runs.
   auto Tagged = [](const Access &A) {
     AAMDNodes Tags;
     Tags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
@@ -124,8 +131,7 @@ bool RowSeparator::separateFromField(const Access &Write, const Access &Field) {
   bool CannotPoint =
       Stored && Stored->getType()->isFloatingPointTy() &&
       isa<ConstantFP, BinaryOperator, UnaryOperator, IntrinsicInst>(Stored);
-  if (!Field.Address->isInvariant() ||
-      (CannotPoint && Field.I->getType()->isPointerTy()) ||
+  if (!Decides || (CannotPoint && Field.I->getType()->isPointerTy()) ||
       M.Values.facts().AA.isNoAlias(Tagged(Write), Tagged(Field)))
     return true;
   std::optional<RowRanges> Rows = rangesOf(Write), Bytes = rangesOf(Field);

@@ -64,6 +64,53 @@ KERNEL void next(unsigned *restrict To, const unsigned *X, const int *Which, lon
   }
 }
 
+KERNEL void pairs(unsigned *restrict To, const unsigned *X, const long *Ends, long N) {
+  for (long I = 0; I < N; I++) {
+    long First = Ends[2 * I];
+    if (First >= N)
+      stop();
+    long Second = Ends[2 * I + 1];
+    if (First + Second >= N)
+      stop();
+    for (long J = 0; J < N; J++) {
+      unsigned Sum = 0;
+      for (long K = 0; K < N; K++)
+        Sum += X[First * N + K] * X[(Second + K) * N + J];
+      To[I * N + J] = Sum;
+    }
+  }
+}
+
+// The number that follows Columns is not its length.
+KERNEL void beside(unsigned *restrict To, const unsigned *X, const long *Rows, const long *Columns, long Count, long N) {
+  for (long I = 0; I < N; I++) {
+    if (I >= Count || Rows[I] >= N)
+      stop();
+    for (long J = 0; J < N; J++) {
+      unsigned Sum = 0;
+      for (long K = 0; K < N; K++) {
+        if (Columns[I * N + K] >= N)
+          stop();
+        Sum += X[Rows[I] * N + K] * X[Columns[I * N + K] * N + J];
+      }
+      To[I * N + J] = Sum;
+    }
+  }
+}
+
+KERNEL void overwritten(int **To, const int *X, long Height, const int *Lengths, int N) {
+  for (long I = 0; I < Height; I++) {
+    if (Lengths[I] < N)
+      stop();
+    for (long J = 0; J < N; J++) {
+      int Sum = 0;
+      for (long K = 0; K < N; K++)
+        Sum += X[I * N + K] * X[K * N + J];
+      To[I][J] = Sum;
+    }
+  }
+}
+
 DRIVER static Row *layOut(Row *Rows, int Count, unsigned *Cells) {
   for (int I = 0; I < Count; I++)
     Rows[I] = (Row){Cells + I * Side, Side};
@@ -108,6 +155,20 @@ DRIVER int main(void) {
   Low[0] = (Row){(unsigned *)Height - (Side - 1), Side};
   // CHECK: a row holds the height: original
   STOPS("a row holds the height", downwards(Low, B, Height, Side));
+
+  long *Ends = beforeGuardPage(5 * sizeof(long));
+  Ends[4] = Side;
+  // CHECK: half a pair: original
+  STOPS("half a pair", pairs(A, B, Ends, Side));
+  static long Rows[Side] = {[2] = Side};
+  // CHECK: another length:
+  STOPS("another length", beside(A, B, Rows, beforeGuardPage(2 * Side * sizeof(long)), Side, Side));
+  static int Zeros[2 * Side * Side], *Targets[2 * Side];
+  int *Lengths = Targets[0] = beforeGuardPage(Side * sizeof(int));
+  for (int I = 0; I < Side; I++)
+    Lengths[I] = Side;
+  // CHECK: a row holds the lengths: original
+  STOPS("a row holds the lengths", overwritten(Targets, Zeros, 2 * Side, Lengths, Side));
 
   // CHECK: no next index:
   TRY("no next index", next(A, B, beforeGuardPage(Side * sizeof(int)), Side));
