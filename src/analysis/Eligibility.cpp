@@ -33,6 +33,8 @@ std::optional<Refusal> whyIneligible(const Function &F) {
     return refuse(Reason::InsideLibraryRoutine, F.getName().str());
   if (checksPointerPairs(F))
     return refuse(Reason::PointerPairs);
+  if (F.hasFnAttribute(Attribute::SanitizeNumericalStability))
+    return refuse(Reason::ShadowValues);
   if (!hasMultiplier(F))
     return refuse(Reason::LibraryCall, "a routine for multiplication");
   return std::nullopt;

@@ -278,7 +278,7 @@ bool contract(Workspace &W, CallInst &Assign, CloneBudget &Budget) {
     return false;
   W.Report.applied(Assign.getDebugLoc(), "Contracted",
                    "computed an allocatable array without a temporary",
-                   "its shape, and on no operand overlapping it");
+                   "its shape, and no operand overlapping it");
   applyContraction(W, *Plan, Assign);
   return true;
 }

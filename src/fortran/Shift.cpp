@@ -564,7 +564,7 @@ bool ShiftForwarder::forward(Instruction &Temporary) {
   for (const ShiftPlan &Plan : Plans) {
     W.Report.applied(Plan.Reader->getDebugLoc(), "ShiftForwarded",
                      "read a shifted array in place of its copy",
-                     "a long first axis without gaps, and on the statement "
+                     "a long first axis without gaps, and the statement "
                      "not writing the array");
     Group.push_back(skipCopies(W, Plan));
   }

@@ -42,6 +42,10 @@ public:
           isPowerOf2_64(smallConstant(Quotient->getRHS()).value_or(0)) ? 1 : 3;
     else if (isa<SCEVMinMaxExpr>(S))
       Size += 2;
+    // A narrow counter needs a mask.
+    else if (isa<SCEVZeroExtendExpr>(S) &&
+             S->operands()[0]->getType()->getScalarSizeInBits() <= 16)
+      Size += 1;
     else if (isa<SCEVAddExpr, SCEVMulExpr>(S))
       Size += int(S->operands().size()) - 1;
   }

@@ -36,16 +36,30 @@ ALWAYS_ENABLED_STATISTIC(NumMerged,
 
 bool describesEntry(Attribute A) {
   return A.isStringAttribute() &&
-         any_of(
-             ArrayRef<StringRef>{
-                 "interrupt", "signal", "instrument-function", "alloc-",
-                 "cmse_", "wasm-", "dontcall-", "patchable-function",
-                 "hotpatch", "aarch64_new_", "aarch64_pstate_sm_body", "kernel",
-                 "fmv-", "_ZGV", "modular-format", "no_caller_saved_registers",
-                 "no_callee_saved_registers", "stackrealign", "thunk"},
-             [&](StringRef Own) {
-               return A.getKindAsString().starts_with(Own);
-             });
+         any_of(ArrayRef<StringRef>{"interrupt",
+                                    "signal",
+                                    "instrument-function",
+                                    "function-instrument",
+                                    "xray-",
+                                    "alloc-",
+                                    "cmse_",
+                                    "wasm-",
+                                    "dontcall-",
+                                    "patchable-function",
+                                    "hotpatch",
+                                    "aarch64_new_",
+                                    "aarch64_pstate_sm_body",
+                                    "kernel",
+                                    "fmv-",
+                                    "_ZGV",
+                                    "modular-format",
+                                    "no_caller_saved_registers",
+                                    "no_callee_saved_registers",
+                                    "stackrealign",
+                                    "thunk"},
+                [&](StringRef Own) {
+                  return A.getKindAsString().starts_with(Own);
+                });
 }
 
 /// Whether \p A says how to compile code, and not what one function is or does.
