@@ -170,6 +170,8 @@ static FoldingSetNodeID keyOf(const Kernel &K, const Circumstances &Given) {
   print(OS << Given.GuardCycles << '\n', K.Original);
   FoldingSetNodeID Key;
   Key.AddString(Text);
+  for (const Array *Of : K.Arguments)
+    Key.AddInteger(std::min<uint64_t>(Of->Room, 1 << 16));
   for (const Symbol *Parameter : K.Parameters)
     for (Interval::Wide End : {Parameter->Range.Low, Parameter->Range.High}) {
       Key.AddInteger(uint64_t(End));

@@ -116,7 +116,8 @@ static double valueWithin(const Symbol &S, double Wanted) {
   return std::clamp(Wanted, double(S.Range.Low), double(S.Range.High));
 }
 
-/// The trips after which \p L would leave a row of fixed length that it writes.
+/// The trips after which \p L would leave a row of fixed length that it writes,
+/// or a variable.
 static int64_t roomFor(const For &L) {
   int64_t Room = INT64_MAX;
   for (const Statement &S : statementsOf(L.Body)) {
@@ -126,6 +127,14 @@ static int64_t roomFor(const For &L) {
           Cell = A.Of->Strides[Axis].asConstant();
           Row && Cell && A.Subscripts[Axis].mentions(*L.Variable))
         Room = std::min(Room, *Row / *Cell);
+    for (const Access *Each : S.accesses())
+      for (auto [Subscript, Stride] : zip(Each->Subscripts, Each->Of->Strides))
+        if (auto Line = Subscript.along(*L.Variable); Each->Of->Room && Line &&
+                                                      Line->Slope == 1 &&
+                                                      Stride.asConstant() > 0)
+          Room = std::min(Room, std::max<int64_t>(int64_t(Each->Of->Room) /
+                                                      *Stride.asConstant(),
+                                                  1));
   }
   return Room;
 }

@@ -74,6 +74,9 @@ void Emitter::emitFor(const For &L) {
     if (L.Order == LoopKind::Minor)
       Properties.push_back(B.property("llvm.loop.unroll.disable"));
   }
+  // LLVM would unroll it once the loops inside have gone, and gain nothing.
+  if (hasLoop(L.Body) && L.Order == LoopKind::Serial)
+    Properties.push_back(B.property("llvm.loop.unroll.runtime.disable"));
   B.loop(First, Values.index(L.Last), 1, stemOf(*L.Variable), Properties, Body);
 }
 

@@ -14,6 +14,8 @@
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/ProfDataUtils.h"
 
+#include "llvm/Analysis/MemoryBuiltins.h"
+
 using namespace llvm;
 
 namespace nestfold::extract {
@@ -103,6 +105,16 @@ static bool hasLevels(Statements Body, const Array &Of) {
          });
 }
 
+static uint64_t roomOf(const Array &Of, const DataLayout &DL) {
+  uint64_t Bytes = 0;
+  const Value *Object =
+      Of.Base->V && !Of.HasRows ? getUnderlyingObject(Of.Base->V) : nullptr;
+  return isa_and_nonnull<AllocaInst, GlobalVariable>(Object) &&
+                 getObjectSize(Object, Bytes, DL, nullptr)
+             ? Bytes
+             : 0;
+}
+
 const schedule::Array &Builder::translate(const Reference &Ref) {
   const Array &Of = *Ref.Of;
   if (const schedule::Array *Known = Arrays.lookup(&Of))
@@ -120,7 +132,7 @@ const schedule::Array &Builder::translate(const Reference &Ref) {
       schedule::Array::Argument, Name, Ref.Ty,
       map_to_vector<0>(Of.Strides,
                        [&](auto &Stride) { return translate(Stride); }),
-      Of.HasRows, /*Bytes=*/0, hasLevels(M.Body, Of)}));
+      Of.HasRows, /*Bytes=*/0, hasLevels(M.Body, Of), roomOf(Of, K.Layout)}));
   return *(Arrays[&Of] = K.Arguments.back());
 }
 

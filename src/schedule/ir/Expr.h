@@ -34,6 +34,9 @@ struct Array {
   /// Whether the first subscript is always a constant, which picks one of a few
   /// levels or fields.
   bool HasLevels = false;
+  /// The bytes of the variable that holds it, if known. Only estimates use
+  /// this.
+  uint64_t Room = 0;
 
   bool isScalar() const { return Kind == Scalar; }
 };

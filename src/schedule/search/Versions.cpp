@@ -443,8 +443,10 @@ Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
   if (IsWider && !Repeats && !Given.IsFlat && Given.Narrower.empty())
     return NoGain;
   Limits Allowed = limitsFor(Repeats, Large.Cycles, Most);
-  // Few versions are much smaller than the nest.
-  if (!Allowed.Force && Stock.Cost->codeBytes() > 2 * Allowed.Code)
+  // Few versions are much smaller than the nest. One that gains in a single
+  // pass is larger, since it does more in each iteration.
+  if (!Allowed.Force &&
+      Stock.Cost->codeBytes() > (Repeats ? 2 : 0.55) * Allowed.Code)
     return overBudget("the growth of the function's code",
                       uint64_t(std::max(Allowed.Code, 0.0)));
   if (Allowed.Force)
