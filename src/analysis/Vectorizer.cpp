@@ -64,6 +64,12 @@ bool staysScalar(Loop &L, const Accesses &Memory,
          any_of(L.getHeader()->phis(), IsSerial);
 }
 
+bool leavesGaps(const Polynomial &Stride, int64_t Size) {
+  constexpr int64_t MaxInterleaved = 8;
+  int64_t Bytes = std::abs(Stride.asConstant().value_or(0));
+  return Bytes > Size && Bytes <= MaxInterleaved * Size;
+}
+
 static InstructionCost throughputOf(const Instruction &I, unsigned Lanes,
                                     const TargetTransformInfo &TTI) {
   constexpr auto Kind = TargetTransformInfo::TCK_RecipThroughput;

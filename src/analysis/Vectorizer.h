@@ -12,11 +12,11 @@ class Loop;
 class PHINode;
 } // namespace llvm
 
-/// What LLVM's loop vectoriser will make of the parts of a loop. These are for
-/// cost models only.
+/// What LLVM's loop vectoriser will make of the parts of a loop.
 namespace nestfold {
 
 class Accesses;
+class Polynomial;
 
 enum class PhiKind {
   /// A counter, a reduction in any order, or a value delayed by one iteration.
@@ -45,6 +45,10 @@ VectorForm vectorFormOf(const llvm::Instruction &I, const Machine &Target,
 /// holds, is certain to stop the vectoriser.
 bool staysScalar(llvm::Loop &L, const Accesses &Memory,
                  llvm::function_ref<bool(llvm::PHINode &)> IsSerial);
+
+/// Whether the vectoriser would also load the cells between those of \p Size
+/// bytes that lie \p Stride bytes apart.
+bool leavesGaps(const Polynomial &Stride, int64_t Size);
 
 /// The cost of \p I on \p Lanes elements at once, as LLVM's vectorisers count
 /// it. A simple instruction costs one.

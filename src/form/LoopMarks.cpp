@@ -115,6 +115,10 @@ void markGenerated(Function &F) { F.addFnAttr(GeneratedMark); }
 
 bool isGenerated(const Function &F) { return F.hasFnAttribute(GeneratedMark); }
 
+void keepScalar(Loop &L) {
+  addStringMetadataToLoop(&L, "llvm.loop.isvectorized", 1);
+}
+
 void giveFreshID(Loop &L) {
   if (MDNode *ID = L.getLoopID())
     L.setLoopID(makePostTransformationMetadata(ID->getContext(), ID, {}, {}));

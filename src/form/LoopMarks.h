@@ -40,6 +40,9 @@ bool isDone(const llvm::Loop &L, llvm::StringRef Pass);
 void markGenerated(llvm::Function &F);
 bool isGenerated(const llvm::Function &F);
 
+/// Keeps LLVM's loop vectoriser from \p L.
+void keepScalar(llvm::Loop &L);
+
 /// Gives a copied loop an identity of its own, with the same properties.
 void giveFreshID(llvm::Loop &L);
 

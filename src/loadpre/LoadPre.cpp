@@ -118,7 +118,10 @@ static MaybeRefusal runOnLoop(Loop &L, Workspace &W, LoadPreOptions Options) {
   if (W.MayRewrite(L)) {
     W.Report.applied(L, "LoadsReused", summarize(*Plan),
                      Plan->Guard.Description);
+    bool HasGaps = hasGapsBetweenOperands(L, Memory);
     applyLoadPre(*Plan, L, Values, W);
+    if (HasGaps)
+      keepScalar(L);
   }
   return std::nullopt;
 }

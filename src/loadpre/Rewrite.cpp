@@ -1,12 +1,14 @@
 // First loads each cell wherever the plan says, and then gives each slot SSA
 // form, as if it were a variable.
 
+#include "analysis/Effects.h"
 #include "compat/Containers.h"
 #include "form/Guard.h"
 #include "form/LoopMarks.h"
 #include "form/Trace.h"
 #include "loadpre/Plan.h"
 #include "loadpre/Variable.h"
+#include "report/Roles.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
@@ -37,6 +39,7 @@ public:
   void rewrite();
 
 private:
+  template <typename AccessType> AccessType &pin(AccessType &Access) const;
   LoadInst &loadCell(Registers &R, unsigned Slot, const Polynomial &Iteration);
   void preload(Registers &R);
   Polynomial currentIteration(const Window &Cells);
@@ -59,6 +62,7 @@ private:
   IRBuilder<> B;
   std::deque<Registers> Windows;
   PHINode *Counter = nullptr;
+  bool CallsBarrier = false;
   DenseMap<std::pair<BasicBlock *, BasicBlock *>, Instruction *> Edges;
   DenseMap<Instruction *, Instruction *> Continuing;
   SmallVector<Instruction *> Deferred;
@@ -101,6 +105,22 @@ Rewriter::Rewriter(const LoadPrePlan &Plan, Loop &L, Counters &Values,
       B(W.Known.F.getContext()) {
   for (const WindowPlan &Window : Plan.Windows)
     Windows.emplace_back(Window);
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block)
+      CallsBarrier |= isa<CallBase>(I) && !isa<IntrinsicInst>(I) &&
+                      isBarrier(I, W.Known.TLI);
+}
+
+/// LLVM's later passes trust a call's memory effects, even if it synchronises.
+/// The rewrite clears their view from one access to the next, so they would
+/// forward a value across such a call, or drop the store before it.
+template <typename AccessType>
+AccessType &Rewriter::pin(AccessType &Access) const {
+  if (CallsBarrier && L.contains(&Access)) {
+    Access.setVolatile(true);
+    Access.setMetadata(PinnedMetadata, MDNode::get(B.getContext(), {}));
+  }
+  return Access;
 }
 
 /// The program made no access here, so no tag of its accesses applies.
@@ -108,9 +128,9 @@ LoadInst &Rewriter::loadCell(Registers &R, unsigned Slot,
                              const Polynomial &Iteration) {
   const Window &Cells = *R.Plan->W;
   B.SetCurrentDebugLocation(Cells.firstLoad().I->getDebugLoc());
-  return *B.CreateAlignedLoad(
+  return pin(*B.CreateAlignedLoad(
       Cells.Ty, Expand.pointer(B, Cells.addressOf(Slot, Iteration)),
-      R.Alignment, L.contains(B.GetInsertBlock()) ? "reload" : "first");
+      R.Alignment, L.contains(B.GetInsertBlock()) ? "reload" : "first"));
 }
 
 void Rewriter::preload(Registers &R) {
@@ -259,7 +279,7 @@ void Rewriter::writeBack(Registers &R, Instruction &Before, bool Always) {
   const auto *Original =
       find_if(Cell.Members, [](auto &M) { return M.A->Writes; });
   B.SetCurrentDebugLocation(Original->A->I->getDebugLoc());
-  B.CreateAlignedStore(Held, Address, R.Alignment);
+  pin(*B.CreateAlignedStore(Held, Address, R.Alignment));
   // An exit may leave the loops around this one too.
   if (auto *Computed = dyn_cast<Instruction>(Address))
     W.Form.closeUses(*Computed);
@@ -356,6 +376,11 @@ void Rewriter::rewrite() {
     preload(R);
     for (const Window::Member &M : R.Plan->W->Members)
       Addresses.emplace_back(M.A->Pointer);
+    // The loads that stay may now follow a store that was deferred.
+    if (!R.Plan->WriteBacks.empty())
+      for (const Window::Member &M : R.Plan->W->loads())
+        if (none_of(R.Plan->Removed, [&](auto &Gone) { return Gone.A == M.A; }))
+          pin(cast<LoadInst>(*M.A->I));
   }
   // The plan names edges by their blocks, which the later steps split.
   for (Registers &R : Windows)

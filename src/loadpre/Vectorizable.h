@@ -10,6 +10,10 @@ namespace nestfold {
 bool mayBeVectorized(const BodyGraph &Graph, const Accesses &Memory,
                      llvm::ArrayRef<Window> Windows);
 
+/// Whether the vectoriser would load the cells between the floating-point
+/// operands of \p L, and might raise exceptions by computing on them.
+bool hasGapsBetweenOperands(const llvm::Loop &L, const Accesses &Memory);
+
 } // namespace nestfold
 
 #endif

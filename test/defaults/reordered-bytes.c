@@ -9,7 +9,7 @@
 
 #define ROWS(Name, Real, Tag)                                                  \
   typedef struct { Real X; Tag Bits; } Name##Item;                             \
-  Name##Item Name##From[64][256], Name##To[64][256];                           \
+  Name##Item Name##From[256][256], Name##To[256][256];                         \
   __attribute__((noinline)) void Name(int N) {                                 \
     for (int I = 0; I < N; I++) {                                              \
       __builtin_memcpy(Name##To[I], Name##From[I], N * sizeof(Name##Item));    \

@@ -1,5 +1,7 @@
 // RUN: %clang -O2 -pthread %s -o %t && %t | FileCheck %s
+// RUN: %clang -O2 -pthread %s -mllvm -nestfold-force -o %t && %t | FileCheck %s
 // CHECK: {{^}}1 4{{$}}
+// CHECK: {{^}}0 1 4{{$}}
 
 // A recurrence runs along an array, and now and then lends the array to a second thread through a small function
 // that uses release and acquire atomics. Afterwards the loop must see what that thread wrote.
@@ -19,7 +21,7 @@ __attribute__((noinline)) void lend(atomic_int *t) {
 }
 
 static void *borrower(void *unused) {
-  for (int round = 0; round < STEPS / EVERY; round++) {
+  for (int round = 0; round < 2 * STEPS / EVERY; round++) {
     while (atomic_load_explicit(&turn, memory_order_acquire) != 1)
       ;
     for (int k = 0; k < STEPS + 2; k++)
@@ -39,12 +41,29 @@ __attribute__((noinline)) void smooth(double *out, int n) {
   }
 }
 
+// The store of the total waits for the call, and LLVM must not forward it to the load behind the call.
+__attribute__((noinline)) void tally(double *total, double *out, int n) {
+  for (int i = 0; i < n; i++) {
+    double before = *total, term = out[i];
+    *total = before + term;
+    out[i] = before;
+    if (__builtin_expect(i % EVERY == 0, 0))
+      lend(&turn);
+  }
+}
+
 int main(void) {
   pthread_t thread;
   if (pthread_create(&thread, NULL, borrower, NULL))
     return 1;
   smooth(copies, steps);
-  pthread_join(thread, NULL);
   printf("%g %g\n", copies[1], copies[STEPS - 1]);
+
+  static double totals[STEPS];
+  double *volatile total = cell, *volatile out = totals;
+  *total = 0;
+  tally(total, out, steps);
+  pthread_join(thread, NULL);
+  printf("%g %g %g\n", totals[0], totals[1], totals[STEPS - 1]);
   return 0;
 }

@@ -44,7 +44,7 @@ declare i32 @printf(ptr, ...)
 ; KEPT-NEXT: br i1 %more, label %header, label %exit
 ; SPLIT-NEXT: br i1 %more, label %[[EDGE:lost[0-9]*]], label %exit
 ; SPLIT: [[EDGE]]:
-; SPLIT-NEXT: load i32, ptr %level
+; SPLIT-NEXT: load volatile i32, ptr %level
 define i32 @poll(ptr %level, ptr noalias %gain) {
 entry:
   br label %header

@@ -1,6 +1,6 @@
 // Sweeps that follow each other closely: wavefronts, time steps and fused nests.
 //
-// RUN: %same-output %s -O2 -mllvm -nestfold-trace | FileCheck %s --check-prefix=REMARK
+// RUN: %same-output %s -O2 -mllvm -nestfold-trace -mllvm -nestfold-dispatch=false | FileCheck %s --check-prefix=REMARK
 // RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s
 // RUN: %same-output %s -O3 -march=native
 // RUN: %same-output %s -O3 -march=native -mllvm -nestfold-force
@@ -41,10 +41,10 @@ DRIVER int main(void) {
   // CHECK: in place: original restructured
   SWEEP("in place", 131, AroundTiles, inPlace(doubles(M * N), M, N));
 
-  // Only a grid of a megabyte is worth it.
+  // Only a grid of megabytes is worth it.
   static const int AroundSteps[] = {0, 1, 3, 7, 8, 9, 17, -1};
   // CHECK: diffuse: original restructured
-  SWEEP("diffuse", 401, AroundSteps, diffuse(doubles(M * N), doubles(M * N), M, N, *Size));
+  SWEEP("diffuse", 601, AroundSteps, diffuse(doubles(M * N), doubles(M * N), M, N, *Size));
   // CHECK: passes: original restructured
   SWEEP("passes", 401, AroundSteps, passes(doubles(M * N), doubles(M * N), doubles(M * N), M, N));
 }

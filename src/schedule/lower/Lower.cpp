@@ -1,5 +1,6 @@
 #include "schedule/lower/Lower.h"
 
+#include "analysis/Vectorizer.h"
 #include "schedule/ir/Operations.h"
 #include "schedule/ir/Rewrite.h"
 #include "schedule/ir/Simplify.h"
@@ -24,10 +25,7 @@ static bool raisesInVectors(const Kernel &K, const Machine &Target,
   // It loads the cells between those of a strided read, and may compute on
   // them.
   auto HasGaps = [&](const Access *A) {
-    std::optional<int64_t> Stride =
-        A->strideAlong(*L.Variable).value_or(0).asConstant();
-    return Stride && std::abs(*Stride) > K.sizeOf(A->Ty) &&
-           std::abs(*Stride) <= 8 * K.sizeOf(A->Ty);
+    return leavesGaps(A->strideAlong(*L.Variable).value_or(0), K.sizeOf(A->Ty));
   };
   return any_of(statementsOf(L.Body), [&](const Statement &S) {
     return findGuardedDivision(S.Assignment->value()) ||

@@ -11,14 +11,17 @@ namespace nestfold::schedule {
 
 /// The statements that update a scalar from one iteration to the next, and
 /// those that read what they write.
-static Group searchIn(const Site &At) {
-  Group Taken(At.Body.size());
+static Group searchIn(const For &L) {
+  SmallVector<Statement, 0> Body = statementsOf(L.Body);
+  Group Taken(Body.size());
+  if (all_of(Body, [](auto &S) { return S.target().isScalar(); }))
+    return Taken.set();
   SmallPtrSet<const Array *, 8> State;
   for (bool Grew = true; std::exchange(Grew, false);)
-    for (auto [Number, S] : enumerate(At.Body)) {
+    for (auto [Number, S] : enumerate(Body)) {
       const Array &Target = *S.target().Of;
       Taken[Number] =
-          (Target.isScalar() && !declares(At.hot().Body, Target)) ||
+          (Target.isScalar() && !declares(L.Body, Target)) ||
           any_of(S.accesses(), [&](auto *A) { return State.contains(A->Of); });
       Grew |= Taken[Number] && State.insert(&Target).second;
     }
@@ -28,8 +31,7 @@ static Group searchIn(const Site &At) {
 void skipStripsOfSearch(const Site &At) {
   constexpr int64_t Strip = 64;
   const For &Hot = At.hot();
-  Group Search = searchIn(At);
-  if (At.tripsOf(Hot) < 4 * Strip || Search.none() ||
+  if (At.tripsOf(Hot) < 4 * Strip || searchIn(Hot).none() ||
       vectorize(At.K, At.Target, At.To, Recurrences(Hot)))
     return;
   // A search that goes on from row to row has had its start.
@@ -43,9 +45,11 @@ void skipStripsOfSearch(const Site &At) {
   Polynomial Strips = At.K.Symbols.quotient(Hot.Last + 1 - First, Strip);
   splitRange(P, Hot.Variable, {First, First + Strips * Strip - 1});
   stripMine(P, Hot.Variable, Strip, First);
-  if (all_of(At.Body, [](auto &S) { return S.target().isScalar(); }))
-    Search.set();
-  std::string Note = isolate(P, Hot.Variable, Hot.Variable, Search);
+  // The split drops the statements that never run in a whole strip.
+  const For *Whole = P ? P.loop(Hot.Variable) : nullptr;
+  if (!Whole)
+    return;
+  std::string Note = isolate(P, Hot.Variable, Hot.Variable, searchIn(*Whole));
   skipIdle(P, Hot.Variable);
   At.offer(std::move(P), Note + "skipped the strips of loop " +
                              labelOf(*Hot.Variable) +

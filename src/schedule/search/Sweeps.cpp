@@ -189,9 +189,11 @@ static void skewInTime(const Site &At, Plan P, const For &Time,
   Variable Step = Time.Variable;
   Polynomial First = originOf(P, Step, Step);
   Variable Strip = stripMine(P, Step, Steps, First);
+  if (!P || !P.loop(Step))
+    return;
   // The scalars of all the steps in a strip are computed first.
   Group Taken;
-  for (const Node *N : Time.Body)
+  for (const Node *N : P.loop(Step)->Body)
     Taken.resize(Taken.size() + statementsOf(N).size(), !isPreparation(*N));
   isolate(P, Step, Sweep.Variable, Taken);
   if (!P || !P.loop(Step))

@@ -2,6 +2,7 @@
 
 #include "check/Isolate.h"
 #include "compat/IR.h"
+#include "report/Roles.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -145,7 +146,8 @@ Site &Instrumenter::newSite(const Value &Source, Type *Passed) {
 Site &Instrumenter::newAccess(const Instruction &Source) {
   Site &At = newSite(Source, getLoadStoreType(&Source));
   At.Alignment = getLoadStoreAlignment(&Source).value();
-  At.IsOrdered = Source.isVolatile() || Source.isAtomic();
+  At.IsOrdered = (Source.isVolatile() && !Source.hasMetadata(PinnedMetadata)) ||
+                 Source.isAtomic();
   return At;
 }
 
