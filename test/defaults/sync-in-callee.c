@@ -1,5 +1,10 @@
 // RUN: %clang -O2 -pthread %s -o %t && %t | FileCheck %s
-// RUN: %clang -O2 -pthread %s -mllvm -nestfold-force -o %t && %t | FileCheck %s
+//
+// LLVM's whole pipeline may follow the rewrite, as it does in a linker.
+// RUN: clang -O2 -Xclang -disable-llvm-passes -emit-llvm -c %s -o %t.bc
+// RUN: %opt -passes='sroa,simplifycfg,loop-rotate,nestfold-load-pre' -S %t.bc -o %t.ll
+// RUN: clang -O2 -pthread %t.ll -o %t && %t | FileCheck %s
+//
 // CHECK: {{^}}1 4{{$}}
 // CHECK: {{^}}0 1 4{{$}}
 

@@ -9,11 +9,11 @@ KERNEL void largest(float *restrict Out, float *restrict Start, const float *res
   float Most = 0;
   // CHECK: strips.c:[[@LINE+1]]:{{.*}} skipped the strips
   for (long I = 0; I < N; I++) {
-    if (I < 3)
+    if (I < 100)
       Start[I] = 2 * A[I];
     Most = A[I] > Most ? A[I] : Most;
   }
   *Out = Most;
 }
 
-DRIVER int main(void) { SWEEP("largest", 1001, AroundTiles, largest(floats(1), floats(3), floats(N), N)); }
+DRIVER int main(void) { SWEEP("largest", 1001, AroundTiles, largest(floats(1), floats(100), floats(N), N)); }
