@@ -168,6 +168,9 @@ Work Prices::of(const Expr &E, unsigned Lanes) const {
                : shuffles(Joins);
   }
   case Expr::Shuffle:
+    if (Target.HasBlend && E.Operands.size() == 2 &&
+        ShuffleVectorInst::isSelectMask(E.Lanes, int(E.Lanes.size())))
+      return vector(Registers);
     return shuffles(E.Lanes.back() + 1 == int(E.Lanes.size()) &&
                             E.Operands.size() == 1
                         ? 0

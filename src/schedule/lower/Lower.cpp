@@ -36,6 +36,13 @@ static bool raisesInVectors(const Kernel &K, const Machine &Target,
   });
 }
 
+/// Whether the body of \p L is one row of lanes, with no loop inside.
+static bool goesOverShortTiles(const For &L) {
+  const For *Lanes = L.onlyLoop();
+  return L.Order == LoopKind::Serial && Lanes &&
+         Lanes->Order == LoopKind::Lanes && !hasLoop(Lanes->Body);
+}
+
 static std::optional<Block> lower(Kernel &K, const Machine &Target,
                                   Namer &Names, BlockRef Nodes, Path &Around) {
   Block Out;
@@ -57,6 +64,8 @@ static std::optional<Block> lower(Kernel &K, const Machine &Target,
     } else if (!N->Body.empty()) {
       if ((New = lower(K, Target, Names, N->Body, Around)))
         New = {*New == N->Body ? N : K.withBody(*N, *New)};
+      if (New && L && goesOverShortTiles(*L))
+        New = separateFullTiles(K, Names, cast<For>(*New->front()));
     }
     Around.pop_back();
     if (!New)

@@ -104,6 +104,10 @@ Block runInStep(const Tile &T, const Placement &At);
 /// Edges.cpp: the whole of \p T, whose outermost loop ends \p To.
 std::optional<Block> coverTile(const Tile &T, PathRef To);
 
+/// FullTiles.cpp: \p Tiles, whose body is what `coverTile` gave, with the edges
+/// in loops of their own.
+Block separateFullTiles(Kernel &K, Namer &Names, const For &Tiles);
+
 } // namespace nestfold::schedule
 
 #endif

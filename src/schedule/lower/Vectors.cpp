@@ -10,6 +10,26 @@ using namespace llvm;
 
 namespace nestfold::schedule {
 
+Vectors::Vectors(const Tile &T, const Placement &At) : T(T), K(T.K), At(At) {
+  auto Fits = [&](const Expr *E) {
+    return !T.spreadOf(*E).ByLane ||
+           (hasVectorForm(*E) && E->Value.along(*T.Columns.Variable) &&
+            (E->Kind != Expr::Load || E->From.isScalar() ||
+             alternates(E->From)));
+  };
+  Interleaves = !T.Rows && At.IsFull && T.Target.MayReadGaps &&
+                all_of(statementsOf(T.Body), [&](const Statement &S) {
+                  return S.Around.empty() &&
+                         (S.target().isScalar() || alternates(S.target())) &&
+                         all_of(S.Assignment->expressions(), Fits);
+                });
+}
+
+/// How many columns after the first \p Lane stands.
+int Vectors::placeOf(int Lane) const {
+  return Interleaves ? Lane / 2 + Lane % 2 * int(T.lanes()) / 2 : Lane;
+}
+
 Polynomial Vectors::at(const Polynomial &P, const Slot &In,
                        const Polynomial &Column) {
   if (P.isInvariant())
@@ -83,10 +103,10 @@ const Expr &Vectors::compare(CmpInst::Predicate How, const Expr &A,
                  CmpInst::makeCmpResultType(A.Ty), {&A, &B});
 }
 
-static const Expr &iota(Kernel &K, Type *Ty, unsigned Lanes) {
+const Expr &Vectors::places(Type *Ty) {
   return K.constant(*ConstantVector::get(
-      map_to_vector(seq(Lanes), [&](unsigned Lane) -> Constant * {
-        return wrappedConstant(Ty, Lane);
+      map_to_vector(seq(int(T.lanes())), [&](int Lane) -> Constant * {
+        return wrappedConstant(Ty, placeOf(Lane));
       })));
 }
 
@@ -95,8 +115,7 @@ const Expr *Vectors::liveLanes(const Slot &In) {
     return nullptr;
   Type *Ty = Type::getInt32Ty(K.Context);
   auto Bounded = [&](CmpInst::Predicate How, const Polynomial &Column) {
-    return &compare(How, iota(K, Ty, T.lanes()),
-                    splat(K.index(Column - In.Column, Ty)));
+    return &compare(How, places(Ty), splat(K.index(Column - In.Column, Ty)));
   };
   return both(In.Live->First == In.Column
                   ? nullptr
@@ -106,7 +125,7 @@ const Expr *Vectors::liveLanes(const Slot &In) {
 
 /// The column that \p Lane stands for.
 Polynomial Vectors::columnOf(const Slot &In, unsigned Lane) {
-  Polynomial Own = In.Column + Lane;
+  Polynomial Own = In.Column + placeOf(int(Lane));
   if (!In.Live || (!Lane && In.Live->First == In.Column))
     return Own;
   Polynomial Clamped = K.Symbols.min(Own, In.Live->Last);
@@ -117,7 +136,7 @@ Polynomial Vectors::columnOf(const Slot &In, unsigned Lane) {
 
 /// The same for all lanes, counted from the first.
 const Expr &Vectors::laneNumbers(const Slot &In, Type *Ty) {
-  const Expr &Own = iota(K, Ty, T.lanes());
+  const Expr &Own = places(Ty);
   if (!In.Live)
     return Own;
   return K.apply(
@@ -267,7 +286,7 @@ const Expr &Vectors::load(const Access &From, const Slot &In,
     int Lanes = int(T.lanes());
     return shuffle({&K.load(Low), &K.load(High)},
                    map_to_vector(seq(Lanes), [&](int Lane) {
-                     return 2 * Lane + (2 * Lane >= Lanes);
+                     return 2 * placeOf(Lane) + (2 * placeOf(Lane) >= Lanes);
                    }));
   }
   bool Transposes = Unrolled && !Gathered.contains(From.Of);
@@ -376,7 +395,7 @@ void Vectors::store(const Access &To, const Expr &Value, const Slot &In,
       auto Own = map_to_vector(seq(Lanes), [&](int Cell) -> Constant * {
         return ConstantInt::getBool(K.Context, Cell % 2 == Second);
       });
-      Into.push_back({Place, &shuffle(&New, From),
+      Into.push_back({Place, Interleaves ? &New : &shuffle(&New, From),
                       &K.constant(*ConstantVector::get(Own))});
     }
   } else {

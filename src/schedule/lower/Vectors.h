@@ -10,7 +10,7 @@ namespace nestfold::schedule {
 /// register is a scalar.
 class Vectors {
 public:
-  Vectors(const Tile &T, const Placement &At) : T(T), K(T.K), At(At) {}
+  Vectors(const Tile &T, const Placement &At);
 
   /// What the loops inside the tile stand for in the code being written.
   llvm::SmallDenseMap<const Symbol *, Polynomial, 4> Loops;
@@ -68,6 +68,8 @@ public:
 private:
   Access at(const Access &A, const Slot &In, const Polynomial &Column,
             unsigned Count = 1);
+  int placeOf(int Lane) const;
+  const Expr &places(llvm::Type *Ty);
   Polynomial columnOf(const Slot &In, unsigned Lane);
   const Expr &laneNumbers(const Slot &In, llvm::Type *Ty);
   const Expr &compare(llvm::CmpInst::Predicate How, const Expr &A,
@@ -86,6 +88,9 @@ private:
   const Tile &T;
   Kernel &K;
   const Placement &At;
+  /// Whether the even lanes have the first half of the columns, and the odd
+  /// lanes the second. Where all accesses alternate, they then need no shuffle.
+  bool Interleaves = false;
   llvm::DenseMap<std::pair<const Array *, unsigned>, const Array *> Registers;
   llvm::DenseMap<std::pair<const Expr *, unsigned>, const Expr *> Values;
 };

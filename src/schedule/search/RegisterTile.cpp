@@ -222,8 +222,12 @@ void Tiler::offerAll() const {
         offer(Size, Blocking::AlongColumns);
     } else if (IsLargest && is_contained(Band, In.Inside.front())) {
       offer(Size, In.Inside.size() > 1 ? Blocking::Staged : Blocking::InDepth);
+      // One pass holds the results of the last round too.
+      Shape Twice = Size;
+      while (2 * Twice.Vectors >= At.Target.VectorRegisters)
+        Twice.Vectors /= 2;
       if (In.Inside.size() > 1)
-        offer(Size, Blocking::StagedOnce);
+        offer(Twice, Blocking::StagedOnce);
     }
     if (!Gathers)
       offer(Size, Blocking::AlongRows);

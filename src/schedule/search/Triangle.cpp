@@ -9,9 +9,11 @@ using namespace llvm;
 namespace nestfold::schedule {
 
 void splitTriangle(const Site &At) {
-  // A multiple of the rows and the widths of most tiles. Two loops make only
-  // one row of lanes.
-  const int64_t Size = At.Loops.size() < 3 ? 8 : 48;
+  // A multiple of the rows and the widths of most tiles, and no more, since the
+  // ragged edges are slow. Two loops make only one row of lanes.
+  const int64_t Size = At.Loops.size() < 3              ? 8
+                       : At.lanesFor(At.hot().Body) > 4 ? 48
+                                                        : 24;
   auto Bounds = [](const For &Outer, const For *Inner) {
     return Inner->First.mentions(*Outer.Variable) ||
            Inner->Last.mentions(*Outer.Variable);
