@@ -24,10 +24,14 @@ void Bounds::assume(const Polynomial &NonNegative) {
 
 std::optional<Polynomial> Bounds::lowest(const Polynomial &P,
                                          Assumptions &Into) {
+  // An arm that is never taken would loosen the bound, as in `j != n - 1`.
+  Assumptions Needs;
+  bool Chooses = P.mentions(
+      [](const Symbol &S) { return S.Depth && S.Kind == Symbol::Choice; });
+  Polynomial Taken = Chooses ? simplified(P, Needs) : P;
   SaveAndRestore Allowed(MayAssume, true);
   Steps = 0;
-  Assumptions Needs;
-  Bound Low = lower(P, Needs);
+  Bound Low = lower(Taken, Needs);
   if (!Low || !Low->isValid())
     return std::nullopt;
   Into.add(Needs);
