@@ -89,18 +89,22 @@ void Accesses::record(Instruction &I, Value &Pointer, Value &Size,
   if (Address && Bytes && baseOf(*Address)) {
     A.Address = Address;
     A.Needs = std::move(Needs);
-    if (A.base()->Kind == Symbol::Row)
-      if (auto *Turns = dyn_cast<PHINode>(A.base()->V))
-        splitPhases(A, *Turns);
+    // The array may trade places, or its table of rows.
+    const Symbol *Base = A.base();
+    if (Base->Kind == Symbol::Row && !isa<PHINode>(Base->V))
+      Base = baseOf(Base->Operands[0]);
+    if (Base && Base->Kind == Symbol::Row && isa<PHINode>(Base->V))
+      splitPhases(A, *Base);
   }
 }
 
-/// \p Base takes the values of other phis of its header in turn, or else one
+/// \p Turns takes the values of other phis of its header in turn, or else one
 /// value from its second iteration on.
-void Accesses::splitPhases(Access &A, PHINode &Base) {
+void Accesses::splitPhases(Access &A, const Symbol &Turns) {
+  auto &Base = cast<PHINode>(*Turns.V);
   const Loop &L = *Values.facts().LI.getLoopFor(Base.getParent());
   BasicBlock &Preheader = *L.getLoopPreheader();
-  Polynomial Offset = *A.Address - Polynomial(*A.base());
+  const Polynomial Address = *A.Address;
   SmallVector<Polynomial, 0> Starts;
   Value *Next = &Base;
   bool Repeats = false;
@@ -121,11 +125,11 @@ void Accesses::splitPhases(Access &A, PHINode &Base) {
   if (!L.contains(A.I) || !(Repeats || (!Next && Starts.size() == 2)))
     return;
   A.Cycle = {&L, unsigned(Starts.size()), Repeats};
-  A.Address = Starts.front() + Offset;
+  A.Address = Values.symbols().substitute(Address, Turns, Starts.front());
   Access *Last = &A;
   for (const Polynomial &Start : drop_begin(Starts)) {
     Access &Phase = All.emplace_back(*Last);
-    Phase.Address = Start + Offset;
+    Phase.Address = Values.symbols().substitute(Address, Turns, Start);
     Last->NextPhase = &Phase;
     Last = &Phase;
   }

@@ -104,7 +104,7 @@ public:
 private:
   void record(llvm::Instruction &I, llvm::Value &Pointer, llvm::Value &Size,
               bool Writes);
-  void splitPhases(Access &A, llvm::PHINode &Base);
+  void splitPhases(Access &A, const Symbol &Turns);
   void visit(llvm::Instruction &I);
   llvm::MemoryLocation locationOf(const Access &A) const;
 

@@ -20,21 +20,14 @@ static constexpr unsigned MaxFacts = 32;
 
 /// LLVM keeps the parity of a counter in a flag that each iteration flips.
 std::optional<Comparison> Lifter::toggle(PHINode &Flag, Block &User) {
-  using namespace PatternMatch;
   const Loop *L = Known.LI.getLoopFor(Flag.getParent());
-  if (!Values.checksPass() || !Here.contains(L) ||
-      L->getHeader() != Flag.getParent() || !L->contains(&User) ||
-      !L->getLoopPreheader() || !L->getLoopLatch() ||
-      !match(Flag.getIncomingValueForBlock(L->getLoopLatch()),
-             m_Not(m_Specific(&Flag))))
+  if (!Here.contains(L) || L->getHeader() != Flag.getParent() ||
+      !L->contains(&User))
     return std::nullopt;
-  auto *First = dyn_cast<ConstantInt>(
-      Flag.getIncomingValueForBlock(L->getLoopPreheader()));
-  if (!First)
+  std::optional<Polynomial> IsSet = cycle(Flag, *L);
+  if (!IsSet)
     return std::nullopt;
-  Polynomial Count = Polynomial(Symbols.counter(*L)) + First->isOne();
-  return Comparison{Comparison::NonNegative,
-                    Count - Symbols.quotient(Count, 2) * 2 - 1};
+  return Comparison{Comparison::NonNegative, *IsSet - 1};
 }
 
 std::optional<Comparison> Lifter::compare(Value &Condition, Block &User,

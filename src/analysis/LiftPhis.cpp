@@ -61,6 +61,8 @@ MaybeLifted Lifter::phi(PHINode &Phi) {
   }
   if (MaybeLifted Counter = recurrence(Phi, *L))
     return Counter;
+  if (std::optional<Polynomial> Turn = cycle(Phi, *L))
+    return Lifted{*Turn, /*IsSigned=*/bitsOf(Phi.getType()) >= 8, true};
   if (!Values.checksPass() || !Phi.getType()->isPointerTy() ||
       !L->getLoopPreheader() || !L->getLoopLatch())
     return std::nullopt;

@@ -228,7 +228,12 @@ MaybeLifted Lifter::load(LoadInst &Load, bool Unsigned) {
       read(*Load.getPointerOperand(), *Load.getParent(), Reading::Bits);
   if (!From || !baseOf(From->Value))
     return std::nullopt;
-  auto IsRow = [](const Symbol &S) { return S.Kind == Symbol::Row; };
+  // A table that trades places with another is no row of a third.
+  auto IsRow = [&](const Symbol &S) {
+    return S.Kind == Symbol::Row &&
+           !(isa<PHINode>(S.V) && &S == baseOf(From->Value) &&
+             Load.getType()->isPointerTy());
+  };
   if (!From->Value.isInvariant() &&
       (!(Load.getType()->isPointerTy() ||
          (Values.checksPass() &&
@@ -466,7 +471,22 @@ MaybeLifted Lifter::ratio(Operator &Op, Block &Where) {
   A->Needs.add(B->Needs);
   A->Needs.nonNegative(A->Value, Purpose::NoWrap, &Where);
   A->Needs.nonNegative(B->Value - 1, Purpose::NoWrap, &Where);
-  return Lifted{Symbols.ratio(A->Value, B->Value), Signed, true, A->Needs};
+  // In `(i*n + j) / block`, rows most likely hold whole blocks.
+  Polynomial Rows, Rest = A->Value;
+  for (const Polynomial::Term &T : A->Value.terms()) {
+    const auto *Counter =
+        find_if(T.Factors, [](auto *S) { return S->Kind == Symbol::Counter; });
+    if (Counter == T.Factors.end() || T.Factors.size() < 2)
+      continue;
+    Polynomial Row = *Polynomial(T).dividedBy(Polynomial(**Counter));
+    if (!Row.isInvariant() || (Rest - Polynomial(T)).isInvariant())
+      continue;
+    Polynomial Blocks = Symbols.ratio(Row, B->Value);
+    A->Needs.nonNegative(Blocks * B->Value - Row, Purpose::Stride, &Where);
+    Rows += Blocks * Polynomial(**Counter);
+    Rest += -Polynomial(T);
+  }
+  return Lifted{Rows + Symbols.ratio(Rest, B->Value), Signed, true, A->Needs};
 }
 
 MaybeLifted Lifter::remainder(Operator &Op, Block &Where) {

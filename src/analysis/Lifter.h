@@ -84,6 +84,9 @@ private:
   bool finishLoops(Lifted &L, Block &Definition, Block &User);
   void forgetSince(size_t Mark);
 
+  // LiftCycles.cpp. The value is from 0 to 127.
+  std::optional<Polynomial> cycle(llvm::PHINode &Phi, const llvm::Loop &L);
+
   // LiftControl.cpp: comparisons, trip counts and dominating conditions.
   std::optional<Comparison> compareRange(llvm::ICmpInst &Compare, Block &User,
                                          Assumptions &Into);

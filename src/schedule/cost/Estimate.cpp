@@ -67,8 +67,12 @@ unsigned Estimate::Pricer::homeOf(const Polynomial &P, unsigned Region) const {
 
 void Estimate::Pricer::chargeSelections(const Polynomial &P, unsigned Region) {
   P.mentions([&](const Symbol &S) {
-    if (S.Depth && S.Operands.size() > 1 && Selections.insert(&S).second)
-      Into.Costs[homeOf(Polynomial(S), Region)].Body += Work::scalar(3);
+    if (!S.Depth || S.Operands.size() < 2 || !Selections.insert(&S).second)
+      return false;
+    Work &Body = Into.Costs[homeOf(Polynomial(S), Region)].Body;
+    Body += Work::scalar(3);
+    if (S.Kind == Symbol::Ratio)
+      Body += {.Blocking = Target.IntegerDivide.Work};
     return false;
   });
 }

@@ -18,6 +18,23 @@ static std::pair<const Symbol *, bool> identityOf(const Access &A) {
   return {HasRows ? baseOf(Base->Operands[0]) : Base, HasRows};
 }
 
+/// The guard reads the entries of a table that the nest is sure to read. If
+/// tables trade places, each must get its turn, and all turns must be alike.
+static bool assumeAllPhases(Draft &M, const Control &Flow, const Access &A) {
+  const BasicBlock &Block = *A.I->getParent();
+  const Symbol &Time = M.Values.counter(*A.Cycle->L);
+  auto Varies = [&](const Polynomial &P) { return P.mentions(Time); };
+  for (const CountedLoop *L : Flow.pathOf(Block))
+    if (L->Source == A.Cycle->L)
+      M.Needs.nonNegative(L->Last + 1 - A.Cycle->Phases, Purpose::TripCount,
+                          &Block);
+    else if (Varies(L->Last))
+      return false;
+  return !Varies(*A.Address) &&
+         none_of(Flow.reachOf(Block).Where,
+                 [&](const Constraints &All) { return any_of(All, Varies); });
+}
+
 Result<ArrayMap> groupIntoArrays(Draft &M, const Accesses &Memory,
                                  const Control &Flow) {
   ArrayMap Arrays;
@@ -41,6 +58,13 @@ Result<ArrayMap> groupIntoArrays(Draft &M, const Accesses &Memory,
     Arrays[&A] = Of;
     M.Needs.add(A.Needs);
   }
+
+  if (any_of(Arrays, [](const auto &Each) {
+        return Each.first->Cycle && Each.second->HasRows;
+      }))
+    for (const Access *A : make_first_range(Arrays))
+      if (A->Cycle && !assumeAllPhases(M, Flow, *A))
+        return refuse(Reason::IrregularAddress, describe(*A->I));
 
   for (auto [Write, Written] : Arrays)
     for (auto [Other, Of] : Arrays)

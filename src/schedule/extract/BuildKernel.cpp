@@ -5,6 +5,7 @@
 #include "report/Describe.h"
 #include "schedule/extract/Errno.h"
 #include "schedule/extract/Extract.h"
+#include "schedule/extract/Parity.h"
 #include "schedule/ir/Rewrite.h"
 #include "schedule/ir/Simplify.h"
 #include "schedule/ir/Verifier.h"
@@ -372,7 +373,7 @@ std::optional<Refusal> Builder::run() {
     Failure =
         overBudget("the number of terms in an address", Polynomial::MaxTerms);
   if (!Failure)
-    K.Original = schedule::simplify(K, Root, {});
+    K.Original = absorbParities(K, schedule::simplify(K, Root, {}));
   return Failure;
 }
 

@@ -35,6 +35,7 @@ constexpr StrategyEntry Strategies[] = {
     {splitBorders, true},        {splitTriangle, true},
     {blockPivots, true},         {separateWorkArrays, true},
     {skipStripsOfSearch, false}, {splitOffSerialWork, true},
+    {gatherSums, true},          {splitDiagonal, true},
 };
 
 struct State : Candidate {

@@ -89,10 +89,14 @@ void skipStripsOfSearch(const Site &At);
 void splitBorders(const Site &At);
 /// A triangle becomes strips, each a rectangle and a ragged edge.
 void splitTriangle(const Site &At);
+/// The iterations that may skip a pair of equal counters come off.
+void splitDiagonal(const Site &At);
 /// Several steps of a pivot loop go over the table together.
 void blockPivots(const Site &At);
 /// Iterations get their own copies of the arrays that each fills anew.
 void separateWorkArrays(const Site &At);
+/// Each result of a sum that is scattered gets an iteration of its own.
+void gatherSums(const Site &At);
 /// Calls and recurrences get loops of their own, a strip at a time.
 void splitOffSerialWork(const Site &At);
 

@@ -217,18 +217,23 @@ static void skewInTime(const Site &At, Plan P, const For &Time,
 /// Gives each row that a loop in \p Time sets, such as the top and the bottom
 /// border, a loop of its own.
 static void separateBorders(Plan &P, const For &Time) {
-  for (const For *L : loopsOf(Time.Body)) {
-    if (!isBorder(*L))
+  for (unsigned Child : reverse(seq<unsigned>(Time.Body.size()))) {
+    const Node *N = Time.Body[Child];
+    if (!isBorder(*N))
       continue;
     SmallVector<Polynomial> Rows;
     SmallVector<unsigned> Groups;
-    for (const Statement &S : statementsOf(L)) {
+    for (const Statement &S : statementsOf(N)) {
       if (!is_contained(Rows, rowOf(S.target())))
         Rows.push_back(rowOf(S.target()));
       Groups.push_back(find(Rows, rowOf(S.target())) - Rows.begin());
     }
     if (Rows.size() > 1)
-      distribute(P, L->Variable, Groups, 0);
+      distribute(P,
+                 isa<For>(N)
+                     ? cast<For>(N)->Variable
+                     : embed(P, Time.Variable, Child, 0, *Time.Variable),
+                 Groups, 0);
   }
 }
 
@@ -304,9 +309,15 @@ void fuseSweeps(const Site &At) {
     --First;
   while (End < Siblings.size() && Joins(Siblings[End]))
     ++End;
-  if (Parent && isTime(*Parent) && all_of(Siblings, [&](const Node *N) {
-        return Joins(N) || isPreparation(*N);
-      }))
+  // Steps that have been cut into strips are skewed already.
+  if (Parent && isTime(*Parent) &&
+      none_of(At.Loops,
+              [&](const For *Strip) {
+                return Strip != Parent &&
+                       stemOf(*Strip->Variable) == stemOf(*Parent->Variable);
+              }) &&
+      all_of(Siblings,
+             [&](const Node *N) { return Joins(N) || isPreparation(*N); }))
     skewInTime(At, *Parent, Sweep);
 
   Variable Around = Parent ? Parent->Variable : nullptr;
