@@ -235,15 +235,32 @@ MaybeLifted Lifter::recurrence(PHINode &Phi, const Loop &L) {
   return Guess;
 }
 
-/// Whether nothing is written from \p Load to the end of \p Until.
-static bool isStillFresh(const LoadInst &Load, const BasicBlock *Until) {
-  constexpr unsigned MaxBlocks = 8;
+/// A pointer to where \p V was loaded or stored, and still is at the end of \p
+/// Until. Null if there is none nearby.
+static Value *holderOf(Value &V, BasicBlock *Until, AAResults &AA) {
+  constexpr unsigned MaxBlocks = 8, MaxWrites = 8;
+  SmallVector<Instruction *, MaxWrites> Writes;
   for (unsigned Count = 0; Until && Count < MaxBlocks;
        ++Count, Until = Until->getSinglePredecessor())
-    for (const Instruction &I : reverse(*Until))
-      if (&I == &Load || I.mayWriteToMemory())
-        return &I == &Load;
-  return false;
+    for (Instruction &I : reverse(*Until)) {
+      bool IsPlain =
+          isa<LoadInst, StoreInst>(I) && !I.isVolatile() && !I.isAtomic();
+      if (IsPlain && (isa<LoadInst>(I) ? &I : I.getOperand(0)) == &V) {
+        MemoryLocation Cell = MemoryLocation::get(&I).getWithoutAATags();
+        return all_of(Writes,
+                      [&](Instruction *Write) {
+                        return AA.isNoAlias(MemoryLocation::get(Write), Cell);
+                      })
+                   ? getLoadStorePointerOperand(&I)
+                   : nullptr;
+      }
+      if (!I.mayWriteToMemory())
+        continue;
+      if (!IsPlain || Writes.size() == MaxWrites)
+        return nullptr;
+      Writes.push_back(&I);
+    }
+  return nullptr;
 }
 
 /// GVN passes the row that one iteration loads on to the next. The caller must
@@ -260,9 +277,8 @@ MaybeLifted Lifter::earlierRow(PHINode &Phi, const Loop &L) {
     return std::nullopt;
   if (Loaded->isLoaded()) {
     First->Value = Loaded->Operands[0];
-  } else if (auto *Load = dyn_cast<LoadInst>(&Start);
-             Load && Load->isSimple() && isStillFresh(*Load, &Here.before())) {
-    First = read(*Load->getPointerOperand(), Here.before(), Reading::Bits);
+  } else if (Value *Holder = holderOf(Start, &Here.before(), Known.AA)) {
+    First = read(*Holder, Here.before(), Reading::Bits);
   } else {
     return std::nullopt;
   }

@@ -286,6 +286,16 @@ MaybeLifted Lifter::operation(Operator &Op, Block &Where) {
   }
 }
 
+/// Whether \p P is 0 or 1.
+static bool isBit(const Polynomial &P) {
+  return rangeOf(P).within({0, 1}) || P.mentions([&](const Symbol &S) {
+    if (S.Kind != Symbol::Quotient)
+      return false;
+    Polynomial Parity = S.Operands[0] - Polynomial(S) * 2;
+    return S.Operands[1] == 2 && (P == Parity || P == 1 - Parity);
+  });
+}
+
 MaybeLifted Lifter::arithmetic(Operator &Op, Block &Where) {
   MaybeLifted A = read(*Op.getOperand(0), Where, Reading::Bits);
   MaybeLifted B =
@@ -321,12 +331,7 @@ MaybeLifted Lifter::arithmetic(Operator &Op, Block &Where) {
     break;
   default:
     // Flipping all the bits that may be set is a subtraction.
-    if (!Constant ||
-        (Constant != -1 &&
-         !(Constant == 1 &&
-           PatternMatch::match(Op.getOperand(0),
-                               PatternMatch::m_And(PatternMatch::m_Value(),
-                                                   PatternMatch::m_One())))))
+    if (Constant != -1 && !(Constant == 1 && isBit(A->Value)))
       return std::nullopt;
     NoSignedWrap = true;
     Value = *Constant - A->Value;

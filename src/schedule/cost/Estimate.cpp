@@ -166,12 +166,17 @@ void Estimate::Pricer::priceLoop(unsigned Region) {
     Own.ChainLoop = Parts[Parts[Own.ChainLoop].Parent].Loop;
   Own.InVectors = vectorize(K, Target, Around, Carried);
   if (unsigned Outer = Parts[Parts[Region].Parent].Loop)
-    for (const Statement &S : statementsOf(L.Body))
-      if (const Access &Cell = S.target();
-          !Cell.isScalar() && !Cell.mentions(*Parts[Outer].loop()->Variable) &&
+    for (const Statement &S : statementsOf(L.Body)) {
+      const Access &Cell = S.target();
+      const Symbol &Rows = *Parts[Outer].loop()->Variable;
+      // A vector that straddles two stores waits for them to reach the cache.
+      bool Slides = Own.InVectors && Cell.mentions(Rows) &&
+                    Cell.strideAlong(Rows) == Cell.strideAlong(*L.Variable);
+      if (!Cell.isScalar() && (Slides || !Cell.mentions(Rows)) &&
           is_contained(make_pointee_range(S.Reads), Cell))
-        Own.Revisit = 1.5 * Target.ForwardingLatency +
+        Own.Revisit = (Slides ? 4 : 1.5) * Target.ForwardingLatency +
                       Price.latencyOf(S.Assignment->value());
+    }
 
   // What the registers cannot hold goes through the stack.
   double Spilled = 2.0 - Target.VectorRegisters;

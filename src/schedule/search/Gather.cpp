@@ -1,7 +1,7 @@
 // A sum that is scattered over its results becomes one that gathers its terms.
 //
-//   for i: for j:              =>    for i: for k = i .. i + m:
-//     C[i + j] += A[i] * B[j]          C[k] += A[i] * B[k - i]
+//   for i: for j = 0 .. m:     =>    for j = -m .. 0: for k:
+//     C[i + j] += A[i] * B[j]          C[k] += A[k + j] * B[-j]
 
 #include "schedule/search/Isolate.h"
 
@@ -19,17 +19,15 @@ void gatherSums(const Site &At) {
   if (!is_contained(make_pointee_range(Sum.Reads), Cell) || !Stride ||
       Stride->isZero() || Stride != Cell.strideAlong(*Outer.Variable))
     return;
-  std::string Note = "gathered the sums of loop " + labelOf(*Hot.Variable);
   Plan P = At.From;
   isolate(P, Outer.Variable, Hot.Variable,
           allInside(P, Outer.Variable, Hot.Variable));
   reindex(P, Hot.Variable, Outer.index());
-  At.offer(P, Note);
-
-  // With a short window, all results but the borders have as many terms.
   permute(P, {Hot.Variable, Outer.Variable});
   reindex(P, Outer.Variable, -Hot.index());
-  At.offer(std::move(P), Note + " one by one");
+  // The window is most likely shorter than the data, so it goes outside.
+  permute(P, {Outer.Variable, Hot.Variable});
+  At.offer(std::move(P), "gathered the sums of loop " + labelOf(*Hot.Variable));
 }
 
 } // namespace nestfold::schedule
