@@ -29,8 +29,7 @@ static ConstantInt *valueIn(unsigned Iteration, Value &V, const Loop &L,
     return nullptr;
   SmallVector<Constant *, 3> Operands;
   for (Value *Operand : I->operands())
-    if (!Operands.emplace_back(
-            valueIn(Iteration, *Operand, L, Layout, Budget)))
+    if (!Operands.emplace_back(valueIn(Iteration, *Operand, L, Layout, Budget)))
       return nullptr;
   return dyn_cast_or_null<ConstantInt>(
       ConstantFoldInstOperands(I, Operands, Layout));

@@ -1,7 +1,7 @@
 #include "schedule/extract/Parity.h"
 
-#include "schedule/ir/Verifier.h"
 #include "schedule/ir/Rewrite.h"
+#include "schedule/ir/Verifier.h"
 
 using namespace llvm;
 

@@ -8,8 +8,8 @@ using namespace llvm;
 
 namespace nestfold::schedule {
 
-/// The loop with whose variable \p Branch compares that of the hot loop, and the
-/// value that it takes for equal.
+/// The loop with whose variable \p Branch compares that of the hot loop, and
+/// the value that it takes for equal.
 static std::pair<const For *, Polynomial> diagonalOf(const Site &At,
                                                      const If &Branch) {
   if (Branch.Where.size() != 2 || Branch.Where[0].size() != 1 ||

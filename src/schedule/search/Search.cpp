@@ -29,13 +29,14 @@ struct StrategyEntry {
 };
 
 constexpr StrategyEntry Strategies[] = {
-    {tileInRegisters, false},    {interchange, false},
-    {runAsWavefront, false},     {fuseSweeps, false},
-    {mirrorColumns, false},      {splitAtOverwrite, false},
-    {splitBorders, true},        {splitTriangle, true},
-    {blockPivots, true},         {separateWorkArrays, true},
-    {skipStripsOfSearch, false}, {splitOffSerialWork, true},
-    {gatherSums, true},          {splitDiagonal, true},
+    {tileInRegisters, false},   {interchange, false},
+    {runAsWavefront, false},    {fuseSweeps, false},
+    {mirrorColumns, false},     {splitAtOverwrite, false},
+    {rejoinStrips, false},      {splitBorders, true},
+    {splitTriangle, true},      {blockPivots, true},
+    {separateWorkArrays, true}, {skipStripsOfSearch, false},
+    {splitOffSerialWork, true}, {gatherSums, true},
+    {splitDiagonal, true},
 };
 
 struct State : Candidate {

@@ -74,6 +74,8 @@ void runAsWavefront(const Site &At);
 /// Sweeps in a row take turns on each row of their arrays, and so do several
 /// steps of a loop over time around them.
 void fuseSweeps(const Site &At);
+/// A loop that was distributed takes turns with the tile that it left.
+void rejoinStrips(const Site &At);
 /// A column that is read again and again comes from a transposed copy.
 void mirrorColumns(const Site &At);
 /// The iteration that overwrites what the others read runs alone.

@@ -43,12 +43,13 @@ static unsigned registersHeld(const Site &At, const TileLoops &In) {
 }
 
 static unsigned countScattered(const Site &At, const For &Lanes) {
-  unsigned Count = 0;
+  SmallVector<const Access *> Found;
   for (const Statement &S : At.Body)
-    Count += count_if(S.accesses(), [&](const Access *A) {
-      return motionOf(At.K, *A, *Lanes.Variable) == Motion::Scattered;
-    });
-  return Count;
+    for (const Access *A : S.accesses())
+      if (motionOf(At.K, *A, *Lanes.Variable) == Motion::Scattered &&
+          (A == &S.target() || !is_contained(make_pointee_range(Found), *A)))
+        Found.push_back(A);
+  return Found.size();
 }
 
 /// Whether a read moves along the lanes in the innermost loop too.
