@@ -47,6 +47,16 @@ Block absorbParities(Kernel &K, BlockRef Root) {
       New.Body.pop_back();
       append_range(New.Body, under(K, Others, Branch->Body));
       New.Body = substitute(K, New.Body, *L->Variable, Start + L->index() * 2);
+      // Iterations are known by the variables of the tree as it is extracted.
+      New.Body = rebuild(K, New.Body, [&](const Node &Inner) -> Block {
+        if (!isa<Assign>(Inner))
+          return {&Inner};
+        Assign Renamed = cast<Assign>(Inner);
+        for (Polynomial &Iteration : Renamed.Instance)
+          if (Iteration.mentions(*L->Variable))
+            Iteration = L->index();
+        return {K.add(std::move(Renamed))};
+      });
       New.First = 0;
       New.Last = K.Symbols.quotient(L->Last - Start, 2);
       const Node *Made = K.add(std::move(New));

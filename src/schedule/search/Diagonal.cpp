@@ -29,6 +29,8 @@ static std::pair<const For *, Polynomial> diagonalOf(const Site &At,
 void splitDiagonal(const Site &At) {
   for (const Statement &S : At.Body)
     for (const Node *N : drop_begin(S.Around, At.depthOf(At.hot()) + 1)) {
+      if (!isa<If>(N))
+        break;
       auto [Rows, Point] = diagonalOf(At, cast<If>(*N));
       if (!Rows)
         continue;

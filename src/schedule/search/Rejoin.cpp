@@ -1,5 +1,5 @@
-// What was distributed away from a tile follows it again, a strip at a time, and
-// finds the tile's rows still in the cache.
+// What was distributed away from a tile follows it again, a strip at a time,
+// and finds the tile's rows still in the cache.
 //
 //   for each 16 of i: the tile    =>    for each 16 of i:
 //   for i: the rest                       the tile;  for i in them: the rest

@@ -160,6 +160,50 @@ def _bumped(nest: Nest) -> None:
             nest.line(f"{source} += 2;")
 
 
+def _scattered(nest: Nest) -> None:
+    miss = nest.near_miss("sums that are scattered", ("a read of the results", "another stride"))
+    signal, taps, results = nest.array(), nest.array(), nest.array()
+    with nest.loop(nest.size()) as i, nest.loop(nest.size()) as j:
+        cell = f"{results}[{'2 * ' * (miss == 'another stride')}{i} + {j}]"
+        source = results if miss == "a read of the results" else signal
+        nest.line(f"{cell} += {nest.mix(f'{source}[{i}]', f'{taps}[{j}]')};")
+
+
+def _pairs(nest: Nest) -> None:
+    miss = nest.near_miss("all pairs but the diagonal", ("another diagonal", "an update in place"))
+    count, places = nest.size(), nest.array()
+    forces = places if miss == "an update in place" else nest.array()
+    total = nest.variable("total", nest.element.name)
+    with nest.loop(count) as i:
+        nest.line(f"{total} = 0;")
+        with nest.loop(nest.pick(count, nest.size())) as j:
+            term = nest.mix(f"{places}[{i}]", f"{places}[{j}]")
+            if nest.element.real:
+                term += f" / (2 + {places}[{j}] * {places}[{j}])"
+            nest.line(f"if ({j} != {shifted(i, 3 * (miss == 'another diagonal'))}) "
+                      f"{total} = {nest.mix(total, f'({term})')};")
+        nest.line(f"{forces}[{i}] = {total};")
+
+
+def _blocks(nest: Nest) -> None:
+    """One scale for each block of weights. Rows need not hold whole blocks."""
+    miss = nest.near_miss("weights in blocks", ("a remainder too", "a second product"))
+    rows, columns = nest.size(), nest.size()
+    block = nest.number("block", lambda drawn: drawn.rng.choice((1, 2, 3, 4, 8, 16)))
+    weights, scales, given, results, others = (nest.array() for _ in range(5))
+    total = nest.variable("total", nest.element.name)
+    with nest.loop(rows) as i:
+        nest.line(f"{total} = 0;")
+        with nest.loop(columns) as j:
+            flat = f"({i} * {columns} + {j})"
+            at = f"{flat} % {block}" if miss == "a remainder too" else j
+            term = nest.mix(f"{weights}[{flat}]", f"{scales}[{flat} / {block}]", f"{given}[{at}]")
+            nest.line(f"{total} = {nest.mix(total, term)};")
+            if miss == "a second product":
+                nest.line(f"{others}[{j}] = {nest.mix(f'{others}[{j}]', f'{weights}[{flat}]')};")
+        nest.line(f"{results}[{i}] = {total};")
+
+
 def write(nest: Nest) -> None:
     nest.pick(_indexed, _indexed, _after_each_row, _mixed_loop, _mixed_loop, _arms, _search,
-              _two_nests, _switch, _bumped)(nest)
+              _two_nests, _switch, _bumped, _scattered, _pairs, _blocks)(nest)

@@ -85,8 +85,9 @@ def _levels(nest: Nest) -> None:
     sizes = [nest.size() for _ in range(nest.pick(1, 2, 2, 3))]
     kind, count = nest.element.name, nest.pick(2, 2, 3)
     grids = [nest.array() for _ in range(count)]
-    how = nest.pick("pointers", "pointers", "pointers", "table", "planes", "copy")
+    how = nest.pick("pointers", "pointers", "pointers", "table", "table", "planes", "copy")
     by_parity = how in ("table", "planes")
+    turn = nest.variable("turn", "int", nest.pick("0", "1")) if nest.chance(0.5) else ""
     cells = " * ".join(f"({size} + 1)" for size in sizes)
     clock = nest.result("clock")
     names = [nest.variable("level", f"{kind} *", grid) for grid in grids]
@@ -96,7 +97,8 @@ def _levels(nest: Nest) -> None:
     with nest.loop(nest.size()) as step:
         if by_parity:
             for number, name in enumerate(names):
-                phase = f"({step} + {number}) % {count}"
+                phase = (f"({turn or step} + {number}) % {count}" if count > 2 or not turn
+                         else nest.pick(f"(1 - {turn})", f"({turn} ^ 1)") if number else turn)
                 nest.line(f"{name} = {table}[{phase}];" if how == "table"
                           else f"{name} = {grids[0]} + {phase} * {cells};")
         with ExitStack() as axes:
@@ -120,6 +122,10 @@ def _levels(nest: Nest) -> None:
                 nest.line(f"{names[-1]}[{place}] = {nest.mix(f'{names[-1]}[1]', strength)};")
         if nest.chance(0.4):
             nest.line(f"{clock} = {nest.mix(clock)};")
+        if by_parity and turn:
+            flips = [f"1 - {turn}", f"!{turn}"] * (count == 2)
+            head = f"if ({step} != 2) " * (miss == "a swap on a condition")
+            nest.line(f"{head}{turn} = {nest.pick(f'({turn} + 1) % {count}', *flips)};")
         if how == "copy":
             nest.line(f"if ({' && '.join(f'{size} > 0' for size in sizes)}) "
                       f"copy({names[0]}, {names[-1]}, sizeof({kind}) * {cells});")
@@ -134,6 +140,32 @@ def _levels(nest: Nest) -> None:
         nest.line(nest.note(f"{names[0]}[0]"))
 
 
+def _tables(nest: Nest) -> None:
+    """Two or three tables of rows take turns."""
+    miss = nest.near_miss("tables that take turns", (
+        "a read of the new level", "a sweep that shrinks", "a late start", "a row that is swapped"))
+    rows, columns = nest.size(), nest.size()
+    pitch = nest.stride(lambda given: given[columns] + 1, padded=0.4)
+    kind = f"{nest.element.name} **"
+    names = [nest.variable("level", kind, nest.row_table(nest.element, pitch))
+             for _ in range(nest.pick(2, 2, 3))]
+    with nest.loop(nest.size()) as step:
+        with (nest.block(f"if ({step} > 1)" if miss == "a late start" else ""),
+              nest.loop(rows, f"{step} + 1" if miss == "a sweep that shrinks" else "1") as r,
+              nest.loop(columns, "1") as c):
+            sources = names if miss == "a read of the new level" else names[:-1]
+            taps = [f"{nest.pick(*sources)}[{shifted(r, nest.pick(-1, 0, 1))}]"
+                    f"[{shifted(c, nest.pick(-1, 0, 1))}]" for _ in range(nest.pick(2, 3, 5))]
+            nest.line(f"{names[-1]}[{r}][{c}] = {nest.mix(*taps)};")
+        if miss == "a row that is swapped":
+            nest.line(f"if ({rows} > 1) {{ {nest.element.name} *row = {names[0]}[0]; "
+                      f"{names[0]}[0] = {names[0]}[1]; {names[0]}[1] = row; }}")
+        with nest.block(""):
+            nest.line(f"{kind} oldest = {names[0]};")
+            for name, later in zip(names, [*names[1:], "oldest"]):
+                nest.line(f"{name} = {later};")
+
+
 def _red_black(nest: Nest) -> None:
     miss = nest.near_miss("a sweep by colours", ("a diagonal neighbour", "a step of three"))
     rows, columns = nest.size(), nest.size()
@@ -142,10 +174,13 @@ def _red_black(nest: Nest) -> None:
     with nest.loop(nest.size()), nest.loop("2") as colour, nest.loop(rows, "1") as r:
         first = nest.pick(f"1 + ({r} + {colour}) % 2", f"1 + (({r} + {colour}) & 1)",
                           f"(({r} & 1) == {colour} ? 2 : 1)")
-        with nest.loop(columns, first, step=3 if miss == "a step of three" else 2) as c:
+        step = 3 if miss == "a step of three" else 2
+        tests = nest.chance(0.4)
+        with (nest.loop(columns, "1" if tests else first, step=1 if tests else step) as c,
+              nest.block(f"if (({r} + {c}) % {step} == {colour})" if tests else "")):
             near = [grid[[shifted(r, y), shifted(c, x)]] for y, x in taps]
             nest.line(f"{grid[[r, c]]} = {nest.mix(grid[[r, c]], *near)};")
 
 
 def write(nest: Nest) -> None:
-    nest.pick(_sweeps_in_time, _sweeps_in_time, _levels, _levels, _red_black)(nest)
+    nest.pick(_sweeps_in_time, _sweeps_in_time, _levels, _levels, _tables, _red_black)(nest)

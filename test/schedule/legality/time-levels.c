@@ -67,6 +67,47 @@ KERNEL unsigned walled(unsigned Level[2][Pitch][Pitch], int N, int Steps) {
   return Clock;
 }
 
+KERNEL void toggled(unsigned *First, unsigned *Second, long N, int Steps) {
+  unsigned *Level[] = {First, Second};
+  int Now = 0;
+  // REMARK: time-levels.c:[[@LINE+1]]:{{.*}} skewed in time
+  for (int T = 0; T < Steps; T++) {
+    for (long I = 1; I < N - 1; I++)
+      Level[1 - Now][I] = Level[Now][I - 1] + 5 * Level[Now][I + 1];
+    Now = 1 - Now;
+  }
+}
+
+KERNEL void tables(unsigned **Old, unsigned **New, int N, int Steps) {
+  // REMARK: time-levels.c:[[@LINE+1]]:{{.*}} skewed in time
+  for (int T = 0; T < Steps; T++) {
+    for (int I = 1; I < N - 1; I++)
+      for (int J = 1; J < N - 1; J++)
+        New[I][J] = Old[I - 1][J] + 3 * Old[I + 1][J] + Old[I][J + 1];
+    unsigned **Done = New;
+    New = Old;
+    Old = Done;
+  }
+}
+
+KERNEL void testsColour(unsigned *Grid, int M, int N, int Steps) {
+  // REMARK: time-levels.c:[[@LINE+1]]:{{.*}} skewed in time
+  for (int T = 0; T < Steps; T++)
+    for (int Colour = 0; Colour < 2; Colour++)
+      for (int R = 1; R < M - 1; R++)
+        for (int C = 1; C < N - 1; C++)
+          if ((R + C) % 2 == Colour)
+            Grid[R * N + C] += Grid[(R - 1) * N + C] + 3 * Grid[(R + 1) * N + C] + Grid[R * N + C + 1];
+}
+
+// The table ends at a page without access.
+DRIVER static unsigned **rowsOf(unsigned *Cells, int Count) {
+  unsigned **Table = beforeGuardPage(Count * sizeof *Table);
+  for (int I = 0; I < Count; I++)
+    Table[I] = Cells + I * Side;
+  return Table;
+}
+
 DRIVER int main(void) {
   // CHECK: an even number: restructured
   TRY("an even number", printf("%d\n", swapped(A, B, Side, 22) == A));
@@ -95,4 +136,19 @@ DRIVER int main(void) {
   static unsigned Levels[2][Pitch][Pitch];
   Levels[0][1][5] = 1, Levels[0][Side - 2][7] = 9;
   TRY("walls and a clock", printf("%u\n", walled(Levels, Side, 37)), memcpy(A, Levels[1][9], Side * sizeof *A));
+
+  // CHECK: toggled: restructured
+  TRY("toggled", toggled(A, B, 5000, 131));
+  // CHECK: toggled levels overlap: original
+  TRY("toggled levels overlap", toggled(A, A + 4000, 5000, 9));
+
+  // CHECK: tables: restructured
+  TRY("tables", tables(rowsOf(A, Side), rowsOf(B, Side), Side, 23));
+  // CHECK: tables share a row: original
+  TRY("tables share a row", tables(rowsOf(A, Side), rowsOf(A + (Side - 2) * Side, Side), Side, 6));
+  // CHECK: a short table gets no turn: original
+  TRY("a short table gets no turn", tables(rowsOf(A, Side), rowsOf(B, Side - 1), Side, 1));
+
+  // CHECK: a test of the colour: restructured
+  TRY("a test of the colour", testsColour(A, Side, 101, 19), testsColour(B, Side + 1, 100, 3));
 }
