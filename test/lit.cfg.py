@@ -49,6 +49,9 @@ if version and f"LLVM version: {version[1]}" in output_of("rustc", "-vV"):
     config.available_features.add("rust")
 if output_of("perf", "record", "-N", "-e", "cpu-clock:u", "-o", os.devnull, "echo"):
     config.available_features.add("perf")
+# Plans differ between processors, so a test that expects one names its target.
+if "__AVX2__" in output_of(llvm / "clang", "-march=native", "-dM", "-E", "-xc", os.devnull):
+    config.available_features.add("avx2")
 
 
 def command(*words: object) -> str:

@@ -1,7 +1,8 @@
-// RUN: %same-output %s -O2 -march=native -mllvm -nestfold-trace -mllvm -nestfold-force \
+// RUN: %same-output %s -O2 -march=x86-64-v3 -mllvm -nestfold-trace -mllvm -nestfold-force \
 // RUN:   -mllvm -nestfold-enable-reroll=false \
 // RUN:   | FileCheck %s --check-prefix=REMARK
 // RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s
+// REQUIRES: avx2
 
 #include "Inputs/data.h"
 
