@@ -12,10 +12,19 @@ using namespace llvm;
 
 namespace nestfold::schedule {
 
+/// Whether \p Edge runs just where \p Full does not.
+static bool areOpposite(const If &Full, const If &Edge) {
+  return !Full.Test && !Edge.Test && Full.Where.size() == 1 &&
+         std::ranges::equal(Full.Where.front(), Edge.Where,
+                            [](const Polynomial &P, const Constraints &Fails) {
+                              return Fails == Constraints{-P - 1};
+                            });
+}
+
 Block separateFullTiles(Kernel &K, Namer &Names, const For &Tiles) {
   const If *Full = dyn_cast<If>(Tiles.Body.front());
   const If *Edge = dyn_cast<If>(Tiles.Body.back());
-  if (Tiles.Body.size() != 2 || !Full || !Edge || Full->Where.size() != 1)
+  if (Tiles.Body.size() != 2 || !Full || !Edge || !areOpposite(*Full, *Edge))
     return {&Tiles};
   SymbolTable &Symbols = K.Symbols;
   Range Middle{Tiles.First, Tiles.Last};
