@@ -12,7 +12,7 @@ SEED ?= $(shell shuf -i 1000-900000000 -n 1)
 # Further options for the generator or a benchmark.
 ARGS ?=
 # The rewritten paths that the generated programs must reach.
-PATHS = flatten reroll roll unroll round-trip load-pre schedule tile pool \
+PATHS = flatten reroll roll unroll round-trip load-pre schedule tile delay pool \
         records copies retyping scratch odd-types atomics classes fortran defaults \
         stencils idioms dispatch
 

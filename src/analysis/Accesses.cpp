@@ -17,6 +17,13 @@ using namespace llvm;
 
 namespace nestfold {
 
+SmallVector<const Access *, PointerCycle::MaxPhases> Access::phases() const {
+  SmallVector<const Access *, PointerCycle::MaxPhases> All;
+  for (const Access *Phase = this; Phase; Phase = Phase->NextPhase)
+    All.push_back(Phase);
+  return All;
+}
+
 bool isHint(const Instruction &I) {
   return isa<AssumeInst, NoAliasScopeDeclInst, PseudoProbeInst>(I);
 }
@@ -214,7 +221,7 @@ bool Accesses::mayWrite(const Instruction &Effect, const Access &A) const {
 std::optional<Footprint> Accesses::footprintOf(const Access &A,
                                                Assumptions &Into) const {
   const Symbol *Base = A.base();
-  if (!Base || Base->Kind == Symbol::Row)
+  if (!Base || Base->Kind == Symbol::Row || Base->isOpaque())
     return std::nullopt;
   Assumptions Needs = A.Needs;
   Bounds Range(Values, A.I->getParent());

@@ -39,6 +39,8 @@ struct Access {
 
   /// The pointer that `Address` starts from, or null.
   const Symbol *base() const { return Address ? baseOf(*Address) : nullptr; }
+  /// Itself, and then its later phases.
+  llvm::SmallVector<const Access *, PointerCycle::MaxPhases> phases() const;
 };
 
 /// The bytes from Begin up to End, as invariants.

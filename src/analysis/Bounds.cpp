@@ -100,7 +100,7 @@ Bounds::Bound Bounds::lower(const Polynomial &P, Assumptions &Into) {
   std::optional<bool> Rises = Line ? rises(Line->Slope, Into) : std::nullopt;
   if (!Rises)
     return std::nullopt;
-  return S->Kind == Symbol::Counter
+  return S->Kind == Symbol::Counter || S->isOpaque()
              ? lowerAlongCounter(*S, *Line, *Rises, Into)
              : lowerAlongCompound(*S, *Line, *Rises, Into);
 }
@@ -119,13 +119,16 @@ std::optional<bool> Bounds::rises(const Polynomial &Slope, Assumptions &Into) {
   return Up;
 }
 
+/// An opaque symbol has ends and conditions, as a counter does.
 Bounds::Bound Bounds::lowerAlongCounter(const Symbol &S,
                                         const Polynomial::Line &P, bool Rises,
                                         Assumptions &Into) {
-  if (!Block || !S.L->contains(Block))
+  if (!Block || (S.L && !S.L->contains(Block)))
     return std::nullopt;
   Assumptions Needs;
-  Bound End = Rises ? Bound(0) : Values.lastIteration(*S.L, *Block, Needs);
+  Bound End = S.isOpaque() ? Values.extremeOf(S, /*Highest=*/!Rises, Needs)
+              : Rises      ? Bound(0)
+                           : Values.lastIteration(*S.L, *Block, Needs);
   Bound Best = End ? lower(P.Slope * *End + P.Rest, Needs) : End;
   if (Best)
     Into.add(Needs);

@@ -15,8 +15,8 @@ Comparison Comparison::negated() const {
   return {Kind == Zero ? NonZero : Zero, Difference};
 }
 
-Counters::Counters(Scope Where, const Facts &Known, Checks Taken)
-    : Where(std::move(Where)), Known(Known), Taken(Taken),
+Counters::Counters(Scope Where, const Facts &Known, Checks Taken, Data Loaded)
+    : Where(std::move(Where)), Known(Known), Taken(Taken), Loaded(Loaded),
       Lift(std::make_unique<Lifter>(*this)) {}
 
 Counters::~Counters() = default;
@@ -52,11 +52,24 @@ Result<Polynomial> Counters::backedgeCount(const Loop &L, Assumptions &Into) {
 std::optional<Polynomial> Counters::lastIteration(const Loop &L,
                                                   const BasicBlock &Block,
                                                   Assumptions &Into) {
+  if (hasOpaques() && !L.getExitingBlock()) {
+    std::optional<Lifted> Last = Lift->lastOfSeveralExits(L, Block);
+    if (!Last)
+      return std::nullopt;
+    Into.add(Last->Needs);
+    Into.computable(Last->Value, Where.placeOf(*L.getLoopPreheader()));
+    return Last->Value;
+  }
   Result<Polynomial> Count = backedgeCount(L, Into);
   if (!Count)
     return std::nullopt;
   bool AfterTest = Known.DT.properlyDominates(L.getExitingBlock(), &Block);
   return *Count - AfterTest;
+}
+
+std::optional<Polynomial> Counters::extremeOf(const Symbol &Picked,
+                                              bool Highest, Assumptions &Into) {
+  return Lift->extremeOf(Picked, Highest, Into);
 }
 
 SmallVector<Fact, 0> Counters::factsAt(const BasicBlock &Block) {

@@ -57,12 +57,21 @@ public:
     Pass
   };
 
-  Counters(Scope Where, const Facts &Known, Checks Taken = Checks::AreExits);
+  /// What to make of a value that depends on data, or comes from a table.
+  enum class Data {
+    IsUnknown,
+    /// It is a symbol of its own. The scope must be one nest.
+    IsOpaque
+  };
+
+  Counters(Scope Where, const Facts &Known, Checks Taken = Checks::AreExits,
+           Data Loaded = Data::IsUnknown);
   ~Counters();
 
   const Scope &scope() const { return Where; }
   const Facts &facts() const { return Known; }
   bool checksPass() const { return Taken == Checks::Pass; }
+  bool hasOpaques() const { return Loaded == Data::IsOpaque; }
   SymbolTable &symbols() { return Symbols; }
   const Symbol &counter(const llvm::Loop &L) { return Symbols.counter(L); }
 
@@ -83,10 +92,16 @@ public:
   Result<Polynomial> backedgeCount(const llvm::Loop &L, Assumptions &Into);
 
   /// The last value of the counter of \p L at which \p Block can run. It is one
-  /// less than the backedge count for blocks after the exit test.
+  /// less than the backedge count for blocks after the exit test. With opaque
+  /// values, the loop may have other exits that end it sooner.
   std::optional<Polynomial> lastIteration(const llvm::Loop &L,
                                           const llvm::BasicBlock &Block,
                                           Assumptions &Into);
+
+  /// If the opaque \p Picked is always one of a few values that are understood,
+  /// as the position of a maximum is: the lowest, or the highest, of those.
+  std::optional<Polynomial> extremeOf(const Symbol &Picked, bool Highest,
+                                      Assumptions &Into);
 
   /// What the branches that dominate \p Block say.
   llvm::SmallVector<Fact, 0> factsAt(const llvm::BasicBlock &Block);
@@ -95,6 +110,7 @@ private:
   Scope Where;
   const Facts &Known;
   Checks Taken;
+  Data Loaded;
   SymbolTable Symbols;
   std::unique_ptr<Lifter> Lift;
 };

@@ -11,6 +11,7 @@ class LoopInfo;
 class ScalarEvolution;
 class TargetLibraryInfo;
 class TargetTransformInfo;
+template <typename, typename...> class AnalysisManager;
 } // namespace llvm
 
 namespace nestfold {
@@ -27,6 +28,9 @@ struct Facts {
   const llvm::TargetTransformInfo &TTI;
   const llvm::TargetLibraryInfo &TLI;
 };
+
+Facts gatherFacts(llvm::Function &F,
+                  llvm::AnalysisManager<llvm::Function> &Analyses);
 
 } // namespace nestfold
 

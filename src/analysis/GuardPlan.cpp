@@ -131,14 +131,15 @@ MaybeRefusal Planner::reduce(Inequality Need) {
 MaybeRefusal Planner::protect(LoadInst &Load) {
   if (!Memory.of(Load))
     return refuseEffect(Load);
-  const Access &Field = *Memory.of(Load);
-  Needed.add(Field.Needs);
-  for (Instruction *Effect : Memory.effects())
-    if (Memory.mayWrite(*Effect, Field))
-      return refuseEffect(*Effect);
-  for (const Access &Write : Memory.all())
-    if (Write.Writes)
-      Needed.disjoint(Write, Field);
+  for (const Access *Field : Memory.of(Load)->phases()) {
+    Needed.add(Field->Needs);
+    for (Instruction *Effect : Memory.effects())
+      if (Memory.mayWrite(*Effect, *Field))
+        return refuseEffect(*Effect);
+    for (const Access &Write : Memory.all())
+      if (Write.Writes)
+        Needed.disjoint(Write, *Field);
+  }
 
   Assumptions Ignored;
   for (Reading As : {Reading::Bits, Reading::Unsigned}) {

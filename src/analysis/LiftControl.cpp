@@ -151,10 +151,16 @@ Result<Lifted> Lifter::countBackedges(const Loop &L) {
     Exiting = Latch;
   if (!Exiting)
     return refuse(Reason::EarlyExit, placeOf(L));
+  return countUntil(L, *Exiting);
+}
+
+/// The iteration in which \p Exiting leaves \p L, if nothing else does first.
+Result<Lifted> Lifter::countUntil(const Loop &L, BasicBlock &Exiting) {
   Refusal Unknown = refuse(Reason::UnknownTripCount, placeOf(L));
-  auto *Branch = dyn_cast<BranchInst>(Exiting->getTerminator());
+  auto *Branch = dyn_cast<BranchInst>(Exiting.getTerminator());
   if (!Branch || !Branch->isConditional() ||
-      Known.LI.getLoopFor(Exiting) != &L || !Known.DT.dominates(Exiting, Latch))
+      Known.LI.getLoopFor(&Exiting) != &L ||
+      !Known.DT.dominates(&Exiting, L.getLoopLatch()))
     return Unknown;
 
   // `a && b` stays in the loop for as long as the shorter of the two.
@@ -175,11 +181,10 @@ Result<Lifted> Lifter::countBackedges(const Loop &L) {
     Assumptions Needs;
     std::optional<Comparison> Stays;
     if (!Compare->isEquality()) {
-      Stays = compareSides(*Compare, *Exiting, Needs);
-    } else if (auto A =
-                   read(*Compare->getOperand(0), *Exiting, Reading::Bits)) {
+      Stays = compareSides(*Compare, Exiting, Needs);
+    } else if (auto A = read(*Compare->getOperand(0), Exiting, Reading::Bits)) {
       // Equality needs no reading: solveExit works modulo the type's size.
-      if (auto B = read(*Compare->getOperand(1), *Exiting, Reading::Bits)) {
+      if (auto B = read(*Compare->getOperand(1), Exiting, Reading::Bits)) {
         Needs = A->Needs;
         Needs.add(B->Needs);
         bool Equal = Compare->getPredicate() == CmpInst::ICMP_EQ;
@@ -330,7 +335,7 @@ SmallVector<Fact, 0> Lifter::factsAt(Block &Where) {
     const Loop *L = Known.LI.getLoopFor(Fork);
     // A loop's exit condition cannot be written in terms of the counters.
     if (!Branch || !Branch->isConditional() || (L && !L->contains(&Where)) ||
-        (Here.contains(L) && L->isLoopExiting(Fork)))
+        (Here.contains(L) && L->isLoopExiting(Fork) && !Values.hasOpaques()))
       continue;
     for (unsigned Side : {0U, 1U})
       if (Known.DT.dominates(BasicBlockEdge(Fork, Branch->getSuccessor(Side)),

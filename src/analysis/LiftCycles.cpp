@@ -4,6 +4,7 @@
 
 #include "analysis/Lifter.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/LoopInfo.h"
 
@@ -19,8 +20,13 @@ static ConstantInt *valueIn(unsigned Iteration, Value &V, const Loop &L,
     return dyn_cast<ConstantInt>(&V);
   --Budget;
   if (auto *Phi = dyn_cast<PHINode>(I)) {
-    if (Phi->getParent() != L.getHeader())
-      return nullptr;
+    // GVN computes the next value on each of several paths.
+    if (Phi->getParent() != L.getHeader()) {
+      auto Each = map_to_vector(Phi->incoming_values(), [&](Value *Input) {
+        return valueIn(Iteration, *Input, L, Layout, Budget);
+      });
+      return !Each.empty() && all_equal(Each) ? Each.front() : nullptr;
+    }
     BasicBlock *From = Iteration ? L.getLoopLatch() : L.getLoopPreheader();
     return valueIn(Iteration - (Iteration > 0),
                    *Phi->getIncomingValueForBlock(From), L, Layout, Budget);
@@ -45,11 +51,10 @@ static SmallSetVector<PHINode *, 4> stateOf(PHINode &Phi, const Loop &L) {
     auto *I = dyn_cast<Instruction>(Seen[Next]);
     if (!I || !L.contains(I))
       continue;
-    auto *Member = dyn_cast<PHINode>(I);
-    if (Seen.size() > MaxValues ||
-        (Member && Member->getParent() != L.getHeader()))
+    if (Seen.size() > MaxValues)
       return {};
-    if (Member) {
+    if (auto *Member = dyn_cast<PHINode>(I);
+        Member && I->getParent() == L.getHeader()) {
       State.insert(Member);
       Seen.insert(Member->getIncomingValueForBlock(L.getLoopLatch()));
     } else {

@@ -28,6 +28,10 @@ bool Lifter::finishLoops(Lifted &L, Block &Definition, Block &User) {
   for (const Loop *Left = Known.LI.getLoopFor(&Definition);
        Here.contains(Left) && !Left->contains(&User);
        Left = Left->getParentLoop()) {
+    if (L.Value.mentions([&](const Symbol &S) {
+          return S.isOpaque() && Left->contains(cast<Instruction>(S.V));
+        }))
+      return false;
     const Symbol &Counter = Symbols.counter(*Left);
     if (!L.Value.mentions(Counter))
       continue;

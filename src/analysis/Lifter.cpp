@@ -29,7 +29,7 @@ Lifter::Lifter(Counters &Values)
       if (auto *Store = dyn_cast<StoreInst>(&I))
         StoredTo.insert(Store->getPointerOperand());
       else if (auto *Load = dyn_cast<LoadInst>(&I);
-               Load && Values.checksPass() && Load->getType()->isPointerTy())
+               Load && Load->getType()->isPointerTy())
         PointerReloads.try_emplace(Load->getPointerOperand(), Load);
 }
 
@@ -125,6 +125,8 @@ MaybeLifted Lifter::definition(Value &V) {
     L.reset();
   if (!L && !Here.defines(&V) && !isa<ConstantInt, UndefValue>(V))
     L = parameter(V, V.getType()->isPointerTy());
+  if (!L && Here.defines(&V) && Values.hasOpaques())
+    L = opaque(cast<Instruction>(V));
   if (L)
     inferExactness(*L, bitsOf(V.getType()));
   return Definitions[&V] = L;
@@ -174,7 +176,8 @@ Lifted Lifter::parameter(Value &V, bool Unsigned) {
 /// LLVM may hoist one load of a pointer, and hoist another less far, or leave
 /// it in the scope. One array must not look like two.
 MaybeLifted Lifter::hoistedField(LoadInst &Load) {
-  if (!Values.checksPass() || !Load.getType()->isPointerTy())
+  if (!(Values.checksPass() || Values.hasOpaques()) ||
+      !Load.getType()->isPointerTy())
     return std::nullopt;
   LoadInst *Again =
       PointerReloads.try_emplace(Load.getPointerOperand(), &Load).first->second;
@@ -226,7 +229,8 @@ MaybeLifted Lifter::load(LoadInst &Load, bool Unsigned) {
     return std::nullopt;
   MaybeLifted From =
       read(*Load.getPointerOperand(), *Load.getParent(), Reading::Bits);
-  if (!From || !baseOf(From->Value))
+  if (!From || !baseOf(From->Value) ||
+      (Values.hasOpaques() && !From->Value.isInvariant()))
     return std::nullopt;
   // A table that trades places with another is no row of a third.
   auto IsRow = [&](const Symbol &S) {
@@ -615,7 +619,11 @@ MaybeLifted Lifter::choose(Value &Condition, Block &Where, MaybeLifted IfTrue,
            IfTrue->Needs};
   L.Needs.add(IfFalse->Needs);
   std::optional<Comparison> Test = compare(Condition, Where, L.Needs);
-  if (!Test)
+  // The choice becomes opaque itself, since only one of its arms has been run.
+  if (!Test ||
+      any_of(
+          ArrayRef{&Test->Difference, &IfTrue->Value, &IfFalse->Value},
+          [](auto *P) { return P->mentions(std::mem_fn(&Symbol::isOpaque)); }))
     return std::nullopt;
   const Polynomial &D = Test->Difference;
   Polynomial A = IfTrue->Value, B = IfFalse->Value;

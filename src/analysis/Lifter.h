@@ -37,6 +37,10 @@ public:
                                     Assumptions &Into);
   Result<Lifted> backedgeCount(const llvm::Loop &L);
   llvm::SmallVector<Fact, 0> factsAt(Block &Where);
+  // LiftOpaque.cpp: bounds, where data decides the values.
+  MaybeLifted lastOfSeveralExits(const llvm::Loop &L, Block &Where);
+  std::optional<Polynomial> extremeOf(const Symbol &Picked, bool Highest,
+                                      Assumptions &Into);
 
 private:
   // Lifter.cpp: operations.
@@ -84,6 +88,9 @@ private:
   bool finishLoops(Lifted &L, Block &Definition, Block &User);
   void forgetSince(size_t Mark);
 
+  // LiftOpaque.cpp
+  Lifted opaque(llvm::Instruction &I);
+
   // LiftCycles.cpp. The value is from 0 to 127.
   std::optional<Polynomial> cycle(llvm::PHINode &Phi, const llvm::Loop &L);
 
@@ -94,6 +101,7 @@ private:
                                          Assumptions &Into);
   std::optional<Comparison> toggle(llvm::PHINode &Flag, Block &User);
   Result<Lifted> countBackedges(const llvm::Loop &L);
+  Result<Lifted> countUntil(const llvm::Loop &L, llvm::BasicBlock &Exiting);
   MaybeLifted solveExit(const llvm::Loop &L, const Comparison &Stays,
                         unsigned Bits);
   void addFacts(llvm::Value &Condition, bool Holds, Block &Branch,
@@ -120,6 +128,7 @@ private:
   llvm::DenseMap<const llvm::Value *, llvm::LoadInst *> PointerReloads;
   unsigned Steps = 0;
   unsigned Recursion = 0;
+  bool IsBoundingOpaque = false;
 };
 
 } // namespace nestfold

@@ -200,6 +200,7 @@ static void printSymbol(raw_ostream &OS, const Symbol &S) {
     OS << '#';
     return S.L->getHeader()->printAsOperand(OS, /*PrintType=*/false);
   case Symbol::Parameter:
+  case Symbol::Opaque:
     return S.V->printAsOperand(OS, /*PrintType=*/false);
   case Symbol::Reload:
     return PrintCall("load");

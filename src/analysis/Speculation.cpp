@@ -72,8 +72,10 @@ bool PathToLoad::pass(BasicBlock &Block, EarlyLoad &Way) {
       return false;
     if (I.mayWriteToMemory())
       Way.AfterWrite |= any_of(Way.Needs.Unchanged, [&](LoadInst *Field) {
-        return Write ? Memory.mayAlias(*Write, *Memory.of(*Field))
-                     : Memory.mayWrite(I, *Memory.of(*Field));
+        const Access &Read = *Memory.of(*Field);
+        auto Reaches = [&](auto *To) { return Memory.mayAlias(*To, Read); };
+        return Write ? any_of(Write->phases(), Reaches)
+                     : Memory.mayWrite(I, Read);
       });
   }
   return true;

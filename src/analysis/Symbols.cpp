@@ -89,6 +89,14 @@ const Symbol &SymbolTable::loaded(Value &Load, const Polynomial &Address,
                  .Range = Range});
 }
 
+const Symbol &SymbolTable::opaque(Value &V, unsigned Depth, Interval Range) {
+  return intern({.Kind = Symbol::Opaque,
+                 .V = &V,
+                 .Unsigned = V.getType()->isPointerTy(),
+                 .Range = Range,
+                 .Depth = Depth});
+}
+
 const Symbol &SymbolTable::variable(unsigned Depth, Interval Range,
                                     StringRef Name) {
   return store(

@@ -38,6 +38,8 @@ struct Symbol {
     /// `Operands[0]` over `Operands[1]`, or over 1 if that is less, rounded
     /// down. The divisor is invariant.
     Ratio,
+    /// What the instruction `V` has last computed, which depends on data.
+    Opaque,
     /// A name that its maker gives a meaning.
     Variable,
   };
@@ -62,6 +64,7 @@ struct Symbol {
   /// Whether it is always one of its last two operands.
   bool selects() const { return Kind == Min || Kind == Max || Kind == Choice; }
   bool isLoaded() const { return Kind == Reload || Kind == Row; }
+  bool isOpaque() const { return Kind == Opaque; }
 };
 
 /// The values that \p P can take, from the ranges of its symbols.
@@ -81,6 +84,7 @@ public:
   const Symbol &parameter(llvm::Value &V, bool Unsigned, Interval Range);
   const Symbol &loaded(llvm::Value &Load, const Polynomial &Address,
                        bool Unsigned, Interval Range);
+  const Symbol &opaque(llvm::Value &V, unsigned Depth, Interval Range);
   /// A new symbol on every call.
   const Symbol &variable(unsigned Depth, Interval Range = {},
                          llvm::StringRef Name = {});

@@ -7,6 +7,7 @@
 #include "plugin/Options.h"
 #include "reroll/Reroll.h"
 #include "schedule/Schedule.h"
+#include "schedule/delay/Delay.h"
 #include "unroll/Unroll.h"
 #include "unswitch/Unswitch.h"
 
@@ -65,7 +66,7 @@ static Expected<Configured> configureUnswitch(StringRef Parameters) {
                     Parameters.str()};
 }
 
-template <bool OnlyFlatLoops>
+template <auto Make, bool OnlyFlatLoops = false>
 static Expected<Configured> configureSchedule(StringRef Parameters) {
   if (!Parameters.empty())
     return badParameter(Parameters, "none");
@@ -78,7 +79,7 @@ static Expected<Configured> configureSchedule(StringRef Parameters) {
                           .Verify = options::Verify};
   if (options::Growth.getNumOccurrences())
     Options.Growth = options::Growth;
-  return Configured{makeScheduler(Options)};
+  return Configured{Make(Options)};
 }
 
 static constexpr PassEntry Table[] = {
@@ -93,14 +94,16 @@ static constexpr PassEntry Table[] = {
     {"nestfold-unswitch", "not unswitched", Stage::BeforeVectorizer,
      &options::EnableUnswitch,
      [](StringRef) { return configureUnswitch("nests"); }},
+    {"nestfold-delay", "updates not delayed", Stage::BeforeVectorizer,
+     &options::EnableSchedule, configureSchedule<makeDelayer>},
     {"nestfold-schedule", "not reordered", Stage::BeforeVectorizer,
-     &options::EnableSchedule, configureSchedule<false>},
+     &options::EnableSchedule, configureSchedule<makeScheduler>},
     {"nestfold-unswitch", "not unswitched", Stage::BeforeVectorizer,
      &options::EnableUnswitch, configureUnswitch},
     {"nestfold-flatten", "not flattened", Stage::BeforeVectorizer,
      &options::EnableFlatten, withoutParameters<flattenNests>},
     {"nestfold-widen", "not widened", Stage::BeforeVectorizer,
-     &options::Dispatch, configureSchedule<true>},
+     &options::Dispatch, configureSchedule<makeScheduler, true>},
     // A loop that cannot be vectorised is best met before it is unrolled.
     {"nestfold-load-pre", "loads not reused", Stage::BeforeVectorizer,
      &options::EnableLoadPre,
@@ -125,6 +128,8 @@ static_assert(runsBefore("nestfold-fortran", "nestfold-schedule"),
               "a nest shows its reuse once it reads no temporary");
 static_assert(runsBefore("nestfold-reroll", "nestfold-schedule"),
               "rerolling gives back the nest that the user wrote");
+static_assert(runsBefore("nestfold-delay", "nestfold-schedule"),
+              "a version of the update would hide it from the loop of steps");
 static_assert(runsBefore("nestfold-schedule", "nestfold-flatten"),
               "a flat loop has no order left to choose");
 static_assert(runsBefore("nestfold-flatten", "nestfold-load-pre"),

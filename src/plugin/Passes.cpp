@@ -9,14 +9,10 @@
 #include "report/NestList.h"
 #include "reroll/Reroll.h"
 
-#include "llvm/Analysis/AliasAnalysis.h"
-#include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/MemorySSA.h"
 #include "llvm/Analysis/ScalarEvolution.h"
-#include "llvm/Analysis/TargetLibraryInfo.h"
-#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Verifier.h"
@@ -26,18 +22,6 @@
 using namespace llvm;
 
 namespace nestfold {
-
-static Facts gatherFacts(Function &F, FunctionAnalysisManager &Analyses) {
-  return {F,
-          F.getDataLayout(),
-          Analyses.getResult<DominatorTreeAnalysis>(F),
-          Analyses.getResult<LoopAnalysis>(F),
-          Analyses.getResult<ScalarEvolutionAnalysis>(F),
-          Analyses.getResult<AAManager>(F),
-          Analyses.getResult<AssumptionAnalysis>(F),
-          Analyses.getResult<TargetIRAnalysis>(F),
-          Analyses.getResult<TargetLibraryAnalysis>(F)};
-}
 
 static PreservedAnalyses preservedBy(const FormUpdater &Form) {
   if (!Form.changed())
@@ -97,7 +81,7 @@ PreservedAnalyses TransformPass::run(Function &F,
       Report.refused(*L, *Why);
   else
     Action.Run(W);
-  if (Before && Report.anyApplied())
+  if (Before && !Report.lastApplied().empty())
     writeSnapshot(options::Snapshots, Entry.Name, *Before, F);
   return preservedBy(Form);
 }

@@ -81,9 +81,11 @@ static std::string variableOf(const Value &V, unsigned MostInlined = UINT_MAX) {
     return Record->getVariable()->isArtificial() || IsBorrowed ||
            DepthOf(Record) > MostInlined;
   });
-  // A Rust counter is also a part of the hidden variable `iter`.
+  // A Rust counter is also a part of the hidden variable `iter`, and variables
+  // that are declared later are copies.
   auto Rank = [&](const DbgVariableRecord *Record) {
-    return std::pair(DepthOf(Record), Record->getExpression()->isFragment());
+    return std::tuple(DepthOf(Record), Record->getExpression()->isFragment(),
+                      Record->getVariable()->getLine());
   };
   const auto *Outermost =
       min_element(Records, [&](auto *A, auto *B) { return Rank(A) < Rank(B); });

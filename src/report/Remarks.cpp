@@ -15,6 +15,8 @@ using namespace llvm;
 namespace nestfold {
 
 bool Remarks::areWanted() const {
+  if (!PassName)
+    return false;
   const LLVMContext &Context = F.getContext();
   return !RecordFile.empty() || Context.getLLVMRemarkStreamer() ||
          Context.getDiagHandlerPtr()->isAnyRemarkEnabled() ||
@@ -49,7 +51,7 @@ void Remarks::emit(DiagnosticInfoOptimizationBase &Remark, const Loop *L) {
 
 void Remarks::applied(const Loop &L, StringRef Name, const Twine &Message,
                       StringRef Guard, std::optional<Payoff> Expected) {
-  AnyApplied = true;
+  LastApplied = Name;
   if (!areWanted())
     return;
   std::string Done = seenFrom(L, Message.str());
@@ -99,7 +101,7 @@ void Remarks::refused(const Loop &L, const Refusal &Why) {
 
 void Remarks::applied(const DILocation *At, StringRef Name, StringRef Message,
                       StringRef Guard) {
-  AnyApplied = true;
+  LastApplied = Name;
   if (!areWanted())
     return;
   At = userLocation(At);

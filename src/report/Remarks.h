@@ -35,6 +35,8 @@ public:
           llvm::StringRef RefusalPrefix, llvm::StringRef RecordFile)
       : F(F), PassName(PassName), RefusalPrefix(RefusalPrefix),
         RecordFile(RecordFile) {}
+  /// Reports nothing, for code that the user did not write.
+  explicit Remarks(const llvm::Function &F) : F(F) {}
 
   /// Notes each loop's count in the profile, before rewrites make it stale.
   void measureHotness(const llvm::LoopInfo &Loops);
@@ -51,17 +53,18 @@ public:
   void refused(const llvm::DILocation *At, const Refusal &Why);
   /// Whether anyone listens, for reasons that take work to find.
   bool areWanted() const;
-  bool anyApplied() const { return AnyApplied; }
+  /// The name of the last rewrite. Empty if there was none.
+  llvm::StringRef lastApplied() const { return LastApplied; }
 
 private:
   void emit(llvm::DiagnosticInfoOptimizationBase &Remark, const llvm::Loop *L);
 
   const llvm::Function &F;
-  const char *PassName;
+  const char *PassName = nullptr;
   llvm::StringRef RefusalPrefix, RecordFile;
   /// By the loop's header, the count of the hottest block in it.
   llvm::DenseMap<const llvm::BasicBlock *, uint64_t> Hotness;
-  bool AnyApplied = false;
+  std::string LastApplied;
 };
 
 } // namespace nestfold

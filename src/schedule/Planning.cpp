@@ -248,7 +248,7 @@ void Planner::planMachines(Schedule &Into, Circumstances Given, double Share) {
                     : Growth - 1024.0 * GrowthPerMachine *
                                    double(Machines.size() - 1),
         .StackBytes = stackCapacity(Known.F),
-        .PoolBytes = poolCapacity(Known.F),
+        .PoolBytes = Options.UsesPool ? poolCapacity(Known.F) : 0,
         .Threads = Options.Threads && canFork(Known.F) && !passesVectors(K)};
     Given.Narrower = All;
     auto Made = planVersions(K, Order, Target, Given, Allowed, Dump);

@@ -5,6 +5,7 @@
 
 #include "analysis/Target.h"
 #include "form/LoopMarks.h"
+#include "schedule/Cold.h"
 #include "schedule/Install.h"
 #include "schedule/deps/ValueFlow.h"
 #include "schedule/emit/Emit.h"
@@ -17,10 +18,7 @@
 #include "schedule/steps/Replay.h"
 
 #include "llvm/ADT/Statistic.h"
-#include "llvm/Analysis/BlockFrequencyInfo.h"
-#include "llvm/Analysis/BranchProbabilityInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ProfileSummaryInfo.h"
 
 #define DEBUG_TYPE "nestfold-schedule"
 
@@ -51,7 +49,6 @@ private:
   /// Sibling nests that are planned as one.
   static constexpr size_t MaxSiblings = 6;
 
-  void findColdLoops();
   Result<NestPlan> plan(Loop &First, Loop &Last);
   void visit(ArrayRef<Loop *> Siblings);
   void planTogether(std::vector<Choice> &Idle);
@@ -63,7 +60,7 @@ private:
   const ScheduleOptions &Options;
   Planner Plans;
   Outliner Out;
-  SmallPtrSet<const Loop *, 8> Cold;
+  const SmallPtrSet<const Loop *, 8> Cold = coldLoops(W);
   /// In the order of the program.
   std::vector<Choice> Choices;
   /// Whether their plans mention values or versions that are gone.
@@ -81,20 +78,6 @@ static bool isWorthPlanning(const Loop &L, const ScheduleOptions &Options) {
     return isFlattened(L);
   return !L.isInnermost() || (L.getLoopLatch() && L.getLoopPreheader() &&
                               (Options.Threads || extract::mayGainAlone(L)));
-}
-
-void Scheduler::findColdLoops() {
-  const Facts &Known = W.Known;
-  if (W.Force || !Known.F.hasProfileData())
-    return;
-  ProfileSummaryInfo Profile(*Known.F.getParent());
-  BranchProbabilityInfo Branches(Known.F, Known.LI, &Known.TLI, &Known.DT);
-  BlockFrequencyInfo Counts(Known.F, Branches, Known.LI);
-  for (const Loop *L : Known.LI.getLoopsInPreorder())
-    if (all_of(L->blocks(), [&](auto *Block) {
-          return Profile.isColdBlock(Block, &Counts);
-        }))
-      Cold.insert(L);
 }
 
 Result<NestPlan> Scheduler::plan(Loop &First, Loop &Last) {
@@ -286,7 +269,6 @@ void Scheduler::emit(Schedule &Shared) {
 }
 
 void Scheduler::run() {
-  findColdLoops();
   if (!Options.OnlyFlatLoops)
     visit(to_vector(reverse(W.Known.LI)));
   else if (Plans.Machines.size() > 1)

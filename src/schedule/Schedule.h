@@ -14,6 +14,8 @@ struct ScheduleOptions {
   bool Threads = false;
   /// Take only the loops that flattening has made, and only for dispatch.
   bool OnlyFlatLoops = false;
+  /// Let versions take buffers from the pool, which may have no slot free.
+  bool UsesPool = true;
   /// Print the tree of each version after each of its steps.
   bool PrintSteps = false;
   /// Print the estimates of every plan that is weighed, and the versions.

@@ -24,6 +24,11 @@ class Matrix:
         self._base = (nest.row_table(self.element, self._strides[0]) if self._layout == "table"
                       else nest.array(self.element))
 
+    @property
+    def table(self) -> str | None:
+        """Its table of rows, if it has one."""
+        return self._base if self._layout == "table" else None
+
     def _stride(self, level: int) -> str:
         inner = self._extents[level:]
         natural: Draw = lambda given: prod(  # noqa: E731

@@ -6,8 +6,8 @@ from random import Random
 
 from kernel import Kernel, Program
 from nest import Nest
-from shapes import (classes, contraction, copies, flatten, fortran, idioms, records, reroll,
-                    reuse, schedule, stencils, storage, straight, unroll, variants)
+from shapes import (classes, contraction, copies, elimination, flatten, fortran, idioms, records,
+                    reroll, reuse, schedule, stencils, storage, straight, unroll, variants)
 from targets import Target
 
 REWRITES: dict[str, Callable[[Nest], None]] = {
@@ -17,6 +17,7 @@ REWRITES: dict[str, Callable[[Nest], None]] = {
     "load-pre": reuse.write,
     "schedule": schedule.write,
     "tile": contraction.write,
+    "delay": elimination.write,
     "unroll": unroll.write,
     "round-trip": unroll.write_plain,
 }
@@ -41,7 +42,8 @@ BATCH = 10
 ROTATION = ("flatten", "schedule", "reroll", "tile", "load-pre", "unroll",
             "records", "copies", "retyping", "scratch",
             "flatten", "schedule", "reroll", "tile", "load-pre", "round-trip",
-            "odd-types", "atomics", "classes", "fortran", "roll", "stencils", "idioms", "idioms")
+            "odd-types", "atomics", "classes", "fortran", "roll", "stencils", "idioms", "idioms",
+            "delay")
 
 
 def aim_of(seed: int, target: Target) -> str:
@@ -58,7 +60,7 @@ def has_default_settings(seed: int, target: Target) -> bool:
 
 def program(seed: int, target: Target) -> Program:
     aim = aim_of(seed, target)
-    large = 3 if aim in ("retyping", "idioms") else int(
+    large = 3 if aim in ("retyping", "idioms", "delay") else int(
         has_default_settings(seed, target)
         or (aim in ("schedule", "tile", "stencils") and seed % 2 == 1))
     kernel = Kernel(seed, target, large_inputs=large, is_method=aim == "classes")

@@ -245,7 +245,14 @@ void emitRowGuard(CodeBuilder &B, Expander &Expand, const extract::Draft &M,
     Guard.survey(Table);
   if (!M.IndexChecks.empty())
     Guard.require(M.IndexChecks);
-  for (const auto &[First, Second] : M.DisjointRows)
+  emitRowGuard(B, Expand, M.DisjointRows, Volume, Away);
+}
+
+void emitRowGuard(CodeBuilder &B, Expander &Expand,
+                  ArrayRef<std::pair<RowRanges, RowRanges>> Disjoint,
+                  const Polynomial &Volume, BasicBlock &Away) {
+  RowGuard Guard(B, Expand, Away);
+  for (const auto &[First, Second] : Disjoint)
     Guard.separate(First, Second, Volume);
 }
 

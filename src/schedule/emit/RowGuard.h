@@ -14,6 +14,11 @@ namespace nestfold::schedule {
 /// long as that is little beside the \p Volume of the nest's own iterations.
 void emitRowGuard(CodeBuilder &B, Expander &Expand, const extract::Draft &M,
                   const Polynomial &Volume, llvm::BasicBlock &Away);
+/// The same for some pairs alone.
+void emitRowGuard(
+    CodeBuilder &B, Expander &Expand,
+    llvm::ArrayRef<std::pair<extract::RowRanges, extract::RowRanges>> Disjoint,
+    const Polynomial &Volume, llvm::BasicBlock &Away);
 
 } // namespace nestfold::schedule
 

@@ -126,6 +126,12 @@ static auto weightOf(const Polynomial::Term &T) {
                     std::abs(T.Coefficient));
 }
 
+static Polynomial::Term leadOf(const Polynomial &Bytes) {
+  return *max_element(Bytes.terms(), [](auto &A, auto &B) {
+    return weightOf(A) < weightOf(B);
+  });
+}
+
 /// The strides of an array, from the largest.
 static SmallVector<Stride> stridesOf(ArrayRef<PlacedReference> Refs,
                                      bool WithConstants) {
@@ -140,9 +146,7 @@ static SmallVector<Stride> stridesOf(ArrayRef<PlacedReference> Refs,
            (!WithConstants ||
             std::abs(Bytes.constantTerm()) < MinConstantRow * Element)))
         continue;
-      auto Lead = *max_element(Bytes.terms(), [](auto &A, auto &B) {
-        return weightOf(A) < weightOf(B);
-      });
+      Polynomial::Term Lead = leadOf(Bytes);
       if (Lead.Coefficient < 0) {
         Bytes = -Bytes;
         Lead.Coefficient = -Lead.Coefficient;
@@ -166,16 +170,16 @@ static SmallVector<Stride> stridesOf(ArrayRef<PlacedReference> Refs,
   return Strides;
 }
 
-/// How many times \p Row goes into \p Offset, term by term.
-static Polynomial rowsIn(const Polynomial &Offset, const Stride &Row) {
+Polynomial rowsIn(const Polynomial &Offset, const Polynomial &RowBytes) {
+  Polynomial::Term Lead = leadOf(RowBytes);
   Polynomial Rows;
   for (Polynomial::Term T : Offset.terms()) {
-    if (Row.Lead.Factors.empty()) {
-      Interval::Wide Half = Row.Lead.Coefficient / 2;
+    if (Lead.Factors.empty()) {
+      Interval::Wide Half = Lead.Coefficient / 2;
       T.Coefficient = (T.Coefficient + (T.Coefficient < 0 ? -Half : Half)) /
-                      Row.Lead.Coefficient;
+                      Lead.Coefficient;
       Rows += Polynomial(T);
-    } else if (auto Times = Polynomial(T).dividedBy(Polynomial(Row.Lead))) {
+    } else if (auto Times = Polynomial(T).dividedBy(Polynomial(Lead))) {
       Rows += *Times;
     }
   }
@@ -189,7 +193,7 @@ static bool splitOff(Draft &M, const Stride &Row,
                      MutableArrayRef<Polynomial> Offsets, Assumptions &Needs) {
   SmallVector<Polynomial> Begins, Ends;
   for (auto [P, Offset] : zip(Refs, Offsets)) {
-    Polynomial Rows = rowsIn(Offset, Row);
+    Polynomial Rows = rowsIn(Offset, Row.Bytes);
     Offset = Offset - Rows * Row.Bytes;
     if (!P.Ref->Of->Written) {
       P.Ref->Subscripts.push_back(Rows);

@@ -15,6 +15,10 @@ using ArrayMap = llvm::MapVector<const Access *, const Array *>;
 Result<ArrayMap> groupIntoArrays(Draft &M, const Accesses &Memory,
                                  const Control &Flow);
 
+/// How many times \p RowBytes, whose leading term is positive, goes into
+/// \p Offset, term by term.
+Polynomial rowsIn(const Polynomial &Offset, const Polynomial &RowBytes);
+
 /// A reference with the place and the bytes that bound it.
 struct PlacedReference {
   Reference *Ref;

@@ -21,6 +21,21 @@ void assumeInReach(const Draft &M, const Polynomial &Bytes, Assumptions &Into) {
   Into.nonNegative(maxIntN(Bits) + Bytes, Purpose::NoWrap);
 }
 
+bool cannotRedirect(const Access &Write, const Access &Field, AAResults &AA) {
+  auto Tagged = [](const Access &A) {
+    AAMDNodes Tags;
+    Tags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
+    return MemoryLocation::getBeforeOrAfter(A.Pointer, Tags);
+  };
+  const Value *Stored =
+      isa<StoreInst>(Write.I) ? Write.I->getOperand(0) : nullptr;
+  bool CannotPoint =
+      Stored && Stored->getType()->isFloatingPointTy() &&
+      isa<ConstantFP, BinaryOperator, UnaryOperator, IntrinsicInst>(Stored);
+  return (CannotPoint && Field.I->getType()->isPointerTy()) ||
+         AA.isNoAlias(Tagged(Write), Tagged(Field));
+}
+
 namespace {
 
 class RowSeparator {
@@ -117,22 +132,9 @@ bool RowSeparator::separateFromField(const Access &Write, const Access &Field) {
                                    S.Operands[0] == *Field.Address;
                           });
                  });
-  // A program that reads a field as another type than it has just stored there
-  // is undefined, as is one that follows a pointer which it has made by
-  // floating-point arithmetic. Either way the entries can be read; addresses
-  // still decide whether a version runs.
-  auto Tagged = [](const Access &A) {
-    AAMDNodes Tags;
-    Tags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
-    return MemoryLocation::getBeforeOrAfter(A.Pointer, Tags);
-  };
-  const Value *Stored =
-      isa<StoreInst>(Write.I) ? Write.I->getOperand(0) : nullptr;
-  bool CannotPoint =
-      Stored && Stored->getType()->isFloatingPointTy() &&
-      isa<ConstantFP, BinaryOperator, UnaryOperator, IntrinsicInst>(Stored);
-  if (!Decides || (CannotPoint && Field.I->getType()->isPointerTy()) ||
-      M.Values.facts().AA.isNoAlias(Tagged(Write), Tagged(Field)))
+  // Then the entries can be read. Addresses still decide whether a version
+  // runs.
+  if (!Decides || cannotRedirect(Write, Field, M.Values.facts().AA))
     return true;
   std::optional<RowRanges> Rows = rangesOf(Write), Bytes = rangesOf(Field);
   if (!Rows || !Bytes)
@@ -205,6 +207,8 @@ std::optional<Refusal> RowSeparator::run() {
 std::optional<Refusal> separateRows(Draft &M, const Accesses &Memory,
                                     const Control &Flow,
                                     const ArrayMap &Arrays) {
+  if (M.Values.facts().F.hasFnAttribute(DisjointRowsAttribute))
+    return std::nullopt;
   return RowSeparator(M, Memory, Flow, Arrays).run();
 }
 

@@ -103,7 +103,8 @@ Reference StatementFinder::referenceTo(const Access &A, Type *Ty) const {
   Align Alignment =
       isa<LoadInst, StoreInst>(A.I) ? getLoadStoreAlignment(A.I) : Align(1);
   Reference Ref{Arrays.lookup(&A), Ty, &A, *A.Address, Alignment};
-  for (const Access *Phase = A.NextPhase; Phase; Phase = Phase->NextPhase)
+  auto Phases = A.phases();
+  for (const Access *Phase : drop_begin(Phases))
     Ref.Later.push_back(
         {Arrays.lookup(Phase), Ty, Phase, *Phase->Address, Alignment});
   return Ref;

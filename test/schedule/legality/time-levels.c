@@ -91,6 +91,20 @@ KERNEL void tables(unsigned **Old, unsigned **New, int N, int Steps) {
   }
 }
 
+// Every other step reads the entry that this changes.
+KERNEL void movesBorder(unsigned **Old, unsigned **New, unsigned *Borders, int N, int Steps) {
+  unsigned **Second = New;
+  for (int T = 0; T < Steps; T++) {
+    for (int I = 1; I < N - 1; I++)
+      for (int J = 1; J < N - 1; J++)
+        New[I][J] = Old[I - 1][J] + 3 * Old[I + 1][J] + Old[I][J + 1];
+    Second[0] = Borders + T * N;
+    unsigned **Done = New;
+    New = Old;
+    Old = Done;
+  }
+}
+
 KERNEL void testsColour(unsigned *Grid, int M, int N, int Steps) {
   // REMARK: time-levels.c:[[@LINE+1]]:{{.*}} skewed in time
   for (int T = 0; T < Steps; T++)
@@ -145,6 +159,8 @@ DRIVER int main(void) {
 
   // CHECK: tables: restructured
   TRY("tables", tables(rowsOf(A, Side), rowsOf(B, Side), Side, 23));
+  // CHECK: a border row moves:
+  TRY("a border row moves", movesBorder(rowsOf(A, Side), rowsOf(B, Side), C, Side, 23));
   // CHECK: tables share a row: original
   TRY("tables share a row", tables(rowsOf(A, Side), rowsOf(A + (Side - 2) * Side, Side), Side, 6));
   // CHECK: a short table gets no turn: original

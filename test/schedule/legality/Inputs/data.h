@@ -10,12 +10,16 @@
 // nestfold leaves these alone, so they add no remarks.
 #define DRIVER __attribute__((noinline, optnone))
 
+#ifndef TRACED
+#define TRACED "schedule"
+#endif
+
 enum { Length = 1 << 15 };
 static unsigned A[Length], B[Length], C[Length];
 static const char *Path;
 
 DRIVER void __nestfold_trace(const char *What) {
-  if (!strcmp(What, "schedule"))
+  if (!strcmp(What, TRACED))
     Path = "restructured";
 }
 

@@ -1,0 +1,131 @@
+// Forced, a panel has 4 steps. Otherwise it has 32, and the guard wants 128 rows.
+//
+// RUN: %same-output %s -O2 -mllvm -nestfold-trace -mllvm -nestfold-force \
+// RUN:   | FileCheck %s --check-prefix=REMARK
+// RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s --check-prefixes=CHECK,FORCED
+// RUN: %same-output %s -O3 -mllvm -nestfold-trace | FileCheck %s --check-prefix=REMARK
+// RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s --check-prefixes=CHECK,DEFAULT
+
+#define TRACED "delay"
+#include "../legality/Inputs/data.h"
+
+enum { Side = 150 };
+
+KERNEL int byCells(unsigned *M, int N, int Pitch, unsigned *Order, int Stop) {
+  // REMARK: exchanges.c:[[@LINE+1]]:{{.*}} delayed the updates of
+  for (int K = 0; K < N; K++) {
+    int P = K;
+    for (int I = K + 1; I < N; I++)
+      if (M[I * Pitch + K] > M[P * Pitch + K])
+        P = I;
+    if (K >= Stop && M[P * Pitch + K] & 8)
+      return K;
+    Order[K] = P;
+    for (int J = K; J < N; J++) {
+      unsigned Held = M[K * Pitch + J];
+      M[K * Pitch + J] = M[P * Pitch + J];
+      M[P * Pitch + J] = Held;
+    }
+    for (int I = K + 1; I < N; I++) {
+      unsigned Factor = M[I * Pitch + K] ^ M[K * Pitch + K] >> 3;
+      for (int J = K; J < N; J++)
+        M[I * Pitch + J] -= Factor * M[K * Pitch + J];
+    }
+  }
+  return N;
+}
+
+KERNEL void byColumns(unsigned *M, long Rows, long Columns) {
+  // REMARK: exchanges.c:[[@LINE+1]]:{{.*}} delayed the updates of
+  for (long K = 0; K < Rows && K < Columns; K++) {
+    long P = K;
+    for (long I = K + 1; I < Rows; I++)
+      if (M[I + K * Rows] > M[P + K * Rows])
+        P = I;
+    if (P != K)
+      for (long J = 0; J < Columns; J++) {
+        unsigned Held = M[K + J * Rows];
+        M[K + J * Rows] = M[P + J * Rows];
+        M[P + J * Rows] = Held;
+      }
+    // Some steps have no update.
+    if (K && M[K + K * Rows] % 11 == 0)
+      continue;
+    for (long J = K + 1; J < Columns; J++)
+      for (long I = K + 1; I < Rows; I++)
+        M[I + J * Rows] -= M[I + K * Rows] * M[K + J * Rows];
+  }
+}
+
+// The search starts at row From, which need not be pending.
+KERNEL void byPointers(unsigned **M, int N, int From, int Copies) {
+  // REMARK: exchanges.c:[[@LINE+1]]:{{.*}} delayed the updates of {{.*}} no two rows overlapping
+  for (int K = 0; K < N; K++) {
+    int P = K;
+    for (int I = K < From ? K : From; I < N; I++)
+      if (M[I][K] > M[P][K])
+        P = I;
+    unsigned *Pivots = M[P];
+    M[P] = M[K];
+    M[K] = Pivots;
+    if (K == Copies)
+      M[N - 2] = M[N - 1];
+    for (int I = K + 1; I < N; I++) {
+      unsigned Factor = M[I][K] += 5;
+      for (int J = K + 1; J < N; J++)
+        M[I][J] -= Factor * Pivots[J];
+    }
+  }
+}
+
+KERNEL void readsAhead(unsigned *M, int N) {
+  // REMARK: exchanges.c:[[@LINE+1]]:{{.*}} updates not delayed: {{.*}} may touch the same part of one array
+  for (int K = 0; K < N; K++) {
+    if (K + 2 < N && M[(N - 1) * N + K + 2] == 7)
+      return;
+    for (int I = K + 1; I < N; I++)
+      for (int J = K + 1; J < N; J++)
+        M[I * N + J] -= M[I * N + K] * M[K * N + J];
+  }
+}
+
+// The table ends at a page without access. Its rows are in no order.
+DRIVER static unsigned **rowsOf(unsigned *Cells, int Pitch) {
+  unsigned **Table = beforeGuardPage(Side * sizeof *Table);
+  for (int I = 0; I < Side; I++)
+    Table[I] = Cells + I * 7 % Side * Pitch;
+  return Table;
+}
+
+DRIVER int main(void) {
+  // CHECK: cells: restructured
+  TRY("cells", printf("%d\n", byCells(A, Side, Side + 3, B, Side)));
+  // CHECK: left inside a panel: restructured
+  TRY("left inside a panel", printf("%d\n", byCells(A, Side, Side, B, 37)));
+  // FORCED: small: restructured
+  // DEFAULT: small: original
+  TRY("small", byCells(A, 40, 40, B, 40));
+  // CHECK: tiny: original
+  TRY("tiny", byCells(A, 3, 3, B, 3), byCells(A, 0, 0, B, 0));
+  // CHECK: rows overlap: original
+  TRY("rows overlap", byCells(A, Side, Side - 1, B, Side));
+  // CHECK: the order lies in the matrix: original
+  TRY("the order lies in the matrix", byCells(A, Side, Side, A + 9000, Side));
+
+  // CHECK: tall: restructured
+  TRY("tall", byColumns(A, 200, 140));
+  // CHECK: wide: restructured
+  TRY("wide", byColumns(A, 131, 230));
+
+  // CHECK: pointers: restructured
+  TRY("pointers", byPointers(rowsOf(A, Side), Side, Side, -1));
+  // CHECK: an earlier row returns: restructured
+  TRY("an earlier row returns", byPointers(rowsOf(A, Side), Side, 9, -1));
+  // CHECK: a row comes to stand twice: restructured
+  TRY("a row comes to stand twice", byPointers(rowsOf(A, Side), Side, Side, 41));
+  // CHECK: rows of a table overlap: original
+  TRY("rows of a table overlap", byPointers(rowsOf(A, Side - 2), Side, Side, -1));
+
+  // CHECK: reads ahead: original
+  TRY("reads ahead", readsAhead(A, Side));
+}
