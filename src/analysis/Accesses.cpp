@@ -13,6 +13,8 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
+#include <numeric>
+
 using namespace llvm;
 
 namespace nestfold {
@@ -81,6 +83,63 @@ Accesses::Accesses(Counters &Values) : Values(Values) {
   for (BasicBlock *Block : Values.scope().blocks())
     for (Instruction &I : *Block)
       visit(I);
+  if (Values.checksPass())
+    joinFixedRows();
+}
+
+/// Whether the scope goes through a table that has \p Entry a fixed number of
+/// entries from either end.
+bool Accesses::isAmongRows(const Polynomial &Entry) const {
+  return any_of(All, [&](const Access &A) {
+    const Symbol *Row = A.base();
+    if (!Row || Row->Kind != Symbol::Row || A.Cycle ||
+        baseOf(Row->Operands[0]) != baseOf(Entry) ||
+        Row->Operands[0].isInvariant())
+      return false;
+    int64_t Step = 0;
+    for (const Polynomial::Term &T : Row->Operands[0].terms())
+      if (!Polynomial(T).isInvariant())
+        Step = std::gcd(Step, T.Coefficient);
+    Assumptions Ignored;
+    Bounds Range(Values, A.I->getParent());
+    return any_of(ArrayRef<int64_t>{1, -1}, [&](int64_t Sign) {
+      auto End = Range.lowest(Row->Operands[0] * Sign, Ignored);
+      int64_t Gap = End ? (Entry * Sign - *End).asConstant().value_or(-1) : -1;
+      return Gap >= 0 && Gap % Step == 0;
+    });
+  });
+}
+
+/// A row such as a[0] is loaded once, and so looks like an array of its own. It
+/// would never pass a check for overlap with the other rows.
+void Accesses::joinFixedRows() {
+  constexpr size_t MaxPointers = 32;
+  SmallDenseMap<const Symbol *, bool, 8> AreRows;
+  for (Access &A : All) {
+    const Symbol *Base = A.Cycle ? nullptr : A.base();
+    auto *Load = Base && !Base->Depth ? dyn_cast<LoadInst>(Base->V) : nullptr;
+    if (!Load || !Load->isSimple() ||
+        (AreRows.size() == MaxPointers && !AreRows.contains(Base)))
+      continue;
+    Assumptions Needs;
+    std::optional<Polynomial> Entry =
+        Base->isLoaded()
+            ? Base->Operands[0]
+            : Values.valueOf(*Load->getPointerOperand(),
+                             Values.scope().before(), Reading::Bits, Needs);
+    auto [IsRow, IsNew] = AreRows.try_emplace(Base);
+    if (IsNew)
+      IsRow->second = Entry && baseOf(*Entry) && Needs.Unchanged.empty() &&
+                      isAmongRows(*Entry);
+    if (!IsRow->second)
+      continue;
+    Polynomial Row(Values.symbols().loadedAgain(*Base, Symbol::Row, *Entry));
+    // The table may have changed since a load before the scope.
+    if (!Base->isLoaded())
+      Needs.equal(Polynomial(*Base), Row, Purpose::Stride, A.I->getParent());
+    A.Needs.add(Needs);
+    A.Address = *A.Address - Polynomial(*Base) + Row;
+  }
 }
 
 void Accesses::record(Instruction &I, Value &Pointer, Value &Size,
@@ -194,15 +253,22 @@ static bool isPrivate(const Value &Pointer) {
   return isIdentifiedFunctionLocal(Object) && !mayEscape(*Object);
 }
 
+/// Whether \p Tag is that of a member of a struct. It then names two types.
+static bool isOfField(const MDNode *Tag) {
+  return Tag && Tag->getOperand(0) != Tag->getOperand(1);
+}
+
 bool Accesses::mayWrite(const Instruction &Effect, const Access &A) const {
   const Facts &Known = Values.facts();
   MemoryLocation Place = locationOf(A);
   BatchAAResults AA(Known.AA);
   AA.enableCrossIterationMode();
-  // errno is an int for good, so here a size or a type does tell.
+  // errno is an int for good, and in no struct of the program's. So here a size
+  // or a type does tell.
   auto MayBeErrno = [&] {
     Place.AATags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
-    return rangeOf(A.Size).Low * 8 <= Known.TLI.getIntSize() &&
+    return !isOfField(Place.AATags.TBAA) &&
+           rangeOf(A.Size).Low * 8 <= Known.TLI.getIntSize() &&
            mayBeErrno(Known.AA, Place, *Known.F.getParent());
   };
   if (ArrayRef<Function *> Likely = calleesOf(Effect); !Likely.empty())

@@ -107,6 +107,8 @@ private:
   void record(llvm::Instruction &I, llvm::Value &Pointer, llvm::Value &Size,
               bool Writes);
   void splitPhases(Access &A, const Symbol &Turns);
+  bool isAmongRows(const Polynomial &Entry) const;
+  void joinFixedRows();
   void visit(llvm::Instruction &I);
   llvm::MemoryLocation locationOf(const Access &A) const;
 

@@ -89,6 +89,17 @@ const Symbol &SymbolTable::loaded(Value &Load, const Polynomial &Address,
                  .Range = Range});
 }
 
+const Symbol &SymbolTable::loadedAgain(const Symbol &Like,
+                                       Symbol::KindType Kind,
+                                       const Polynomial &Address) {
+  return intern({.Kind = Kind,
+                 .V = Like.V,
+                 .Operands = {Address},
+                 .Unsigned = Like.Unsigned,
+                 .Range = Like.Range,
+                 .Depth = 1});
+}
+
 const Symbol &SymbolTable::opaque(Value &V, unsigned Depth, Interval Range) {
   return intern({.Kind = Symbol::Opaque,
                  .V = &V,
@@ -257,14 +268,8 @@ Polynomial SymbolTable::substitute(const Polynomial &P, Replacer Replace) {
       assert(S.isLoaded());
       if (!Ops[0].isValid())
         return Ops[0];
-      // The symbol stays a row even if its address no longer moves: the guard
-      // has not loaded it.
-      return Polynomial(intern({.Kind = S.Kind,
-                                .V = S.V,
-                                .Operands = Ops,
-                                .Unsigned = S.Unsigned,
-                                .Range = S.Range,
-                                .Depth = 1}));
+      // The symbol stays a row even if its address no longer moves.
+      return Polynomial(loadedAgain(S, S.Kind, Ops[0]));
     }
   });
 }

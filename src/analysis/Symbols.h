@@ -84,6 +84,10 @@ public:
   const Symbol &parameter(llvm::Value &V, bool Unsigned, Interval Range);
   const Symbol &loaded(llvm::Value &Load, const Polynomial &Address,
                        bool Unsigned, Interval Range);
+  /// What a load such as that of \p Like reads at \p Address. It never counts
+  /// as invariant, since the guard has not loaded it.
+  const Symbol &loadedAgain(const Symbol &Like, Symbol::KindType Kind,
+                            const Polynomial &Address);
   const Symbol &opaque(llvm::Value &V, unsigned Depth, Interval Range);
   /// A new symbol on every call.
   const Symbol &variable(unsigned Depth, Interval Range = {},

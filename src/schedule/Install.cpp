@@ -116,7 +116,7 @@ Function &Installer::emitGuardFunction(const GuardPlan &Rest,
   RequireLevel(Versions.back());
   emitGuard(Rest, Expand, B, W.Form, &Counts, Require);
   if (Source.checksRows())
-    emitRowGuard(B, Expand, Source, Plan.Volume,
+    emitRowGuard(B, Expand, Out, Source, Plan.Volume,
                  counting(*Otherwise, "the entries of its tables"));
 
   BasicBlock *Failed = Otherwise;
@@ -272,7 +272,8 @@ void install(const NestPlan &Plan, const Outliner &Out, Workspace &W) {
     }
   W.Form.abandonMemorySSA();
   ArrayRef<Version> Versions = *Plan.Shared->Versions;
-  if (any_of(Versions, [&](const Version &Each) {
+  if ((!Plan.Nest.Source->DisjointRows.empty() && poolCapacity(W.Known.F)) ||
+      any_of(Versions, [&](const Version &Each) {
         return !Each.runsAnywhere() ||
                rangeOf(Each.Chosen.BufferBytes).High > stackCapacity(W.Known.F);
       }))

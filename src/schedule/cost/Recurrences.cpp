@@ -55,13 +55,25 @@ Recurrences::Recurrences(const For &Loop) {
   // The slots of a tile are all alike, so a few of their stores will do.
   constexpr size_t MaxStores = 16;
   Memory.truncate(std::min(Memory.size(), MaxStores));
-  for (const Step &Each : Steps)
+  // A load gets what was stored last. A store that follows it in the same
+  // iteration counts only if there is no other.
+  SmallPtrSet<const Store *, MaxStores> Earlier;
+  auto Age = [&](const Feed &F) {
+    return F.Distance || Earlier.contains(F.From) ? F.Distance : UINT_MAX;
+  };
+  for (const Step &Each : Steps) {
     for (const Expr *E : Each.Parts)
       for (const Store *S : Memory)
         if (E->Kind == Expr::Load && E->Ty == S->To.Ty)
           if (std::optional<unsigned> Distance =
-                  feedsAfter(S->To, E->From, Loop))
-            Feeds.try_emplace(E, Feed{S, *Distance});
+                  feedsAfter(S->To, E->From, Loop)) {
+            Feed New{S, *Distance};
+            Feed &Best = Feeds.try_emplace(E, New).first->second;
+            Best = Age(New) < Age(Best) ? New : Best;
+          }
+    for (const Store &S : Each.Assignment->Stores)
+      Earlier.insert(&S);
+  }
 }
 
 double

@@ -78,10 +78,16 @@ findElimination(const Accesses &Memory, ArrayRef<StoreInst *> Candidates) {
   return std::nullopt;
 }
 
-static Result<GuardPlan> guardOf(const Elimination &E, const Panels &Size) {
+static Result<GuardPlan> guardOf(const Elimination &E, const Panels &Size,
+                                 bool Force) {
   const Function &F = E.values().facts().F;
   if (F.hasOptSize())
     return refuse(Reason::WouldGrow);
+  if (!Force && any_of(E.Formula, [](const Instruction *I) {
+        return I->isIntDivRem() || I->getOpcode() == Instruction::FDiv;
+      }))
+    return refuse(Reason::NoGain,
+                  "its update waits for divisions, and not for memory");
   if (!multipliesInline(F, 64, /*Checked=*/false))
     return refuse(Reason::LibraryCall, "a routine for multiplication");
   if (!schedule::poolCapacity(F) || !schedule::stackCapacity(F))
@@ -116,7 +122,8 @@ static bool delay(Loop &Steps, Workspace &W, const schedule::Outliner &Out,
     return false;
 
   const Panels Size = W.Force ? Panels{4, 1, 6} : Panels{32, 32, 128};
-  Result<GuardPlan> Guard = *Found ? guardOf(**Found, Size) : Found->refusal();
+  Result<GuardPlan> Guard =
+      *Found ? guardOf(**Found, Size, W.Force) : Found->refusal();
   if (!Guard) {
     W.Report.refused(Steps, Guard.refusal());
     return false;

@@ -42,6 +42,8 @@ struct Elimination {
   std::optional<Polynomial> MultiplierAddress = {};
   /// The pivots' row of a table, if that was loaded before the update.
   llvm::Value *PivotRow = nullptr;
+  /// Whether the update finds that row by its number, or does that too.
+  bool NumbersPivotRow = false;
 
   llvm::SmallVector<Exchange, 1> Exchanges = {};
   /// Whether data decides which rows it takes, or when it ends.

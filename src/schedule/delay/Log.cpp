@@ -162,8 +162,7 @@ Log::Routine Log::beforeStep() {
 
 void Log::open(Builder &B, BasicBlock &Failed) {
   Value *LastRow = index(B, E.LastRow);
-  // An elimination takes a third of a cube, which pays for comparing all pairs.
-  schedule::emitRowGuard(B, Expand, E.DisjointRows,
+  schedule::emitRowGuard(B, Expand, Out, E.DisjointRows,
                          E.LastRow * E.LastRow * E.LastColumn, Failed);
   schedule::PoolSlot Slot =
       schedule::claimSlot(B, *index(B, workingBytes(E, Size)), Failed);
@@ -208,10 +207,10 @@ void Log::followTable(Builder &B, BasicBlock &Failed) {
              B.leaveUnless(*Agrees(Row), Failed);
            });
          });
-  // The update needs no more than that it reads this row.
-  B.leaveUnless(E.PivotRow ? *B.CreateICmpEQ(ownRow(B, Step), E.PivotRow)
-                           : *Agrees(Step),
-                Failed);
+  if (E.PivotRow)
+    B.leaveUnless(*B.CreateICmpEQ(ownRow(B, Step), E.PivotRow), Failed);
+  if (E.NumbersPivotRow)
+    B.leaveUnless(*Agrees(Step), Failed);
 }
 
 Log::Routine Log::beforeUpdate() {

@@ -61,7 +61,9 @@ void Separator::findExchange(Loop &L) {
   for (unsigned Side : {0U, 1U}) {
     auto *Load = dyn_cast<LoadInst>(Stores[1 - Side]->getValueOperand());
     std::optional<Cell> At = Cells.cellOf(*Memory.of(*Stores[Side]), L);
-    if (!At || !Load || !L.contains(Load) || !Load->comesBefore(Stores[0]) ||
+    // What it loads may be stale, and so must only move.
+    if (!At || !Load || !Load->hasOneUse() || !L.contains(Load) ||
+        !Load->comesBefore(Stores[0]) ||
         Cells.cellOf(*Memory.of(*Load), L) != At)
       return;
     bool RowMoves = At->Row.isValid() ? At->Row.mentions([&](const Symbol &S) {

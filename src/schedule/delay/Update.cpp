@@ -42,8 +42,10 @@ static bool takeLoad(Elimination &E, LoadInst &Load) {
         At->Row == Target.Row ? Operand::Target : Operand::Pivot;
     if (Load.getType() != E.Cells.Element)
       return false;
-    if (At->Row.isValid())
+    if (At->Row.isValid()) {
+      E.NumbersPivotRow |= At->Row == E.step();
       return At->Row == Target.Row || At->Row == E.step();
+    }
     Value *Earlier = std::exchange(E.PivotRow, At->Pointer);
     return !E.outer().contains(At->Pointer) &&
            (!Earlier || Earlier == At->Pointer);
@@ -66,7 +68,7 @@ static bool takeFormula(Elimination &E, Value &V, unsigned Depth = 0) {
     return true;
   if (E.Steps.isLoopInvariant(&V)) {
     E.Operands[&V] = Operand::Input;
-    return true;
+    return V.getType()->isSingleValueType();
   }
   if (!E.Columns.contains(I))
     return E.hasColumnsInside() && takeMultiplier(E, V);

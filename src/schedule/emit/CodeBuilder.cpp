@@ -22,6 +22,12 @@ AllocaInst *CodeBuilder::variable(Value *Initial) {
   return V;
 }
 
+Value *CodeBuilder::peek(Type *Ty, Value *Address) {
+  LoadInst *Load = CreateAlignedLoad(Ty, Address, Align(1));
+  Load->setNoSanitizeMetadata();
+  return CreateFreeze(Load);
+}
+
 BasicBlock &CodeBuilder::label(const Twine &Name) {
   return *BasicBlock::Create(Context, Name, &F);
 }
@@ -53,6 +59,19 @@ SmallVector<MDNode *> CodeBuilder::finalProperties() {
   return {
       property("llvm.loop.isvectorized", ConstantAsMetadata::get(getInt32(1))),
       property("llvm.loop.unroll.disable")};
+}
+
+void CodeBuilder::loopWhile(const Twine &Name, function_ref<Value *()> Holds,
+                            Action Body) {
+  BasicBlock &Test = label(Name), &Done = label(Name + ".done");
+  CreateBr(&Test);
+  SetInsertPoint(&Test);
+  leaveUnless(*Holds(), Done);
+  Body();
+  CreateBr(&Test)->setMetadata(
+      LLVMContext::MD_loop,
+      makePostTransformationMetadata(Context, nullptr, {}, finalProperties()));
+  SetInsertPoint(&Done);
 }
 
 void CodeBuilder::loop(Value *First, Value *Last, int64_t Step,

@@ -24,6 +24,9 @@ public:
   }
   void set(llvm::AllocaInst *V, llvm::Value *New) { CreateStore(New, V); }
 
+  /// Loads what the program itself may skip.
+  llvm::Value *peek(llvm::Type *Ty, llvm::Value *Address);
+
   /// Returns the branch.
   llvm::BranchInst *when(llvm::Value *Holds, Action Then);
 
@@ -32,6 +35,9 @@ public:
   void loop(llvm::Value *First, llvm::Value *Last, int64_t Step,
             const llvm::Twine &Name, llvm::ArrayRef<llvm::MDNode *> Properties,
             llvm::function_ref<void(llvm::Value *Index)> Body);
+  /// Runs \p Body for as long as \p Holds. LLVM's loop passes leave it alone.
+  void loopWhile(const llvm::Twine &Name,
+                 llvm::function_ref<llvm::Value *()> Holds, Action Body);
   /// The properties that keep LLVM's loop passes off a loop.
   llvm::SmallVector<llvm::MDNode *> finalProperties();
   llvm::MDNode *property(llvm::StringRef Name, llvm::Metadata *Value = nullptr);

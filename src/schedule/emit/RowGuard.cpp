@@ -1,5 +1,8 @@
 #include "schedule/emit/RowGuard.h"
 
+#include "schedule/emit/Pool.h"
+#include "schedule/emit/RowHash.h"
+
 #include <deque>
 
 using namespace llvm;
@@ -29,8 +32,9 @@ struct Survey {
 
 class RowGuard {
 public:
-  RowGuard(CodeBuilder &B, Expander &Expand, BasicBlock &Away)
-      : B(B), Expand(Expand), Away(Away) {}
+  RowGuard(CodeBuilder &B, Expander &Expand, const Outliner &Out,
+           BasicBlock &Away)
+      : B(B), Expand(Expand), Out(Out), Away(Away) {}
 
   void walk(const extract::RowWalk &Walk, ArrayRef<RowCheck> Checks);
   void survey(const extract::IndexTable &Table);
@@ -54,10 +58,14 @@ private:
   Value *overlap(ByteRange X, ByteRange Y);
   const Survey &survey(const RowRanges &Rows);
   void merge(const Survey &X, const Survey &Y);
+  void compareUnordered(const Survey &X, const Survey &Y,
+                        const Polynomial &Volume);
   void comparePairs(const Survey &X, const Survey &Y, const Polynomial &Volume);
 
   CodeBuilder &B;
   Expander &Expand;
+  const Outliner &Out;
+  Function *RowsApart = nullptr;
   BasicBlock &Away;
   std::deque<Survey> Surveys;
 };
@@ -65,11 +73,7 @@ private:
 } // namespace
 
 Value *RowGuard::load(Type *Ty, Value *Start, Value *Offset, bool IsUnsigned) {
-  LoadInst *Entry =
-      B.CreateAlignedLoad(Ty, B.CreatePtrAdd(Start, Offset), Align(1));
-  // The program may skip this entry.
-  Entry->setNoSanitizeMetadata();
-  Value *Frozen = B.CreateFreeze(Entry);
+  Value *Frozen = B.peek(Ty, B.CreatePtrAdd(Start, Offset));
   return Ty->isPointerTy()
              ? B.CreatePtrToInt(Frozen, B.getInt64Ty())
              : B.CreateIntCast(Frozen, B.getInt64Ty(), !IsUnsigned);
@@ -183,21 +187,20 @@ const Survey &RowGuard::survey(const RowRanges &Rows) {
 /// Walks up two tables whose rows ascend, always in the one that is behind.
 void RowGuard::merge(const Survey &X, const Survey &Y) {
   AllocaInst *InX = B.variable(B.getInt64(0)), *InY = B.variable(B.getInt64(0));
-  BasicBlock &Test = B.label("merge"), &Done = B.label("merged");
-  B.CreateBr(&Test);
-  B.SetInsertPoint(&Test);
-  Value *I = B.get(InX), *J = B.get(InY);
-  B.leaveUnless(*B.CreateICmpSLE(I, X.Last), Done);
-  B.leaveUnless(*B.CreateICmpSLE(J, Y.Last), Done);
-  ByteRange Own = rowAt(X, I), Other = rowAt(Y, J);
-  leaveIf(overlap(Own, Other));
-  Value *IsBehind = B.CreateICmpSLE(Own.End, Other.End);
-  B.set(InX, B.CreateSelect(IsBehind,
-                            B.CreateAdd(I, B.getInt64(X.Rows.EntryStep)), I));
-  B.set(InY, B.CreateSelect(IsBehind, J,
-                            B.CreateAdd(J, B.getInt64(Y.Rows.EntryStep))));
-  B.CreateBr(&Test);
-  B.SetInsertPoint(&Done);
+  auto BothGoOn = [&] {
+    Value *First = B.CreateICmpSLE(B.get(InX), X.Last);
+    return B.CreateAnd(First, B.CreateICmpSLE(B.get(InY), Y.Last));
+  };
+  B.loopWhile("merge", BothGoOn, [&] {
+    Value *I = B.get(InX), *J = B.get(InY);
+    ByteRange Own = rowAt(X, I), Other = rowAt(Y, J);
+    leaveIf(overlap(Own, Other));
+    Value *IsBehind = B.CreateICmpSLE(Own.End, Other.End);
+    B.set(InX, B.CreateSelect(IsBehind,
+                              B.CreateAdd(I, B.getInt64(X.Rows.EntryStep)), I));
+    B.set(InY, B.CreateSelect(IsBehind, J,
+                              B.CreateAdd(J, B.getInt64(Y.Rows.EntryStep))));
+  });
 }
 
 /// In one table, a row is not compared with itself: the dependences speak for
@@ -216,6 +219,23 @@ void RowGuard::comparePairs(const Survey &X, const Survey &Y,
   });
 }
 
+/// The rows of \p X are written, and so must not overlap each other either.
+void RowGuard::compareUnordered(const Survey &X, const Survey &Y,
+                                const Polynomial &Volume) {
+  if (!poolCapacity(B.function()))
+    return comparePairs(X, Y, Volume);
+  // For one table alone, the second is empty.
+  SmallVector<Value *> Arguments;
+  for (const Survey *Of : {&X, &Y})
+    Arguments.append(
+        {Of->Start, Arguments.empty() || &X != &Y ? Of->Last : B.getInt64(-1),
+         B.getInt64(Of->Rows.EntryStep), Of->Part.Begin, Of->Part.End});
+  Arguments.push_back(index(Volume));
+  if (!RowsApart)
+    RowsApart = &emitRowsApart(Out);
+  B.leaveUnless(*B.CreateCall(RowsApart, Arguments), Away);
+}
+
 void RowGuard::separate(const RowRanges &First, const RowRanges &Second,
                         const Polynomial &Volume) {
   const Survey &X = survey(First.isTable() ? First : Second);
@@ -224,7 +244,7 @@ void RowGuard::separate(const RowRanges &First, const RowRanges &Second,
     return leaveIf(overlap(X.Hull, Y.Hull));
   if (&X == &Y)
     return void(B.when(B.CreateNot(B.CreateOr(X.Ascends, X.Descends)),
-                       [&] { comparePairs(X, X, Volume); }));
+                       [&] { compareUnordered(X, X, Volume); }));
   // Rows tend to lie together, and so to miss the hull of the others.
   B.when(overlap(X.Hull, Y.Hull), [&] {
     if (!Y.Rows.isTable())
@@ -232,26 +252,27 @@ void RowGuard::separate(const RowRanges &First, const RowRanges &Second,
                   [&](Value *I) { leaveIf(overlap(rowAt(X, I), Y.Hull)); });
     Value *AreSorted = B.CreateAnd(X.Ascends, Y.Ascends);
     B.when(AreSorted, [&] { merge(X, Y); });
-    B.when(B.CreateNot(AreSorted), [&] { comparePairs(X, Y, Volume); });
+    B.when(B.CreateNot(AreSorted), [&] { compareUnordered(X, Y, Volume); });
   });
 }
 
-void emitRowGuard(CodeBuilder &B, Expander &Expand, const extract::Draft &M,
-                  const Polynomial &Volume, BasicBlock &Away) {
-  RowGuard Guard(B, Expand, Away);
+void emitRowGuard(CodeBuilder &B, Expander &Expand, const Outliner &Out,
+                  const extract::Draft &M, const Polynomial &Volume,
+                  BasicBlock &Away) {
+  RowGuard Guard(B, Expand, Out, Away);
   for (const extract::RowWalk &Walk : M.RowWalks)
     Guard.walk(Walk, M.RowChecks);
   for (const extract::IndexTable &Table : M.IndexTables)
     Guard.survey(Table);
   if (!M.IndexChecks.empty())
     Guard.require(M.IndexChecks);
-  emitRowGuard(B, Expand, M.DisjointRows, Volume, Away);
+  emitRowGuard(B, Expand, Out, M.DisjointRows, Volume, Away);
 }
 
-void emitRowGuard(CodeBuilder &B, Expander &Expand,
+void emitRowGuard(CodeBuilder &B, Expander &Expand, const Outliner &Out,
                   ArrayRef<std::pair<RowRanges, RowRanges>> Disjoint,
                   const Polynomial &Volume, BasicBlock &Away) {
-  RowGuard Guard(B, Expand, Away);
+  RowGuard Guard(B, Expand, Out, Away);
   for (const auto &[First, Second] : Disjoint)
     Guard.separate(First, Second, Volume);
 }

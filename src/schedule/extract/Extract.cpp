@@ -128,6 +128,13 @@ static void replaceCounters(Draft &M) {
     S.rewrite(Replace);
 }
 
+/// Those in the address of its row count too.
+static size_t termsIn(const Polynomial &Address) {
+  const Symbol *Base = baseOf(Address);
+  bool HasRow = Base && Base->Kind == Symbol::Row;
+  return Address.terms().size() + (HasRow ? termsIn(Base->Operands[0]) : 0);
+}
+
 /// Counts a loop such as `for (j = i + 1; ...)` by j and not from 0, so that
 /// a[j] depends on no other loop. It takes the origin that leaves the addresses
 /// with the fewest terms.
@@ -156,7 +163,7 @@ static void chooseOrigin(Draft &M, CountedLoop &L) {
   auto TermsWith = [&](const Polynomial &Origin) {
     size_t Terms = (L.Last + Origin).terms().size() + Origin.terms().size();
     for (const Polynomial *Address : Addresses)
-      Terms += Shifted(*Address, Origin).terms().size();
+      Terms += termsIn(Shifted(*Address, Origin));
     return Terms;
   };
   // A window such as in[x + k] keeps its bounds, whatever its addresses gain.

@@ -61,9 +61,13 @@ bool RowCheckPlanner::add(const Inequality &Need, const Symbol &First) {
   std::optional<EntryRange> Entries =
       Flow.runs(Block) ? entriesOf(M, Memory, Flow, First, Block)
                        : std::nullopt;
+  const Polynomial &Address = First.Operands[0];
+  // One entry alone has no step.
+  if (Entries && Address.isInvariant())
+    Entries->Step =
+        int64_t(Load.getDataLayout().getTypeStoreSize(Load.getType()));
   if (!Entries || !Entries->Step)
     return false;
-  const Polynomial &Address = First.Operands[0];
   const BasicBlock *Exit = Need.Why == Purpose::ChecksPass ? &Block : nullptr;
   size_t Number = find_if(All,
                           [&](const Checked &Other) {

@@ -86,7 +86,8 @@ std::optional<RowRanges> RowSeparator::rangesOf(const Access &A) {
   auto Begin = Range.lowest(Offset, M.Needs);
   auto End = Range.highest(Offset + A.Size, M.Needs);
   std::optional<EntryRange> Entries = entriesOf(M, Memory, Flow, Row, Block);
-  if (Begin && End && Entries && Entries->Step >= EntryBytes)
+  if (Begin && End && Entries &&
+      (Entries->Step >= EntryBytes || Row.Operands[0].isInvariant()))
     Cached->second = {Entries->Ends, Entries->Step, {*Begin, *End}};
   return Cached->second;
 }
@@ -113,12 +114,16 @@ std::optional<RowRanges> RowSeparator::hullOf(const Array &Of,
       New = {Base + Symbols.min(Hull->Bytes.Begin - Base, New.Begin - Base),
              Base + Symbols.max(Hull->Bytes.End - Base, New.End - Base)};
     if (!(Own->Bytes.Begin + Own->Bytes.End).isValid() ||
-        !(Own->Entries.Begin + Own->Entries.End).isValid() ||
-        (Of.HasRows && Own->EntryStep < EntryBytes))
+        !(Own->Entries.Begin + Own->Entries.End).isValid())
       return std::nullopt;
     Hull = Own;
   }
-  return Hull;
+  if (!Hull || !Of.HasRows)
+    return Hull;
+  // One entry alone has no step.
+  if (Hull->Entries.Begin == Hull->Entries.End)
+    Hull->EntryStep = EntryBytes;
+  return Hull->EntryStep < EntryBytes ? std::nullopt : Hull;
 }
 
 /// A store that changed a field might end the nest before the end of its table.

@@ -36,7 +36,7 @@ constexpr StrategyEntry Strategies[] = {
     {splitTriangle, true},      {blockPivots, true},
     {separateWorkArrays, true}, {skipStripsOfSearch, false},
     {splitOffSerialWork, true}, {gatherSums, true},
-    {splitDiagonal, true},
+    {splitDiagonal, true},      {sinkTriangle, true},
 };
 
 struct State : Candidate {

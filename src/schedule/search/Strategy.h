@@ -93,6 +93,8 @@ void splitBorders(const Site &At);
 void splitTriangle(const Site &At);
 /// The iterations that may skip a pair of equal counters come off.
 void splitDiagonal(const Site &At);
+/// An outer loop that bounds the hot one goes a level further in.
+void sinkTriangle(const Site &At);
 /// Several steps of a pivot loop go over the table together.
 void blockPivots(const Site &At);
 /// Iterations get their own copies of the arrays that each fills anew.

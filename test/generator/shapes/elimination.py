@@ -8,7 +8,7 @@ MISSES = ("a read of a far column", "a write to a far column", "a search along t
           "an exchange of part of two rows", "an exchange with an earlier row", "a copied row",
           "an exchange after the update", "a step that is skipped", "a row that is skipped",
           "a scaled pivot row", "pivots from another row", "a count of the columns",
-          "a second exchange")
+          "a second exchange", "a sum of what is exchanged")
 
 
 class _Elimination:
@@ -46,6 +46,8 @@ class _Elimination:
                 start, end = nest.pick((f"{k} + 3", end), (start, f"{end} / 2"))
             with nest.loop(self.columns, start=start, end=end) as j:
                 self._swap(nest.element.name, self.cell(one, j), self.cell(other, j))
+                if self.miss == "a sum of what is exchanged":
+                    nest.line(f"{nest.result('sum')} += {self.cell(one, j)};")
 
     def _swap(self, ctype: str, one: str, other: str) -> None:
         back = "" if self.miss == "a copied row" else f" {other} = held;"

@@ -3,6 +3,7 @@
 // RUN: %same-output %s -O2 -mllvm -nestfold-trace -mllvm -nestfold-force \
 // RUN:   | FileCheck %s --check-prefix=REMARK
 // RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s --check-prefixes=CHECK,FORCED
+// RUN: %same-output %s -O2 -fno-strict-aliasing
 // RUN: %same-output %s -O3 -mllvm -nestfold-trace | FileCheck %s --check-prefix=REMARK
 // RUN: %t.same-output/rewritten 2>&1 > /dev/null | FileCheck %s --check-prefixes=CHECK,DEFAULT
 
@@ -89,6 +90,36 @@ KERNEL void readsAhead(unsigned *M, int N) {
   }
 }
 
+KERNEL unsigned sumsExchanged(unsigned *M, int N) {
+  unsigned Sum = 0;
+  for (int K = 0; K < N; K++) {
+    for (int J = 0; J < N; J++) {
+      unsigned Held = M[(N - 1) * N + J];
+      M[(N - 1) * N + J] = M[K * N + J];
+      M[K * N + J] = Held;
+      Sum += Held;
+    }
+    for (int I = K + 1; I < N; I++)
+      for (int J = K + 1; J < N; J++)
+        M[I * N + J] -= M[I * N + K] * M[K * N + J];
+  }
+  return Sum;
+}
+
+// In one step, the pivots come from two different rows.
+KERNEL void readsTwice(unsigned *M[], int N) {
+  for (int K = 0; K < N; K++) {
+    unsigned *Pivots = M[K];
+    if (K == 9)
+      M[K] = M[2];
+    for (int I = K + 1; I < N; I++) {
+      unsigned Factor = M[I][K];
+      for (int J = K + 1; J < N; J++)
+        M[I][J] -= Factor * (Pivots[J] + 3 * M[K][J]);
+    }
+  }
+}
+
 // The table ends at a page without access. Its rows are in no order.
 DRIVER static unsigned **rowsOf(unsigned *Cells, int Pitch) {
   unsigned **Table = beforeGuardPage(Side * sizeof *Table);
@@ -126,6 +157,10 @@ DRIVER int main(void) {
   // CHECK: rows of a table overlap: original
   TRY("rows of a table overlap", byPointers(rowsOf(A, Side - 2), Side, Side, -1));
 
+  // CHECK: sums what it exchanges: original
+  TRY("sums what it exchanges", printf("%u\n", sumsExchanged(A, Side)));
+  // CHECK: two rows of pivots:
+  TRY("two rows of pivots", readsTwice(rowsOf(A, Side), Side));
   // CHECK: reads ahead: original
   TRY("reads ahead", readsAhead(A, Side));
 }
