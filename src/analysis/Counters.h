@@ -88,7 +88,8 @@ public:
                                          Assumptions &Into);
 
   /// How often the backedge is taken: exact, and never negative. \p L must have
-  /// one exiting block, which runs in every iteration.
+  /// one exiting block, which runs in every iteration. With opaque values, this
+  /// ignores the exits that only a failed assertion takes.
   Result<Polynomial> backedgeCount(const llvm::Loop &L, Assumptions &Into);
 
   /// The last value of the counter of \p L at which \p Block can run. It is one

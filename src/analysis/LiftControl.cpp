@@ -147,7 +147,8 @@ Result<Lifted> Lifter::countBackedges(const Loop &L) {
   BasicBlock *Exiting = L.getExitingBlock(), *Latch = L.getLoopLatch();
   if (!Latch || !L.getLoopPreheader())
     return refuse(Reason::NoCanonicalForm);
-  if (!Exiting && Values.checksPass() && endsAtLatchOrFails(L))
+  if (!Exiting && (Values.checksPass() || Values.hasOpaques()) &&
+      endsAtLatchOrFails(L))
     Exiting = Latch;
   if (!Exiting)
     return refuse(Reason::EarlyExit, placeOf(L));

@@ -29,6 +29,8 @@ Lifter::MaybeLifted Lifter::lastOfSeveralExits(const Loop &L, Block &Where) {
   if (Steps > Counters::MaxSteps || !L.isLoopSimplifyForm() ||
       !Open.insert(&L).second)
     return std::nullopt;
+  // The others are more likely checks that pass.
+  partition(Exits, [&](BasicBlock *Exiting) { return L.isLoopLatch(Exiting); });
   MaybeLifted Last;
   for (BasicBlock *Exiting : Exits)
     if (Result<Lifted> Count = countUntil(L, *Exiting); Count && !Last) {

@@ -398,10 +398,10 @@ MaybeLifted Lifter::narrowed(MaybeLifted L, unsigned Bits, Reading As,
 /// anyway.
 MaybeLifted Lifter::mask(Operator &Op, Block &Where) {
   auto *Constant = dyn_cast<ConstantInt>(Op.getOperand(1));
-  if (!Here.defines(&Op) || !Constant || Constant->isZero())
+  if (!Constant || Constant->isZero())
     return std::nullopt;
   APInt Mask = Constant->getValue();
-  if (Mask.isOne() && Values.checksPass()) {
+  if (Mask.isOne() && Values.checksPass() && Here.defines(&Op)) {
     MaybeLifted L = read(*Op.getOperand(0), Where, Reading::Bits);
     return L ? Lifted{L->Value - Symbols.quotient(L->Value, 2) * 2, true, true,
                       L->Needs}
@@ -412,7 +412,10 @@ MaybeLifted Lifter::mask(Operator &Op, Block &Where) {
   if (Zeros >= FullWidth || !widens(Mask, Op, Known.LI))
     return std::nullopt;
   MaybeLifted L = read(*Op.getOperand(0), Where, Reading::Bits);
-  if (!L || !L->Value.dividedBy(int64_t(1) << Zeros))
+  // Before the scope, only a row of an outer loop is worth taking apart.
+  if (!L || !L->Value.dividedBy(int64_t(1) << Zeros) ||
+      !(Here.defines(&Op) ||
+        L->Value.mentions([&](const Symbol &S) { return isOuterCounter(S); })))
     return std::nullopt;
   return narrowed(L, Mask.countr_one(), Reading::Unsigned, Where);
 }

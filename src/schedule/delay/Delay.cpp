@@ -21,20 +21,22 @@ static constexpr unsigned MaxInstructions = 1000, MaxAccesses = 96,
                           MaxPerFunction = 4;
 
 /// The stores that might be the update of \p Steps: each is alone in a loop two
-/// levels down. There are none if the loop does more than compute.
-static SmallVector<StoreInst *, 2> candidatesIn(const Loop &Steps) {
+/// levels down.
+static SmallVector<StoreInst *, 2> candidatesIn(const Loop &Steps,
+                                                const LoopInfo &LI) {
   SmallVector<StoreInst *, 2> Found;
   for (const Loop *Outer : Steps.getSubLoops())
     for (const Loop *Inner : Outer->getSubLoops()) {
       SmallVector<StoreInst *, 2> Stores;
       unsigned Loads = 0;
-      for (BasicBlock *Block : Inner->blocks())
+      for (BasicBlock *Block :
+           Inner->isInnermost() ? Inner->getBlocks() : ArrayRef<BasicBlock *>())
         for (Instruction &I : *Block) {
           Loads += isa<LoadInst>(I);
           if (auto *Store = dyn_cast<StoreInst>(&I))
             Stores.push_back(Store);
         }
-      if (Inner->isInnermost() && Stores.size() == 1 && Loads >= 2)
+      if (Stores.size() == 1 && Loads >= 2)
         Found.push_back(Stores.front());
     }
   if (Found.empty())
@@ -45,8 +47,8 @@ static SmallVector<StoreInst *, 2> candidatesIn(const Loop &Steps) {
       Touches += I.mayReadOrWriteMemory();
       if (++Size > MaxInstructions || Touches > MaxAccesses ||
           (I.isTerminator() && !isa<BranchInst, SwitchInst>(I)) ||
-          (isa<CallBase>(I) && I.mayHaveSideEffects() && !isHint(I) &&
-           !isa<MemIntrinsic>(I)))
+          (isa<CallBase>(I) && !isa<IntrinsicInst>(I) &&
+           LI.getLoopFor(Block) != &Steps))
         return {};
     }
   bool IsAllowed = all_of(Steps.getLoopsInPreorder(), [](const Loop *L) {
@@ -107,14 +109,12 @@ static Result<GuardPlan> guardOf(const Elimination &E, const Panels &Size,
 /// Returns whether it has rewritten \p Steps.
 static bool delay(Loop &Steps, Workspace &W, const schedule::Outliner &Out,
                   function_ref<void(Workspace &)> Schedule) {
-  SmallVector<StoreInst *, 2> Candidates = candidatesIn(Steps);
+  SmallVector<StoreInst *, 2> Candidates = candidatesIn(Steps, W.Known.LI);
   if (Candidates.empty())
     return false;
   Counters Values(Scope(Steps, W.Known.LI), W.Known, Counters::Checks::AreExits,
                   Counters::Data::IsOpaque);
   Accesses Memory(Values);
-  if (!Memory.effects().empty())
-    return false;
   std::optional<Result<Elimination>> Found =
       findElimination(Memory, Candidates);
   // The scheduler does better with a loop that it can model whole.

@@ -44,6 +44,8 @@ struct Elimination {
   llvm::Value *PivotRow = nullptr;
   /// Whether the update finds that row by its number, or does that too.
   bool NumbersPivotRow = false;
+  /// Whether a row may be left out, as for a multiplier of zero.
+  bool MaySkipRows = false;
 
   llvm::SmallVector<Exchange, 1> Exchanges = {};
   /// Whether data decides which rows it takes, or when it ends.
@@ -72,6 +74,12 @@ struct Panels {
 
 /// The bytes of working memory: the log, and then a copy of a table's entries.
 Polynomial workingBytes(const Elimination &E, const Panels &Size);
+
+/// Checks.cpp: how often \p L takes its backedge, given that its checks pass.
+/// It then goes on to `blockAfter`.
+std::optional<Polynomial>
+assumeFullCourse(Counters &Values, const llvm::Loop &L, Assumptions &Into);
+llvm::BasicBlock &blockAfter(const llvm::Loop &L);
 
 /// Update.cpp: \p Store as the update of an elimination, with the loop
 /// \p Columns as that over the columns.

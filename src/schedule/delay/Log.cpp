@@ -41,21 +41,26 @@ Polynomial workingBytes(const Elimination &E, const Panels &Size) {
 Log::Log(const Elimination &E, const Panels &Size, const CatchUp &Apply,
          const schedule::Outliner &Out, Expander &Expand, IRBuilderBase &B,
          bool Trace)
-    : E(E), Size(Size), Out(Out), Expand(Expand), Trace(Trace) {
-  auto *Ty = StructType::get(B.getInt64Ty(), B.getInt64Ty(), B.getPtrTy(),
-                             B.getPtrTy(), E.Multiplier->getType());
+    : E(E), Size(Size), Apply(Apply), Out(Out), Expand(Expand), Trace(Trace) {
+  auto *Ty =
+      StructType::get(B.getInt64Ty(), B.getInt64Ty(), B.getInt64Ty(),
+                      B.getPtrTy(), B.getPtrTy(), E.Multiplier->getType());
   BasicBlock &Entry = Out.caller().getEntryBlock();
   State = IRBuilder<>(&Entry, Entry.begin()).CreateAlloca(Ty, nullptr, "log");
-  for (Field Empty : {First, Count, Block})
+  for (Field Empty : {First, Count, Logged, Block})
     B.CreateStore(Constant::getNullValue(Ty->getElementType(Empty)),
                   B.CreateStructGEP(Ty, State, Empty));
 
   Flush = define(".flush", B.getVoidTy(), [&](Builder &In) -> Value * {
-    In.when(In.CreateIsNotNull(get(In, Count)), [&] { flush(In, Apply); });
+    In.when(In.CreateIsNotNull(get(In, Count)), [&] {
+      apply(In, In.getInt64(0), get(In, Count), index(In, E.LastRow));
+      In.CreateStore(In.getInt64(0), place(In, Count));
+    });
     return nullptr;
   });
   Finish = define(".finish", B.getVoidTy(), [&](Builder &In) -> Value * {
     Flush.call(In);
+    In.CreateStore(In.getInt64(-1), place(In, First));
     In.when(In.CreateIsNotNull(get(In, Block)), [&] {
       schedule::releaseSlot(In, {get(In, Block), get(In, Flag)});
       In.CreateStore(Constant::getNullValue(In.getPtrTy()), place(In, Block));
@@ -82,7 +87,7 @@ Value *Log::index(Builder &B, const Polynomial &P) {
   return Expand.integer(B, P, B.getInt64Ty());
 }
 
-Value *Log::place(Builder &B, Field Which) {
+Value *Log::place(IRBuilderBase &B, Field Which) {
   return B.CreateStructGEP(State->getAllocatedType(), State, Which);
 }
 
@@ -114,10 +119,12 @@ Value *Log::currentRow(Builder &B, Value *Row) {
   return B.CreateAlignedLoad(B.getPtrTy(), Entry, Align(1));
 }
 
-void Log::flush(Builder &B, const CatchUp &Apply) {
+/// Applies \p Steps of the log, from the one after \p Skipped, down to \p
+/// LastRow.
+void Log::apply(Builder &B, Value *Skipped, Value *Steps, Value *LastRow) {
   const Matrix &Cells = E.Cells;
-  Value *Row = get(B, First),
-        *Column = B.CreateAdd(Row, B.getInt64(Size.Width));
+  Value *Row = B.CreateAdd(get(B, First), Skipped);
+  Value *Column = B.CreateAdd(get(B, First), B.getInt64(Size.Width));
   Value *Across = B.CreateMul(Column, index(B, Cells.ColumnStride));
   SmallVector<Value *> Arguments;
   if (Cells.hasTable()) {
@@ -130,9 +137,9 @@ void Log::flush(Builder &B, const CatchUp &Apply) {
                        B.CreateAdd(Down, Across)),
         index(B, Cells.IsRowMajor ? Cells.RowStride : Cells.ColumnStride)};
   }
-  Arguments.append({multiplierOf(B, Row, B.getInt64(0)),
-                    index(B, logStrides(E, Size).second), get(B, Count),
-                    B.CreateSub(index(B, E.LastRow), Row),
+  Arguments.append({multiplierOf(B, Row, Skipped),
+                    index(B, logStrides(E, Size).second), Steps,
+                    B.CreateSub(LastRow, Row),
                     B.CreateSub(index(B, E.LastColumn), Column)});
   for (auto [V, Role] : E.Operands)
     if (Role == Elimination::Operand::Input)
@@ -141,7 +148,6 @@ void Log::flush(Builder &B, const CatchUp &Apply) {
     emitTrace(B, "delay");
   for (Function *Part : Apply)
     B.CreateCall(Part, Arguments);
-  B.CreateStore(B.getInt64(0), place(B, Count));
 }
 
 void Log::flushUnlessNext(Builder &B) {
@@ -226,7 +232,7 @@ Log::Routine Log::beforeUpdate() {
     };
     BasicBlock &InFull = B.label("in.full");
     Value *Step = index(B, E.step());
-    Value *IsFirst = B.CreateIsNull(Step);
+    Value *IsFirst = B.CreateIsNull(B.CreateOr(Step, get(B, First)));
     B.when(B.CreateAnd(IsFirst, B.CreateIsNull(get(B, Block))),
            [&] { open(B, InFull); });
     B.leaveUnless(*B.CreateIsNotNull(get(B, Block)), InFull);
@@ -243,6 +249,7 @@ Log::Routine Log::beforeUpdate() {
     });
     Value *Earlier = get(B, Count);
     B.CreateStore(B.CreateAdd(Earlier, B.getInt64(1)), place(B, Count));
+    B.CreateStore(B.getInt64(0), place(B, Logged));
     Value *Own = multiplierOf(B, B.CreateAdd(Step, B.getInt64(1)), Earlier);
     B.CreateRet(Pack({B.CreateSub(B.getInt64(Size.Width - 1), Earlier), Own,
                       index(B, logStrides(E, Size).first)}));
@@ -250,6 +257,24 @@ Log::Routine Log::beforeUpdate() {
     B.SetInsertPoint(&InFull);
     Finish.call(B);
     return Pack({B.getInt64(INT64_MAX), place(B, Scrap), B.getInt64(0)});
+  });
+}
+
+/// Where one row is skipped, most others will be too, and the program does far
+/// less work than the log would. So the rows before it finish the step.
+Log::Routine Log::beforeRow(const Polynomial &Row) {
+  return define(".row", Type::getInt1Ty(State->getContext()), [&](Builder &B) {
+    Value *Done = get(B, Logged),
+          *HasSkipped = B.CreateICmpNE(Done, index(B, Row));
+    B.when(B.CreateAnd(HasSkipped, B.CreateIsNotNull(get(B, Block))), [&] {
+      Value *Whole = B.CreateSub(get(B, Count), B.getInt64(1));
+      B.CreateStore(Whole, place(B, Count));
+      Flush.call(B);
+      apply(B, Whole, B.getInt64(1), B.CreateAdd(index(B, E.step()), Done));
+      Finish.call(B);
+    });
+    B.CreateStore(B.CreateAdd(Done, B.getInt64(1)), place(B, Logged));
+    return B.CreateIsNotNull(get(B, Block));
   });
 }
 

@@ -11,8 +11,8 @@ namespace nestfold::delay {
 /// the pool, and holds each row's multipliers for the steps of one panel.
 ///
 /// Applying it early is always right, so that is the answer to all surprises:
-/// a step without an update, a row that is not pending, a table that has not
-/// just exchanged two entries. Without a slot, the updates run in full.
+/// a step or a row without an update, a row that is not pending, a table that
+/// has not just exchanged two entries. Without a slot, the updates run in full.
 class Log {
 public:
   /// A function, with the values of the caller that it takes.
@@ -35,27 +35,34 @@ public:
   /// Returns the last iteration for the loop over columns, the place for the
   /// first row's multiplier, and the bytes from each such place to the next.
   Routine beforeUpdate();
+  /// If rows may be skipped: before the one that is number \p Row in its
+  /// update, and once more after the last. Returns whether updates are still
+  /// put off.
+  Routine beforeRow(const Polynomial &Row);
+  /// Where the multipliers go while nothing is put off.
+  llvm::Value *scrap(llvm::IRBuilderBase &B) { return place(B, Scrap); }
   Routine beforeExchange(const Exchange &Swap);
-  /// Applies what is pending, and gives the slot back.
-  const Routine &afterSteps() const { return Finish; }
+  /// Applies what is pending, and gives the slot back for good.
+  const Routine &close() const { return Finish; }
 
 private:
   using Builder = schedule::CodeBuilder;
-  /// The first pending step, their number, and the slot, which may be null. The
-  /// multipliers go to `Scrap` while nothing is put off.
-  enum Field { First, Count, Block, Flag, Scrap };
+  /// The first pending step, or -1 once the log is closed; their number; how
+  /// many rows the last of them has logged; and the slot, which may be null.
+  enum Field { First, Count, Logged, Block, Flag, Scrap };
 
   Routine define(llvm::StringRef Suffix, llvm::Type *Result,
                  llvm::function_ref<llvm::Value *(Builder &)> Body);
   llvm::Value *index(Builder &B, const Polynomial &P);
-  llvm::Value *place(Builder &B, Field Which);
+  llvm::Value *place(llvm::IRBuilderBase &B, Field Which);
   llvm::Value *get(Builder &B, Field Which);
   llvm::Value *multiplierOf(Builder &B, llvm::Value *Row, llvm::Value *Step);
   llvm::Value *ownEntryOf(Builder &B, llvm::Value *Row);
   llvm::Value *ownRow(Builder &B, llvm::Value *Row);
   llvm::Value *currentRow(Builder &B, llvm::Value *Row);
 
-  void flush(Builder &B, const CatchUp &Apply);
+  void apply(Builder &B, llvm::Value *Skipped, llvm::Value *Steps,
+             llvm::Value *LastRow);
   void flushUnlessNext(Builder &B);
   void open(Builder &B, llvm::BasicBlock &Failed);
   void followTable(Builder &B, llvm::BasicBlock &Failed);
@@ -64,6 +71,7 @@ private:
 
   const Elimination &E;
   const Panels &Size;
+  const CatchUp &Apply;
   const schedule::Outliner &Out;
   Expander &Expand;
   bool Trace;

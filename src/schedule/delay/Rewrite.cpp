@@ -32,20 +32,41 @@ static void cutShort(Loop &L, Value &Last) {
                          : B.CreateOr(Test, B.CreateICmpEQ(&Counter, &Last)));
 }
 
-/// Stores the multiplier of each row, from \p First on and \p Stride apart.
-static void logMultipliers(const Elimination &E, Expander &Expand, Value &First,
-                           Value &Stride) {
+/// Cuts the update short, and logs its multipliers. \p B stands before it.
+static void logUpdate(const Elimination &E, Log &Pending, Expander &Expand,
+                      IRBuilderBase &B) {
+  const Symbol &RowCounter = E.values().counter(E.Rows);
   Value &Row = addCounter(E.Rows);
-  Expand.bind(E.values().counter(E.Rows), Row);
-  IRBuilder<> B(E.hasColumnsInside()
-                    ? E.Columns.getLoopPreheader()->getTerminator()
-                    : E.Store.I);
+  Expand.bind(RowCounter, Row);
+  Value *Answer = Pending.beforeUpdate().call(B);
+  Value *Last = B.CreateExtractValue(Answer, 0);
+  Value *First = B.CreateExtractValue(Answer, 1);
+  Value *Stride = B.CreateExtractValue(Answer, 2);
+
+  DebugLoc Location = B.getCurrentDebugLocation();
+  auto MoveTo = [&](Instruction &I) {
+    B.SetInsertPoint(&I);
+    B.SetCurrentDebugLocation(Location);
+  };
+  if (E.MaySkipRows) {
+    MoveTo(*blockAfter(E.Rows).getFirstInsertionPt());
+    Pending.beforeRow(E.LastRow - E.step()).call(B);
+  }
+  MoveTo(E.hasColumnsInside() ? *E.Columns.getLoopPreheader()->getTerminator()
+                              : *E.Store.I);
+  Value *Place = B.CreatePtrAdd(First, B.CreateMul(&Row, Stride));
+  if (E.MaySkipRows) {
+    Value *IsOpen = Pending.beforeRow(Polynomial(RowCounter)).call(B);
+    Place = B.CreateSelect(IsOpen, Place, Pending.scrap(B));
+    Last = B.CreateSelect(IsOpen, Last, B.getInt64(INT64_MAX));
+  }
   Value *Multiplier = E.Multiplier;
   if (E.hasColumnsInside() && E.MultiplierAddress)
     Multiplier = B.CreateAlignedLoad(Multiplier->getType(),
                                      Expand.pointer(B, *E.MultiplierAddress),
                                      getLoadStoreAlignment(Multiplier));
-  B.CreateStore(Multiplier, B.CreatePtrAdd(&First, B.CreateMul(&Row, &Stride)));
+  B.CreateStore(Multiplier, Place);
+  cutShort(E.Columns, *Last);
 }
 
 void delayUpdates(const Elimination &E, const Panels &Size,
@@ -80,12 +101,10 @@ void delayUpdates(const Elimination &E, const Panels &Size,
   SmallVector<BasicBlock *> Exits;
   E.Steps.getUniqueExitBlocks(Exits);
   for (BasicBlock *Exit : Exits)
-    Pending.afterSteps().call(Before(*Exit->getFirstInsertionPt()));
-
-  Value *Answer = Pending.beforeUpdate().call(Entering(E.outer()));
-  cutShort(E.Columns, *B.CreateExtractValue(Answer, 0));
-  Value *First = B.CreateExtractValue(Answer, 1);
-  logMultipliers(E, Expand, *First, *B.CreateExtractValue(Answer, 2));
+    Pending.close().call(Before(*Exit->getFirstInsertionPt()));
+  for (Instruction *Effect : E.Memory.effects())
+    Pending.close().call(Before(*Effect));
+  logUpdate(E, Pending, Expand, Entering(E.outer()));
   W.Form.finishRewrite(PassName);
 }
 

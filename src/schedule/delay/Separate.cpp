@@ -8,6 +8,7 @@
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/Instructions.h"
 
 using namespace llvm;
@@ -51,11 +52,13 @@ void Separator::findExchange(Loop &L) {
   for (const Access &A : Memory.all())
     if (A.Writes && L.contains(A.I))
       Stores.push_back(dyn_cast<StoreInst>(A.I));
-  if (Stores.size() != 2 || is_contained(Stores, nullptr) ||
-      L.getNumBlocks() > 1)
+  const DominatorTree &DT = Values.facts().DT;
+  if (Stores.size() != 2 || !all_of(Stores, [&](StoreInst *Store) {
+        return Store && DT.dominates(Store->getParent(), L.getLoopLatch());
+      }))
     return;
   Assumptions Needs;
-  Result<Polynomial> Count = Values.backedgeCount(L, Needs);
+  std::optional<Polynomial> Count = assumeFullCourse(Values, L, Needs);
   Exchange Found{&L, {}};
   SmallVector<const Instruction *, 4> Members(Stores.begin(), Stores.end());
   for (unsigned Side : {0U, 1U}) {
@@ -63,7 +66,7 @@ void Separator::findExchange(Loop &L) {
     std::optional<Cell> At = Cells.cellOf(*Memory.of(*Stores[Side]), L);
     // What it loads may be stale, and so must only move.
     if (!At || !Load || !Load->hasOneUse() || !L.contains(Load) ||
-        !Load->comesBefore(Stores[0]) ||
+        !DT.dominates(Load, Stores[Side]) ||
         Cells.cellOf(*Memory.of(*Load), L) != At)
       return;
     bool RowMoves = At->Row.isValid() ? At->Row.mentions([&](const Symbol &S) {
@@ -234,6 +237,16 @@ std::optional<Refusal> Separator::run() {
     if (L->isInnermost())
       findExchange(*L);
   E.DependsOnData = !E.Exchanges.empty() || !E.Steps.getExitingBlock();
+
+  // The log is applied before a call, and then closed. That is no loss if the
+  // call is rare.
+  for (Instruction *Effect : Memory.effects())
+    if (!isa<CallInst>(Effect) ||
+        Values.facts().LI.getLoopFor(Effect->getParent()) != &E.Steps ||
+        Values.facts().DT.dominates(Effect, E.Store.I) ||
+        Values.facts().DT.dominates(Effect,
+                                    E.Steps.getLoopLatch()->getTerminator()))
+      return refuseEffect(*Effect);
 
   for (const Access &A : Memory.all()) {
     E.Needs.add(A.Needs);

@@ -116,6 +116,7 @@ static bool alwaysEntersInnerLoop(Elimination &E) {
       return false;
     for (unsigned Side : seq(Branch->getNumSuccessors()))
       if (Branch->getSuccessor(Side) != E.inner().getHeader() &&
+          E.outer().contains(Branch->getSuccessor(Side)) &&
           !(Branch->isConditional() && NeverIs(*Branch, Side == 0)))
         Reached.insert(Branch->getSuccessor(Side));
   }
@@ -131,7 +132,7 @@ static bool mayCutShort(Elimination &E) {
                    return A.Writes && &A != &E.Store && E.Columns.contains(A.I);
                  }) &&
          E.Columns.getSubLoops().size() <= 1 &&
-         all_of(E.Columns.getExitBlock()->phis(), [&](PHINode &Leaving) {
+         all_of(blockAfter(E.Columns).phis(), [&](PHINode &Leaving) {
            Value &V = *Leaving.getIncomingValue(0);
            if (Leaving.use_empty() || E.Columns.isLoopInvariant(&V))
              return true;
@@ -143,9 +144,7 @@ static bool mayCutShort(Elimination &E) {
 /// The last value of `First + its counter`, if that is the same in every step.
 static std::optional<Polynomial> endOf(Elimination &E, const Loop &L,
                                        const Polynomial &First) {
-  if (L.getExitingBlock() != L.getLoopLatch() || !L.getExitBlock())
-    return std::nullopt;
-  Result<Polynomial> Count = E.values().backedgeCount(L, E.Needs);
+  std::optional<Polynomial> Count = assumeFullCourse(E.values(), L, E.Needs);
   if (!Count)
     return std::nullopt;
   Polynomial Last = First + *Count;
@@ -182,8 +181,10 @@ std::optional<Elimination> findUpdate(const Accesses &Memory,
     return std::nullopt;
   E.LastRow = *LastRow;
   E.LastColumn = *LastColumn;
-  if (!takeFormula(E, *Store.I->getOperand(0)) || !mayCutShort(E) ||
-      !alwaysEntersInnerLoop(E))
+  if (!takeFormula(E, *Store.I->getOperand(0)) || !mayCutShort(E))
+    return std::nullopt;
+  E.MaySkipRows = !alwaysEntersInnerLoop(E);
+  if (E.MaySkipRows && !E.hasColumnsInside())
     return std::nullopt;
   for (Operand Wanted : {Operand::Target, Operand::Pivot, Operand::Multiplier})
     if (!is_contained(make_second_range(E.Operands), Wanted))

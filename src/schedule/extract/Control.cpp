@@ -231,9 +231,7 @@ bool Control::leadsToAllWork(BasicBlock &From, BasicBlock &To) const {
              });
 }
 
-/// Of `x != y`, takes the side on which a rising counter starts, or a size is
-/// positive.
-static const Constraints *likelyCase(const Condition &Cases) {
+const Constraints *likelyCase(const Condition &Cases) {
   const auto *Case = find_if(Cases, [&](const Constraints &C) {
     if (Cases.size() == 1)
       return true;

@@ -21,6 +21,10 @@ inline llvm::BasicBlock &endOf(const llvm::Loop &L) {
   return Only ? *Only : *L.getLoopLatch();
 }
 
+/// Of `x != y`, takes the side on which a rising counter starts, or a size is
+/// positive.
+const Constraints *likelyCase(const Condition &Cases);
+
 /// The last of the outermost loops of \p Here.
 llvm::Loop &lastNestOf(const Scope &Here, const llvm::LoopInfo &LI);
 

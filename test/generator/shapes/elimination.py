@@ -8,7 +8,8 @@ MISSES = ("a read of a far column", "a write to a far column", "a search along t
           "an exchange of part of two rows", "an exchange with an earlier row", "a copied row",
           "an exchange after the update", "a step that is skipped", "a row that is skipped",
           "a scaled pivot row", "pivots from another row", "a count of the columns",
-          "a second exchange", "a sum of what is exchanged")
+          "a second exchange", "a call", "checks",
+          "a sum of what is exchanged")
 
 
 class _Elimination:
@@ -60,6 +61,9 @@ class _Elimination:
         value = nest.mix(target, multiplier, source)
         if nest.element.real and nest.chance(0.7):
             value = f"{target} - {multiplier} * {source} / 8"
+        if self.miss == "checks":
+            limit = nest.number("limit", lambda given: given.rng.choice((20, 5000, 5000)))
+            nest.line(f"if ({nest.pick(i, j)} >= {limit}) {nest.leave()}")
         nest.line(f"{target} = {value};")
 
     def update(self, k: str) -> None:
@@ -74,7 +78,7 @@ class _Elimination:
             if is_stored:
                 nest.line(f"{self.cell(i, k)} = {self.factor};")
             skips = self.miss == "a row that is skipped"
-            with nest.block(f"if ({nest.test(self.factor)})" if skips else ""):
+            with nest.block(f"if (!({nest.test(self.factor, rare=True)}))" if skips else ""):
                 with nest.loop(self.columns, start=shifted(k, nest.pick(0, 1, 1))) as j:
                     self.assign(k, i, j, self.cell(i, k) if is_stored and nest.chance(0.5)
                                 else self.factor)
@@ -99,6 +103,8 @@ class _Elimination:
         far = self.cell(f"{self.rows} - 1", nest.pick(f"{self.columns} - 1", f"{k} + 1"))
         if miss == "a read of a far column":
             nest.line(f"{nest.array()}[{k}] = {far};")
+        elif miss == "a call":
+            nest.line(f"if ({nest.test(self.cell(k, k), rare=True)}) {nest.note(k)}")
         elif miss == "a write to a far column":
             nest.line(f"{far} = 1;")
         elif miss == "a scaled pivot row":

@@ -79,6 +79,28 @@ KERNEL void byPointers(unsigned **M, int N, int From, int Copies) {
   }
 }
 
+static unsigned *Watched;
+static int Calls;
+DRIVER static void report(void) { printf("%u\n", Watched[Side * Side - ++Calls]); }
+DRIVER __attribute__((noreturn)) static void fail(void) { _exit(1); }
+
+KERNEL void skips(unsigned *M, int N, unsigned Mask, int ReportAt, int Limit) {
+  // REMARK: exchanges.c:[[@LINE+1]]:{{.*}} delayed the updates of
+  for (int K = 0; K < N; K++) {
+    if (K == ReportAt)
+      report();
+    for (int I = K + 1; I < N; I++) {
+      unsigned Factor = M[I * N + K];
+      if (Factor & Mask)
+        for (int J = K + 1; J < N; J++) {
+          if (J >= Limit)
+            fail();
+          M[I * N + J] += Factor * M[K * N + J] + 1;
+        }
+    }
+  }
+}
+
 KERNEL void readsAhead(unsigned *M, int N) {
   // REMARK: exchanges.c:[[@LINE+1]]:{{.*}} updates not delayed: {{.*}} may touch the same part of one array
   for (int K = 0; K < N; K++) {
@@ -156,6 +178,18 @@ DRIVER int main(void) {
   TRY("a row comes to stand twice", byPointers(rowsOf(A, Side), Side, Side, 41));
   // CHECK: rows of a table overlap: original
   TRY("rows of a table overlap", byPointers(rowsOf(A, Side - 2), Side, Side, -1));
+
+  Watched = A;
+  // CHECK: few rows are skipped: restructured
+  TRY("few rows are skipped", skips(A, Side, 0x3fff, -1, Side), skips(B, Side, 0x7ff, -1, Side));
+  // CHECK: many rows are skipped: restructured
+  TRY("many rows are skipped", skips(A, Side, 1, -1, Side));
+  // CHECK: a call reads the matrix: restructured
+  TRY("a call reads the matrix", skips(A, Side, -1, 43, Side));
+  // CHECK: a call comes first: original
+  TRY("a call comes first", skips(A, Side, -1, 0, Side));
+  // CHECK: a check could fail: original
+  TRY("a check could fail", skips(A, Side, 0, -1, Side - 1));
 
   // CHECK: sums what it exchanges: original
   TRY("sums what it exchanges", printf("%u\n", sumsExchanged(A, Side)));
