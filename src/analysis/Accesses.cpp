@@ -263,11 +263,12 @@ bool Accesses::mayWrite(const Instruction &Effect, const Access &A) const {
   MemoryLocation Place = locationOf(A);
   BatchAAResults AA(Known.AA);
   AA.enableCrossIterationMode();
-  // errno is an int for good, and in no struct of the program's. So here a size
-  // or a type does tell.
+  // errno is an int for good, and on Linux no program sees it as a member. So
+  // here a size or a type does tell.
   auto MayBeErrno = [&] {
     Place.AATags.TBAA = A.I->getMetadata(LLVMContext::MD_tbaa);
-    return !isOfField(Place.AATags.TBAA) &&
+    bool IsOnItsOwn = tripleOf(*Known.F.getParent()).isOSLinux();
+    return !(IsOnItsOwn && isOfField(Place.AATags.TBAA)) &&
            rangeOf(A.Size).Low * 8 <= Known.TLI.getIntSize() &&
            mayBeErrno(Known.AA, Place, *Known.F.getParent());
   };

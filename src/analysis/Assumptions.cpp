@@ -46,8 +46,10 @@ void Assumptions::add(const Assumptions &Other) {
     if (!is_contained(Inequalities, New))
       Inequalities.push_back(New);
   insertAll(Unchanged, Other.Unchanged);
+  insertAll(ReadFirst, Other.ReadFirst);
   insertAll(Disjoint, Other.Disjoint);
   insertAll(Delegated, Other.Delegated);
+  append_range(DelegatedValues, Other.DelegatedValues);
 }
 
 } // namespace nestfold

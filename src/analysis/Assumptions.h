@@ -26,6 +26,7 @@ enum class Purpose {
   Gain,
   ChecksPass,
   Executes,
+  RowLengths,
   Callee
 };
 
@@ -51,12 +52,18 @@ public:
   void computable(const Polynomial &Value, const llvm::BasicBlock *Where);
   /// Nothing in the scope writes what \p Load reads.
   void unchanged(llvm::LoadInst &Load) { Unchanged.insert(&Load); }
+  /// The guard reads what \p Load, whose address moves, reads first.
+  void readsFirst(llvm::LoadInst &Load) { ReadFirst.insert(&Load); }
   /// The two touch no common byte, in whichever iterations they run.
   void disjoint(const Access &A, const Access &B) { Disjoint.insert({&A, &B}); }
   /// The caller checks this pair itself, after the guard, and before anything
   /// that rests on it but the guard's own arithmetic.
   void checkedByCaller(const Access &A, const Access &B) {
     Delegated.insert({&A, &B});
+  }
+  /// The same for \p NonNegative, however often it comes to be assumed.
+  void checkedByCaller(Polynomial NonNegative) {
+    DelegatedValues.push_back(std::move(NonNegative));
   }
   void add(const Assumptions &Other);
 
@@ -65,9 +72,10 @@ public:
   }
 
   llvm::SmallVector<Inequality, 0> Inequalities;
-  llvm::SetVector<llvm::LoadInst *> Unchanged;
+  llvm::SetVector<llvm::LoadInst *> Unchanged, ReadFirst;
   llvm::SetVector<std::pair<const Access *, const Access *>> Disjoint;
   llvm::DenseSet<std::pair<const Access *, const Access *>> Delegated;
+  llvm::SmallVector<Polynomial, 0> DelegatedValues;
 };
 
 } // namespace nestfold

@@ -50,6 +50,8 @@ private:
   MaybeRefusal settle();
   MaybeRefusal reduce(Inequality Need);
   MaybeRefusal protect(LoadInst &Load);
+  MaybeRefusal loadEarly(LoadInst &Load, const Symbol &As);
+  MaybeRefusal loadFirst(LoadInst &Load);
   MaybeRefusal separate(const Access &A, const Access &B);
   std::optional<Footprint> footprintOf(const Access &A);
   void widen(Hull &Whole, const Access &Part);
@@ -65,7 +67,7 @@ private:
   const Accesses &Memory;
   Counters &Values;
   Assumptions Needed;
-  size_t InequalitiesDone = 0, LoadsDone = 0, PairsDone = 0;
+  size_t InequalitiesDone = 0, LoadsDone = 0, FirstsDone = 0, PairsDone = 0;
 
   SmallVector<Inequality, 0> Checks;
   MapVector<const Symbol *, PendingLoad> Loads;
@@ -96,6 +98,8 @@ StringRef phraseFor(Purpose Why) {
     return "stores missing the reused elements";
   case Purpose::ChecksPass:
     return "its own checks passing";
+  case Purpose::RowLengths:
+    return "rows of one length";
   case Purpose::Callee:
     return "the function that it calls";
   case Purpose::Gain:
@@ -112,6 +116,8 @@ static Refusal refuseCheck(Purpose Why) {
 }
 
 MaybeRefusal Planner::reduce(Inequality Need) {
+  if (is_contained(Needed.DelegatedValues, Need.Value))
+    return std::nullopt;
   // A fact may itself rest on an invariant assumption. Such a proof is only
   // taken if it cannot be circular: if it needs no inequality.
   Assumptions Proof;
@@ -145,17 +151,34 @@ MaybeRefusal Planner::protect(LoadInst &Load) {
   for (Reading As : {Reading::Bits, Reading::Unsigned}) {
     auto Read = Values.valueOf(Load, *Load.getParent(), As, Ignored);
     const Symbol *S = Read ? Read->asSymbol() : nullptr;
-    if (!S || S->Kind != Symbol::Reload || Loads.contains(S))
-      continue;
-    std::optional<EarlyLoad> Early = planEarlyLoad(Memory, Load);
-    if (!Early)
-      return refuse(Reason::Uncheckable, describe(Load));
-    Needed.add(Early->Needs);
-    for (const Polynomial &Condition : Early->Conditions)
-      Checks.push_back({Condition, nullptr, Purpose::Executes});
-    Loads.insert({S, {std::move(*Early)}});
+    if (S && S->Kind == Symbol::Reload)
+      if (MaybeRefusal Failure = loadEarly(Load, *S))
+        return Failure;
   }
   return std::nullopt;
+}
+
+MaybeRefusal Planner::loadEarly(LoadInst &Load, const Symbol &As) {
+  if (Loads.contains(&As))
+    return std::nullopt;
+  std::optional<EarlyLoad> Early = planEarlyLoad(Memory, Load);
+  if (!Early)
+    return refuse(Reason::Uncheckable, describe(Load));
+  Needed.add(Early->Needs);
+  for (const Polynomial &Condition : Early->Conditions)
+    Checks.push_back({Condition, nullptr, Purpose::Executes});
+  Loads.insert({&As, {std::move(*Early)}});
+  return std::nullopt;
+}
+
+MaybeRefusal Planner::loadFirst(LoadInst &Load) {
+  const Access &Entry = *Memory.of(Load);
+  if (!Entry.Address || Entry.Cycle)
+    return refuse(Reason::Uncheckable, describe(Load));
+  SymbolTable &Symbols = Values.symbols();
+  return loadEarly(
+      Load, Symbols.loaded(Load, inFirstIteration(*Entry.Address, Symbols),
+                           Load.getType()->isPointerTy(), {}));
 }
 
 std::optional<Footprint> Planner::footprintOf(const Access &A) {
@@ -249,6 +272,8 @@ MaybeRefusal Planner::settle() {
     MaybeRefusal Failure;
     if (LoadsDone < Needed.Unchanged.size()) {
       Failure = protect(*Needed.Unchanged[LoadsDone++]);
+    } else if (FirstsDone < Needed.ReadFirst.size()) {
+      Failure = loadFirst(*Needed.ReadFirst[FirstsDone++]);
     } else if (PairsDone < Needed.Disjoint.size()) {
       auto [A, B] = Needed.Disjoint[PairsDone++];
       Failure = separate(*A, *B);

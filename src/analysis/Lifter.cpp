@@ -232,6 +232,9 @@ MaybeLifted Lifter::load(LoadInst &Load, bool Unsigned) {
   if (!From || !baseOf(From->Value) ||
       (Values.hasOpaques() && !From->Value.isInvariant()))
     return std::nullopt;
+  if (Values.checksPass() && !From->Value.isInvariant())
+    if (MaybeLifted Usual = lengthOfFirstRow(Load, *From))
+      return Usual;
   // A table that trades places with another is no row of a third.
   auto IsRow = [&](const Symbol &S) {
     return S.Kind == Symbol::Row &&

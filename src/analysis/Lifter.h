@@ -88,6 +88,10 @@ private:
   bool finishLoops(Lifted &L, Block &Definition, Block &User);
   void forgetSince(size_t Mark);
 
+  // LiftLengths.cpp
+  llvm::LoadInst *pointerBefore(const Polynomial &Address);
+  MaybeLifted lengthOfFirstRow(llvm::LoadInst &Load, Lifted From);
+
   // LiftOpaque.cpp
   Lifted opaque(llvm::Instruction &I);
 

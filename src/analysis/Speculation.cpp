@@ -41,13 +41,6 @@ private:
 
 static constexpr unsigned MaxBlocksOnPath = 256;
 
-static Polynomial inFirstIteration(const Polynomial &P, Counters &Values) {
-  return Values.symbols().substitute(
-      P, [](const Symbol &S) -> std::optional<Polynomial> {
-        return S.Kind == Symbol::Counter ? std::optional(0) : std::nullopt;
-      });
-}
-
 std::optional<EarlyLoad> PathToLoad::from(BasicBlock &Block) {
   auto [Cached, IsNew] = Explored.try_emplace(&Block);
   if (!IsNew || Explored.size() > MaxBlocksOnPath)
@@ -96,7 +89,7 @@ bool PathToLoad::require(Value &Condition, bool Holds, BasicBlock &Where,
     return false;
   if (!Holds)
     Test = Test->negated();
-  Polynomial First = inFirstIteration(Test->Difference, Values);
+  Polynomial First = inFirstIteration(Test->Difference, Values.symbols());
   if (!First.isInvariant())
     return false;
   if (Test->Kind == Comparison::Zero)
@@ -236,7 +229,7 @@ static std::optional<EarlyLoad> wayTo(const Accesses &Memory, LoadInst &Load) {
   // The way was read under assumptions. Their checks over the whole scope may
   // need this very load, so check first what they say of the first iteration.
   for (const Inequality &Need : std::exchange(Way->Needs.Inequalities, {})) {
-    Polynomial First = inFirstIteration(Need.Value, Values);
+    Polynomial First = inFirstIteration(Need.Value, Values.symbols());
     if (!First.isInvariant() || Need.Value.mentions([&](const Symbol &S) {
           return S.Kind == Symbol::Counter && !S.L->contains(&Load);
         }))

@@ -1,6 +1,7 @@
 #include "analysis/Symbols.h"
 
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Instructions.h"
 
 using namespace llvm;
@@ -32,6 +33,15 @@ const Symbol *baseOf(const Polynomial &Address) {
     Base = T.Factors[0];
   }
   return Base;
+}
+
+int64_t fieldOffsetOf(const Polynomial &P) {
+  const Symbol *S = P.asSymbol();
+  int64_t Offset = 0;
+  if (const auto *Field = S ? dyn_cast_or_null<LoadInst>(S->V) : nullptr)
+    GetPointerBaseWithConstantOffset(Field->getPointerOperand(), Offset,
+                                     Field->getDataLayout());
+  return Offset;
 }
 
 const Symbol &SymbolTable::store(Symbol New) {
@@ -281,6 +291,13 @@ Polynomial SymbolTable::substitute(const Polynomial &P, const Symbol &S,
   return substitute(P, [&](const Symbol &Other) {
     return &Other == &S ? std::optional(With) : std::nullopt;
   });
+}
+
+Polynomial inFirstIteration(const Polynomial &P, SymbolTable &Symbols) {
+  return Symbols.substitute(
+      P, [](const Symbol &S) -> std::optional<Polynomial> {
+        return S.Kind == Symbol::Counter ? std::optional(0) : std::nullopt;
+      });
 }
 
 } // namespace nestfold

@@ -74,6 +74,10 @@ Interval rangeOf(const Polynomial &P);
 /// exactly one.
 const Symbol *baseOf(const Polynomial &Address);
 
+/// If \p P is just a field that the program loads, where that lies in its
+/// object. Otherwise 0. Only guesses may rest on it.
+int64_t fieldOffsetOf(const Polynomial &P);
+
 /// Makes symbols, one for each meaning.
 class SymbolTable {
 public:
@@ -119,6 +123,9 @@ private:
   std::deque<Symbol> Storage;
   llvm::DenseMap<unsigned, llvm::SmallVector<const Symbol *, 1>> ByHash;
 };
+
+/// \p P where every counter is 0.
+Polynomial inFirstIteration(const Polynomial &P, SymbolTable &Symbols);
 
 } // namespace nestfold
 

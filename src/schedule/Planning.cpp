@@ -347,10 +347,13 @@ Result<NestPlan> Planner::plan(Scope Where) {
   Result<GuardPlan> Guard = planGuard(*Memory, std::move(Needs));
   if (!Guard)
     return Guard.refusal();
-  for (auto [IsChecked, What] : {std::pair(!Nest->Source->DisjointRows.empty(),
-                                           "no two rows overlapping"),
-                                 std::pair(!Nest->Source->IndexTables.empty(),
-                                           "the entries of its index tables")})
+  for (auto [IsChecked, What] :
+       {std::pair(!Nest->Source->DisjointRows.empty(),
+                  "no two rows overlapping"),
+        std::pair(!Nest->Source->Needs.DelegatedValues.empty(),
+                  "rows of one length"),
+        std::pair(!Nest->Source->IndexTables.empty(),
+                  "the entries of its index tables")})
     if (IsChecked)
       Guard->Description +=
           (Guard->Description.empty() ? "" : ", ") + std::string(What);

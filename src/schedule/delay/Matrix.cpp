@@ -18,21 +18,6 @@ static Polynomial strideOf(const Polynomial &Address, const Symbol &Counter) {
              : Polynomial::invalid();
 }
 
-/// Of two strides in a Fortran descriptor, the first is most likely the short
-/// one. Missing unless both are fields of one object.
-static std::optional<bool> isEarlierField(const Polynomial &One,
-                                          const Polynomial &Other) {
-  auto LoadOf = [](const Polynomial &P) {
-    return P.asSymbol() ? dyn_cast_or_null<LoadInst>(P.asSymbol()->V) : nullptr;
-  };
-  LoadInst *First = LoadOf(One), *Second = LoadOf(Other);
-  std::optional<int64_t> Gap =
-      First && Second ? Second->getPointerOperand()->getPointerOffsetFrom(
-                            First->getPointerOperand(), First->getDataLayout())
-                      : std::nullopt;
-  return Gap ? std::optional(*Gap > 0) : std::nullopt;
-}
-
 std::optional<Matrix> Matrix::around(const Accesses &Memory,
                                      const Access &Store, const Cell &At,
                                      const Symbol &RowCounter,
@@ -54,10 +39,13 @@ std::optional<Matrix> Matrix::around(const Accesses &Memory,
   }
   M.RowStride = strideOf(RowStart, RowCounter);
   M.Origin = RowStart - M.RowStride * At.Row;
-  M.IsRowMajor = M.ColumnStride == Store.Size ||
-                 (M.RowStride != Store.Size &&
-                  isEarlierField(M.ColumnStride, M.RowStride)
-                      .value_or(ColumnCounter.Depth > RowCounter.Depth));
+  // If nothing else tells, the inner loop most likely has the short stride.
+  auto Rank = [&](const Polynomial &Stride, const Symbol &Counter) {
+    return std::tuple(Stride != Store.Size, fieldOffsetOf(Stride),
+                      -int(Counter.Depth));
+  };
+  M.IsRowMajor =
+      Rank(M.ColumnStride, ColumnCounter) < Rank(M.RowStride, RowCounter);
   for (const Polynomial &P : {M.Origin, M.Offset})
     if (!P.isValid() || !P.isInvariant())
       return std::nullopt;

@@ -29,7 +29,7 @@ private:
   bool takeEntry(const Access &A);
   bool takeOther(const Access &A);
   bool noteFootprint(const Access &A);
-  bool readsFirstEntry() const;
+  bool readsAllEntries() const;
   void assumeSmall(const Polynomial &Bytes, const BasicBlock *Where);
   void assumeLayout();
 
@@ -165,9 +165,16 @@ bool Separator::takeOther(const Access &A) {
   return !Memory.mayAlias(A, E.Store) || (A.base() && noteFootprint(A));
 }
 
-/// Whether the first step cannot finish its update without touching the entry
-/// of row 0. The update itself reads all the others.
-bool Separator::readsFirstEntry() const {
+/// Whether the first step cannot finish its update without touching each entry,
+/// even if it skips rows.
+bool Separator::readsAllEntries() const {
+  Polynomial Target = E.step() + 1 + Polynomial(Values.counter(E.Rows));
+  if (none_of(Memory.all(), [&](const Access &A) {
+        return Cells.entryOf(A) == Target &&
+               (!E.MaySkipRows || Values.facts().DT.dominates(
+                                      A.I->getParent(), E.Rows.getLoopLatch()));
+      }))
+    return false;
   const LoopInfo &LI = Values.facts().LI;
   SmallSetVector<const BasicBlock *, 16> Behind;
   SmallPtrSet<const BasicBlock *, 4> Witnesses;
@@ -182,7 +189,7 @@ bool Separator::readsFirstEntry() const {
                  E.step())
       Witnesses.insert(Block);
   }
-  Behind.insert(E.Store.I->getParent());
+  Behind.insert(E.MaySkipRows ? E.Rows.getLoopLatch() : E.Store.I->getParent());
   for (size_t Next = 0; Next < Behind.size(); ++Next) {
     if (Witnesses.contains(Behind[Next]))
       continue;
@@ -257,7 +264,7 @@ std::optional<Refusal> Separator::run() {
                     describe(*E.Store.I), describe(*A.I));
   }
   if (Cells.hasTable() &&
-      !(readsFirstEntry() && (Cells.Element->isFloatingPointTy() ||
+      !(readsAllEntries() && (Cells.Element->isFloatingPointTy() ||
                               extract::cannotRedirect(E.Store, *Cells.EntryLoad,
                                                       Values.facts().AA))))
     return refuse(Reason::Uncheckable, "the table of rows");

@@ -40,8 +40,13 @@ Result<ArrayMap> groupIntoArrays(Draft &M, const Accesses &Memory,
   ArrayMap Arrays;
   DenseMap<PointerIntPair<const Symbol *, 1>, Array *> ByBase;
   for (const Access &A : Memory.all()) {
-    if (!Flow.runs(*A.I->getParent()))
+    if (!Flow.runs(*A.I->getParent())) {
+      // It cannot start to run unless a write that does run changes a field.
+      for (const Access &Field : Memory.all())
+        if (A.Writes && !Field.Writes)
+          M.Needs.checkedByCaller(A, Field);
       continue;
+    }
     if (!A.Address || A.Size.isZero())
       return refuse(Reason::IrregularAddress, describe(*A.I));
     auto [Base, HasRows] = identityOf(A);
@@ -120,8 +125,10 @@ static SmallVector<Polynomial> coefficientsOf(Polynomial Offset) {
   return to_vector(make_second_range(Coefficients));
 }
 
+/// Fortran keeps an array's strides in a descriptor, in bytes and from the
+/// shortest.
 static auto weightOf(const Polynomial::Term &T) {
-  return std::tuple(T.Factors.size(),
+  return std::tuple(T.Factors.size(), fieldOffsetOf(Polynomial(T)),
                     T.Factors.empty() ? 0 : T.Factors.back()->Number,
                     std::abs(T.Coefficient));
 }

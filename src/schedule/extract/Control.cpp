@@ -241,8 +241,17 @@ const Constraints *likelyCase(const Condition &Cases) {
       return any_of(T.Factors,
                     [](auto *S) { return S->Kind == Symbol::Counter; });
     });
-    return Moving == C[0].terms().end() ? C[0].terms().back().Coefficient > 0
-                                        : Moving->Coefficient < 0;
+    if (Moving != C[0].terms().end())
+      return Moving->Coefficient < 0;
+    // A vector keeps its end after its start.
+    auto PlaceOf = [](const Polynomial::Term &T) {
+      return T.Factors.size() == 1 && T.Factors[0]->isPointer()
+                 ? fieldOffsetOf(Polynomial(*T.Factors[0]))
+                 : 0;
+    };
+    return max_element(reverse(C[0].terms()), [&](auto &A, auto &B) {
+             return PlaceOf(A) < PlaceOf(B);
+           })->Coefficient > 0;
   });
   return Case == Cases.end() ? nullptr : Case;
 }

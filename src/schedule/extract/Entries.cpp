@@ -85,7 +85,16 @@ static bool assumeWitness(Draft &M, ArrayRef<Witness> All,
     return false;
   for (const Polynomial &P : Best->Given)
     M.Needs.nonNegative(P, Purpose::Executes);
-  M.Needs.nonNegative(Margin(Best->Address), Purpose::InsideRow);
+  // If it is not known which corner goes furthest, any will do.
+  constexpr unsigned MaxOthers = 4;
+  Polynomial Room = Margin(Best->Address);
+  unsigned Others = 0;
+  for (const Witness &W : std::get<2>(Least) ? All : ArrayRef<Witness>())
+    if (&W != Best && W.Given == Best->Given && Others++ < MaxOthers)
+      if (Polynomial Either = M.symbols().max(Room, Margin(W.Address));
+          Either.isValid())
+        Room = Either;
+  M.Needs.nonNegative(Room, Purpose::InsideRow);
   return true;
 }
 
@@ -116,7 +125,9 @@ std::optional<EntryRange> entriesOf(Draft &M, const Accesses &Memory,
     return std::nullopt;
 
   std::vector<Witness> All;
-  addCorners(M, Flow, Entry, Block, All);
+  // A fixed entry may have been read long before the scope, and be gone by now.
+  if (!Entry.isInvariant())
+    addCorners(M, Flow, Entry, Block, All);
   for (const Access &A : Memory.all()) {
     const BasicBlock &Where = *A.I->getParent();
     if (!A.Address || !Flow.runs(Where) || All.size() > MaxWitnesses)
@@ -124,7 +135,9 @@ std::optional<EntryRange> entriesOf(Draft &M, const Accesses &Memory,
     const Symbol &Base = *A.base();
     const Polynomial &Read =
         Base.Kind == Symbol::Row ? Base.Operands[0] : *A.Address;
-    if (baseOf(Read) == baseOf(Entry) && isa<LoadInst, StoreInst>(A.I) &&
+    if (baseOf(Read) == baseOf(Entry) &&
+        !(Base.Kind == Symbol::Row && Read.isInvariant()) &&
+        isa<LoadInst, StoreInst>(A.I) &&
         (&Read != &*A.Address ||
          A.Size ==
              int64_t(M.Values.facts().DL.getTypeStoreSize(Row.V->getType()))))

@@ -215,6 +215,9 @@ std::optional<Refusal> planRowChecks(Draft &M, const Accesses &Memory,
                     describe(*cast<Instruction>(First->V)));
     if (M.RowChecks.size() > Draft::MaxRowChecks)
       return overBudget("the number of checks on rows", Draft::MaxRowChecks);
+    // Every use of a trip count assumes these again.
+    if (Need.Why == Purpose::RowLengths)
+      M.Needs.checkedByCaller(Need.Value);
     M.Needs.Inequalities.erase(M.Needs.Inequalities.begin() + Next);
   }
   if (const Instruction *Unsafe = Planner.order())

@@ -183,7 +183,8 @@ bool RowSeparator::separate(const Array &Written, const Array &Other) {
         const Symbol &Row = *Each.first->base();
         return Each.second == &Other &&
                !any_of(Memory.all(), [&](const Access &A) {
-                 return A.Address == Row.Operands[0];
+                 return A.Address == Row.Operands[0] &&
+                        M.Needs.Unchanged.contains(dyn_cast<LoadInst>(A.I));
                });
       }))
     addPair(M.DisjointRows, *Writes,

@@ -185,6 +185,29 @@ def _pairs(nest: Nest) -> None:
         nest.line(f"{forces}[{i}] = {total};")
 
 
+def _spans(nest: Nest) -> None:
+    """Each row knows its own end, as a vector does."""
+    miss = nest.near_miss("rows with their own ends", ("a short row", "an end that moves"))
+    rows, columns = nest.size(), nest.size()
+    cells, given, results = nest.array(), nest.array(), nest.array()
+    odd = nest.number("odd", lambda drawn: drawn.rng.randrange(9))
+    total = nest.variable("total", nest.element.name)
+    with nest.block(f"if ({rows} > 0 && {rows} < 5000 && {columns} > 0)"):
+        nest.line(f"struct {{ {nest.element.name} *begin, *end; }} spans[{rows} + 1];")
+        with nest.loop(rows) as i:
+            nest.line(f"spans[{i}].begin = {cells} + {i} * {columns};")
+            short = f" - ({i} == {odd})" if miss == "a short row" else ""
+            nest.line(f"spans[{i}].end = spans[{i}].begin + {columns}{short};")
+        with nest.loop(rows) as i:
+            nest.line(f"{total} = 0;")
+            with nest.loop(columns, end=f"({nest.index})(spans[{i}].end - spans[{i}].begin)") as j:
+                term = nest.mix(f"spans[{i}].begin[{j}]", f"{given}[{j}]")
+                nest.line(f"{total} = {nest.mix(total, f'({term})')};")
+            nest.line(f"{results}[{i}] = {total};")
+            if miss == "an end that moves":
+                nest.line(f"if ({i} + 1 < {rows}) spans[{i} + 1].end -= {i} == {odd};")
+
+
 def _blocks(nest: Nest) -> None:
     """One scale for each block of weights. Rows need not hold whole blocks."""
     miss = nest.near_miss("weights in blocks", ("a remainder too", "a second product"))
@@ -206,4 +229,5 @@ def _blocks(nest: Nest) -> None:
 
 def write(nest: Nest) -> None:
     nest.pick(_indexed, _indexed, _after_each_row, _mixed_loop, _mixed_loop, _arms, _search,
-              _two_nests, _switch, _bumped, _scattered, _pairs, _blocks)(nest)
+              _two_nests, _switch, _bumped, _scattered, _pairs, _spans,
+              _blocks)(nest)

@@ -142,6 +142,19 @@ KERNEL void readsTwice(unsigned *M[], int N) {
   }
 }
 
+// The table has no entries for the rows that are skipped.
+KERNEL void skipsEntries(unsigned **M, int N, const unsigned *IsLive) {
+  for (int K = 0; K < N; K++) {
+    if (!IsLive[K])
+      return;
+    const unsigned *Pivots = M[K];
+    for (int I = K + 1; I < N; I++)
+      if (IsLive[I])
+        for (int J = K + 1; J < N; J++)
+          M[I][J] -= M[I][K] * Pivots[J];
+  }
+}
+
 // The table ends at a page without access. Its rows are in no order.
 DRIVER static unsigned **rowsOf(unsigned *Cells, int Pitch) {
   unsigned **Table = beforeGuardPage(Side * sizeof *Table);
@@ -191,6 +204,8 @@ DRIVER int main(void) {
   // CHECK: a check could fail: original
   TRY("a check could fail", skips(A, Side, 0, -1, Side - 1));
 
+  // CHECK: a short table: original
+  TRY("a short table", memset(B + Side, 0, 4 * Side), skipsEntries(rowsOf(A, Side + 9), Side + 9, B));
   // CHECK: sums what it exchanges: original
   TRY("sums what it exchanges", printf("%u\n", sumsExchanged(A, Side)));
   // CHECK: two rows of pivots:

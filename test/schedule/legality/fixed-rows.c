@@ -25,6 +25,18 @@ KERNEL void fromLast(unsigned **Cells, unsigned **Entry, unsigned *Other, int M,
       Cells[I][J] = 5 * Cells[I][J] + Last[J];
 }
 
+// The row keeps its old place, though its entry changes.
+KERNEL void keepsRow(unsigned **Cells, unsigned *Other, int M, int N, int Steps) {
+  const unsigned *Kept = Cells[200];
+  for (int T = 0; T < Steps; T++) {
+    if (T == 1)
+      Cells[200] = Other;
+    for (int J = 0; J < N; J++)
+      for (int I = 0; I < M; I++)
+        Cells[I][J] = 3 * Cells[I][J] + Kept[J];
+  }
+}
+
 // The table ends at a page without access.
 DRIVER static unsigned **rowsOf(unsigned *Cells, int Pitch, int Jump) {
   unsigned **Table = beforeGuardPage(Rows * sizeof *Table);
@@ -50,6 +62,8 @@ DRIVER int main(void) {
   unsigned **Table = rowsOf(A, Columns, 7), *Elsewhere;
   // CHECK: the last row: restructured
   TRY("the last row", fromLast(Table, &Elsewhere, B, Rows, Columns));
+  // CHECK: an entry changes:
+  TRY("an entry changes", keepsRow(rowsOf(A, Columns, 1), B, 150, Columns, 3));
   // CHECK: the last row is replaced: original
   TRY("the last row is replaced", fromLast(Table, Table + Rows - 1, B, Rows, Columns));
 }
