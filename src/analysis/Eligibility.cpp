@@ -1,8 +1,10 @@
 #include "analysis/Eligibility.h"
 
 #include "analysis/Target.h"
+#include "report/Describe.h"
 
-#include "llvm/IR/Function.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/Support/CommandLine.h"
 
 using namespace llvm;
@@ -37,6 +39,10 @@ std::optional<Refusal> whyIneligible(const Function &F) {
     return refuse(Reason::ShadowValues);
   if (!hasMultiplier(F))
     return refuse(Reason::LibraryCall, "a routine for multiplication");
+  for (const Instruction &I : instructions(F))
+    if (isa<StoreInst>(I) && isa<LoadInst>(I.getOperand(0)) &&
+        I.getOperand(0)->getType()->isBFloatTy())
+      return refuse(Reason::LossyRegisters, describe(I));
   return std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 
 #include "schedule/SplitEntry.h"
 #include "schedule/emit/Fusion.h"
+#include "schedule/emit/IdleLanes.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/IR/IRBuilder.h"
@@ -52,8 +53,10 @@ PreservedAnalyses PlaceGuardsPass::run(Module &M,
   MapVector<Function *, SmallVector<CallInst *>> Calls;
   SmallVector<Function *> Gates;
   bool IsFenced = false;
-  for (Function &F : M)
+  for (Function &F : M) {
     IsFenced |= schedule::fenceProducts(F);
+    IsFenced |= schedule::fillPairedDivisions(F);
+  }
   for (Function &F : M)
     if (F.hasFnAttribute(GateAttribute)) {
       Gates.push_back(&F);

@@ -223,6 +223,15 @@ static bool passesVectors(const Kernel &K) {
          });
 }
 
+/// Wider processors convert `half` by an instruction, which raises exceptions
+/// that the library's routine does not.
+static bool usesHalves(const Kernel &K) {
+  return any_of(statementsOf(K.Original), [](const Statement &S) {
+    return any_of(S.Assignment->expressions(),
+                  [](const Expr *E) { return E->Ty->isHalfTy(); });
+  });
+}
+
 /// Versions for wider vectors go before the others, but after one for tiny
 /// sizes.
 void Planner::planMachines(Schedule &Into, Circumstances Given, double Share) {
@@ -232,7 +241,7 @@ void Planner::planMachines(Schedule &Into, Circumstances Given, double Share) {
   for (const Machine &Target : Machines) {
     bool IsWider = Target.DispatchLevel;
     size_t &Left = IsWider ? WiderWorkLeft : WorkLeft;
-    if (IsWider ? passesVectors(K) || !Left : Given.IsFlat)
+    if (IsWider ? passesVectors(K) || usesHalves(K) || !Left : Given.IsFlat)
       continue;
     if (!Left)
       return;

@@ -42,10 +42,13 @@ static SmallVector<StoreInst *, 2> candidatesIn(const Loop &Steps,
   if (Found.empty())
     return Found;
   unsigned Size = 0, Touches = 0;
-  for (const BasicBlock *Block : Steps.blocks())
-    for (const Instruction &I : *Block) {
+  for (BasicBlock *Block : Steps.blocks())
+    for (Instruction &I : *Block) {
       Touches += I.mayReadOrWriteMemory();
-      if (++Size > MaxInstructions || Touches > MaxAccesses ||
+      if (++Size > MaxInstructions || Touches > MaxAccesses || I.isVolatile() ||
+          I.isAtomic() ||
+          (isa<LoadInst, StoreInst>(I) &&
+           getLoadStoreType(&I)->isScalableTy()) ||
           (I.isTerminator() && !isa<BranchInst, SwitchInst>(I)) ||
           (isa<CallBase>(I) && !isa<IntrinsicInst>(I) &&
            LI.getLoopFor(Block) != &Steps))

@@ -4,6 +4,7 @@
 #include "schedule/emit/Fork.h"
 #include "schedule/emit/Pool.h"
 #include "schedule/emit/Values.h"
+#include "schedule/ir/Operations.h"
 #include "schedule/ir/Rewrite.h"
 
 #include "llvm/IR/ConstantRange.h"
@@ -143,7 +144,18 @@ void Emitter::emitIf(const If &Branch) {
                              return B.CreateIsNotNeg(Values.index(P));
                            }));
     }));
-  BranchInst *Made = B.when(Holds, [&] { emit(Branch.Body); });
+  // The program may have left its loop here, where LLVM would now go on and
+  // compute, only to drop the result.
+  bool Raises = !Branch.Test && any_of(Branch.Body, [](const Node *N) {
+    const auto *A = dyn_cast<Assign>(N);
+    return A && A->target().isScalar() && !A->value().Ty->isVectorTy() &&
+           mayRaise(A->value());
+  });
+  BranchInst *Made = B.when(Holds, [&] {
+    if (Raises)
+      B.CreateIntrinsic(B.getVoidTy(), Intrinsic::sideeffect, {});
+    emit(Branch.Body);
+  });
   if (Branch.IsRare)
     Made->setMetadata(LLVMContext::MD_prof,
                       MDBuilder(K.Context).createUnlikelyBranchWeights());

@@ -204,6 +204,21 @@ Value *ValueEmitter::fillIdle(Value *V, Value *Mask) {
              : B.CreateFreeze(Filled);
 }
 
+static Value *emitShuffle(IRBuilderBase &B, const Expr &E,
+                          ArrayRef<Value *> Operands) {
+  Value *Picked =
+      Operands.size() == 1
+          ? B.CreateShuffleVector(Operands[0], E.Lanes)
+          : B.CreateShuffleVector(Operands[0], Operands[1], E.Lanes);
+  // LLVM would compute first, on the gaps between the cells too, and pick
+  // later.
+  bool DropsGaps =
+      E.Operands[0]->Kind == Expr::Load && E.Lanes[1] - E.Lanes[0] == 2;
+  return DropsGaps && E.Ty->isFPOrFPVectorTy()
+             ? B.CreateArithmeticFence(Picked, E.Ty)
+             : Picked;
+}
+
 Value *ValueEmitter::computeOne(const Expr &E, ArrayRef<Value *> Operands) {
   switch (E.Kind) {
   case Expr::Constant:
@@ -235,9 +250,7 @@ Value *ValueEmitter::computeOne(const Expr &E, ArrayRef<Value *> Operands) {
               ? B.CreateArithmeticFence(Operands[0], Operands[0]->getType())
               : Operands[0],
           E.Lanes[0]);
-    return Operands.size() == 1
-               ? B.CreateShuffleVector(Operands[0], E.Lanes)
-               : B.CreateShuffleVector(Operands[0], Operands[1], E.Lanes);
+    return emitShuffle(B, E, Operands);
   case Expr::Any:
     return B.CreateOrReduce(Operands[0]);
   case Expr::FillIdle:

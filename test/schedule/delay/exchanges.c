@@ -155,6 +155,14 @@ KERNEL void skipsEntries(unsigned **M, int N, const unsigned *IsLive) {
   }
 }
 
+// It must not be taken for an update.
+KERNEL void writesDevice(volatile unsigned *M, const unsigned *From, int N) {
+  for (int K = 0; K < N; K++)
+    for (int I = 0; I < N; I++)
+      for (int J = 0; J < N; J++)
+        M[I * N + J] -= From[K * N + J];
+}
+
 // The table ends at a page without access. Its rows are in no order.
 DRIVER static unsigned **rowsOf(unsigned *Cells, int Pitch) {
   unsigned **Table = beforeGuardPage(Side * sizeof *Table);
