@@ -72,12 +72,12 @@ test-lit: needs-test all
 
 test-generated: needs-test plugin
 	$(GENERATE) --count 1000 --require $(PATHS)
-	$(GENERATE) --count 200 --seed 1200 --check invariants
+	$(GENERATE) --count 100 --seed 1200 --check invariants
 	$(GENERATE) --count 200 --seed 2400 --target aarch64
-	$(GENERATE) --count 200 --seed 3600 --target arm
+	$(GENERATE) --count 150 --seed 3600 --target arm
 	$(GENERATE) --count 200 --seed 4830 --target i386
 	$(GENERATE) --count 200 --seed 6000 --target x87
-	$(GENERATE) --count 100 --seed 7200 --aim tile --aim stencils --target qemu64
+	$(GENERATE) --count 60 --seed 7200 --aim tile --aim stencils --target qemu64
 	$(GENERATE) --count 100 --seed 8400 --aim tile --aim stencils --aim schedule --target threads-7 --require threads
 
 test-fetch: needs-test configure

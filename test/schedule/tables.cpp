@@ -42,7 +42,7 @@ void Solver::lengths(double *Out) {
     double Sum = 0;
     for (int I = 0; I < Size; I++)
       Sum += Cells[I][J] * Cells[I][J];
-    Out[J] = std::hypot(Sum, 1.0);
+    Out[J] = std::exp(-Sum);
   }
 }
 
