@@ -43,7 +43,8 @@ def _write(bench: Workbench, recipe: Recipe, seeds: list[int], build: str = "rew
 
 
 def _footprints(bench: Workbench, build: str, seeds: list[int]) -> dict[int, Footprint]:
-    graph = CallGraph(bench.run(listing(f"{build}.o")))
+    # LLVM 19 puts warnings about sections in the middle of the JSON.
+    graph = CallGraph(bench.run(listing(f"{build}.o"), warnings=False))
     return {seed: graph.footprint(f"kernel_{seed}") for seed in seeds}
 
 

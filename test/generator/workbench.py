@@ -36,7 +36,8 @@ class Workbench:
         self.directory = directory
         self.history: list[Command] = []
 
-    def run(self, *commands: Command, seconds: int = SECONDS, tolerated: int = 0) -> str:
+    def run(self, *commands: Command, seconds: int = SECONDS, tolerated: int = 0,
+            warnings: bool = True) -> str:
         """Returns all that the last command printed. Status 0 is always tolerated."""
         printed = ""
         for command in commands:
@@ -44,7 +45,7 @@ class Workbench:
             try:
                 done = subprocess.run(command, cwd=self.directory, timeout=seconds, text=True,
                                       errors="replace", stdout=subprocess.PIPE,
-                                      stderr=subprocess.STDOUT)
+                                      stderr=subprocess.STDOUT if warnings else subprocess.DEVNULL)
             except subprocess.TimeoutExpired:
                 raise Failure(f"{command[0]} took more than {seconds} s") from None
             printed = done.stdout
