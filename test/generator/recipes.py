@@ -33,6 +33,8 @@ PREPARATIONS = (
     "default<O1>",
 )
 """Where in LLVM's pipeline a pass may meet a program."""
+FORTRAN_RUNTIME = (("-l:libflang_rt.runtime.a",) if int(LLVM) >= 21
+                   else (f"-L/usr/lib/llvm-{LLVM}/lib", "-lFortranRuntime", "-lFortranDecimal"))
 
 
 def _passes(aim: str, rng: Random) -> str:
@@ -145,7 +147,7 @@ class Recipe:
                  *output]]
 
     def link(self, build: str, runtime: list[Path]) -> Command:
-        extra = {"f90": ["callers.o", "-l:libflang_rt.runtime.a"],
+        extra = {"f90": ["callers.o", *FORTRAN_RUNTIME],
                  "cpp": ["-lstdc++"] * self.target.is_host}.get(self.language, [])
         return self.target.link("reference.o", f"{build}.o", *map(str, runtime), *extra,
                                 "-Wl,--wrap=hand_over", output=build)
