@@ -14,7 +14,7 @@ ARGS ?=
 # The rewritten paths that the generated programs must reach.
 PATHS = flatten reroll roll unroll round-trip load-pre schedule tile delay pool \
         records copies retyping scratch odd-types atomics classes fortran defaults \
-        stencils idioms dispatch
+        stencils idioms lanes dispatch
 
 export NESTFOLD_LLVM = $(LLVM)
 export PYTHONDONTWRITEBYTECODE = 1

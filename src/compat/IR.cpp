@@ -33,7 +33,7 @@ bool isFakeUse(const Instruction &) { return false; }
 TypeBasedAAResult typeBasedAliases() { return TypeBasedAAResult(); }
 
 // Only calls with equal attributes are merged.
-unsigned mergeableFlags() { return Instruction::CompareIgnoringAlignment; }
+unsigned compareIntersectedAttributes() { return 0; }
 void intersectAttributes(CallBase &, const CallBase &) {}
 #else
 bool hasSameSign(const ICmpInst &Compare) { return Compare.hasSameSign(); }
@@ -47,9 +47,8 @@ bool isFakeUse(const Instruction &I) {
   return Call && Call->getIntrinsicID() == Intrinsic::fake_use;
 }
 
-unsigned mergeableFlags() {
-  return Instruction::CompareIgnoringAlignment |
-         Instruction::CompareUsingIntersectedAttrs;
+unsigned compareIntersectedAttributes() {
+  return Instruction::CompareUsingIntersectedAttrs;
 }
 
 void intersectAttributes(CallBase &Merged, const CallBase &Other) {

@@ -101,8 +101,8 @@ inline void moveBefore(llvm::Instruction &I, llvm::BasicBlock::iterator Place) {
   I.moveBefore(*Place->getParent(), Place);
 }
 
-/// The flags of `isSameOperationAs` for instructions that can become one.
-unsigned mergeableFlags();
+/// The flag of `isSameOperationAs` for calls that `intersectAttributes` takes.
+unsigned compareIntersectedAttributes();
 /// Leaves \p Merged with the attributes that \p Other has too.
 void intersectAttributes(llvm::CallBase &Merged, const llvm::CallBase &Other);
 

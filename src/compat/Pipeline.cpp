@@ -72,7 +72,10 @@ static void registerByPhase(PassBuilder &Builder, ExtensionPoints Add) {
 void registerExtensionPoints(PassBuilder &Builder, ExtensionPoints Add) {
   registerByPhase(Builder, Add);
   Builder.registerVectorizerStartEPCallback(
-      whenOptimizing(Add.BeforeVectorizer));
+      [Add](FunctionPassManager &Passes, OptimizationLevel Level) {
+        if (Level != OptimizationLevel::O0)
+          Add.BeforeVectorizer(Passes, Level);
+      });
 #if LLVM_VERSION_MAJOR >= 21
   Builder.registerVectorizerEndEPCallback(whenOptimizing(Add.AfterVectorizer));
 #endif

@@ -19,7 +19,8 @@ struct ExtensionPoints {
   void (*AfterFrontEnd)(llvm::ModulePassManager &, llvm::OptimizationLevel);
   /// At the end of ThinLTO's compile step, which has no vectoriser.
   void (*BeforeThinLTO)(llvm::ModulePassManager &);
-  void (*BeforeVectorizer)(llvm::FunctionPassManager &);
+  void (*BeforeVectorizer)(llvm::FunctionPassManager &,
+                           llvm::OptimizationLevel);
   void (*AfterVectorizer)(llvm::FunctionPassManager &);
   /// After all other passes, and so not before a link.
   void (*Last)(llvm::ModulePassManager &);

@@ -107,7 +107,7 @@ static std::vector<Decision> decideAll(SmallVector<Loop *> Nests, Workspace &W,
       if (!InFallbacks)
         W.Report.refused(Outer, Found.refusal());
       append_range(Nests, reverse(Outer));
-    } else if (W.MayRewrite(Outer)) {
+    } else if (W.mayRewrite(Outer)) {
       W.Report.applied(
           Outer, "Flattened",
           describeRewrite(Found->Loops) +

@@ -71,6 +71,28 @@ static const Instruction *conditionalArithmetic(const Loop &Inner,
   return nullptr;
 }
 
+/// The vectoriser loads the cells between those of a strided read too. Where it
+/// picks both operands from such vectors, LLVM then computes before it picks.
+static const Instruction *arithmeticOnGaps(const Loop &Inner,
+                                           const Accesses &Memory) {
+  const Symbol &Counter = Memory.counters().counter(Inner);
+  SmallPtrSet<const Value *, 8> Strided;
+  for (const Access &A : Memory.all())
+    if (auto Line = A.Address ? A.Address->along(Counter) : std::nullopt;
+        Line && isa<LoadInst>(A.I) &&
+        leavesGaps(Line->Slope, A.Size.constantTerm()))
+      Strided.insert(A.I);
+  for (const BasicBlock *Block : Inner.blocks())
+    for (const Instruction &I : *Block)
+      if (isa<BinaryOperator, CmpInst>(I) && mayRaiseFPException(I) &&
+          all_of(I.operand_values(),
+                 [&](const Value *V) { return Strided.contains(V); }) &&
+          any_of(I.operand_values(),
+                 [](const Value *V) { return V->hasOneUser(); }))
+        return &I;
+  return nullptr;
+}
+
 static bool staysScalar(const Band &Loops, const FlattenPlan &Plan,
                         const Accesses &Memory) {
   const Facts &Known = Memory.counters().facts();
@@ -147,6 +169,9 @@ std::optional<Refusal> whyNotWorthFlattening(const Band &Loops,
       conditionalArithmetic(*Loops.inner().L, Known.DT);
   if (Avoided && !staysScalar(Loops, Plan, Memory))
     return refuse(Reason::IdleLanes, describe(*Avoided));
+  if (const Instruction *Strided = arithmeticOnGaps(*Loops.inner().L, Memory);
+      Strided && !staysScalar(Loops, Plan, Memory))
+    return refuse(Reason::GapLanes, describe(*Strided));
   if (const Access *Tagged =
           Obstacle ? nullptr : accessThatNeedsTypeTag(Memory);
       Tagged && !staysScalar(Loops, Plan, Memory))

@@ -15,10 +15,12 @@ using namespace llvm;
 namespace nestfold {
 
 GuardCounts::GuardCounts(const Loop &Nest, Workspace &W, StringRef Pass)
+    : GuardCounts(W.CountsGuards ? startOf(Nest) : nullptr, W, Pass) {}
+
+GuardCounts::GuardCounts(const DILocation *Start, Workspace &W, StringRef Pass)
     : Unit(*W.Known.F.getParent()) {
   if (!W.CountsGuards)
     return;
-  const DILocation *Start = startOf(Nest);
   std::string Place =
       Start ? formatv("{0}:{1}", Start->getFilename(), Start->getLine()).str()
             : Unit.getSourceFileName();

@@ -13,6 +13,9 @@ class GuardCounts {
 public:
   /// \p Pass names the rewrite that the guard of \p Nest protects.
   GuardCounts(const llvm::Loop &Nest, Workspace &W, llvm::StringRef Pass);
+  /// For a guard of code that is no loop. \p Start may be null.
+  GuardCounts(const llvm::DILocation *Start, Workspace &W,
+              llvm::StringRef Pass);
   GuardCounts(const GuardCounts &) = delete;
   ~GuardCounts();
 

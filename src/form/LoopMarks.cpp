@@ -65,10 +65,21 @@ bool isOptedOut(const Function &F) {
 
 static constexpr const char *OptOutMark = "nestfold.off";
 
+static constexpr StringLiteral AsWrittenMark = "nestfold.as.written";
+
+void noteUnmarkedOptOut(Module &M) {
+  M.getOrInsertNamedMetadata(AsWrittenMark);
+}
+
+bool holdsUnmarkedOptOut(const Module &M) {
+  return M.getNamedMetadata(AsWrittenMark);
+}
+
 bool pinOptOut(Function &F) {
   if (F.isDeclaration() || !isOptedOut(F))
     return false;
   F.addFnAttr(OptOutAttribute);
+  noteUnmarkedOptOut(*F.getParent());
   DominatorTree Dominators(F);
   LoopInfo Loops(Dominators);
   for (Loop *L : Loops.getLoopsInPreorder())
@@ -107,6 +118,24 @@ void markDone(Loop &L, StringRef Pass) {
 
 bool isDone(const Loop &L, StringRef Pass) {
   return findOptionMDForLoop(&L, doneMark(Pass));
+}
+
+static constexpr const char *ProvisionalMark = "nestfold.provisional";
+
+void markProvisional(Loop &L) {
+  addStringMetadataToLoop(&L, ProvisionalMark, 1);
+}
+
+bool isProvisional(const Loop &L) {
+  return findOptionMDForLoop(&L, ProvisionalMark);
+}
+
+bool hasProvisionalLoop(Function &F) {
+  return any_of(F, [](const BasicBlock &Block) {
+    return findOptionMDForLoopID(
+        Block.getTerminator()->getMetadata(LLVMContext::MD_loop),
+        ProvisionalMark);
+  });
 }
 
 static constexpr const char *GeneratedMark = "nestfold-generated";

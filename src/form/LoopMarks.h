@@ -6,6 +6,7 @@
 namespace llvm {
 class Function;
 class Loop;
+class Module;
 } // namespace llvm
 
 /// What the user, or an earlier run of a pass, has said about a loop.
@@ -18,6 +19,11 @@ bool isOptedOut(const llvm::Function &F);
 /// If \p F has opted out, records that in ways that outlast inlining and
 /// importing into another module. Returns whether it had.
 bool pinOptOut(llvm::Function &F);
+
+/// Straight-line code bears no mark once it is inlined or unrolled, so its
+/// module is marked instead. `pinOptOut` does that too.
+void noteUnmarkedOptOut(llvm::Module &M);
+bool holdsUnmarkedOptOut(const llvm::Module &M);
 
 /// Whether \p L must stay as written: its function has opted out, or it has
 /// `#pragma clang loop vectorize(disable)` or `distribute(disable)`, or
@@ -35,6 +41,12 @@ bool hasTransformPragma(const llvm::Loop &L);
 /// own result, or a fallback, again.
 void markDone(llvm::Loop &L, llvm::StringRef Pass);
 bool isDone(const llvm::Loop &L, llvm::StringRef Pass);
+
+/// Marks a loop that was rolled only to show the scheduler a deeper nest. Where
+/// it is still there afterwards, it is unrolled again.
+void markProvisional(llvm::Loop &L);
+bool isProvisional(const llvm::Loop &L);
+bool hasProvisionalLoop(llvm::Function &F);
 
 /// Marks a function that a pass has written, and that all passes leave alone.
 void markGenerated(llvm::Function &F);

@@ -5,20 +5,23 @@
 #include "form/FormUpdater.h"
 #include "report/Remarks.h"
 
-#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/IR/PassManager.h"
 
 namespace nestfold {
 
 /// All that a transformation is given to work on one function.
 struct Workspace {
+  /// Asked before each rewrite; false when opt-bisect skips it.
+  bool mayRewrite(const llvm::Loop &L) const;
+  bool mayRewrite(llvm::StringRef What) const;
+
+  /// Empty for a part of a rewrite that opt-bisect has already allowed.
+  llvm::StringRef Pass;
   const Facts &Known;
   FormUpdater &Form;
   Remarks &Report;
   /// Apply every legal rewrite, whatever it gains.
   bool Force;
-  /// Asked before each rewrite; false when opt-bisect skips it.
-  llvm::function_ref<bool(const llvm::Loop &)> MayRewrite;
   /// Mark rewritten paths for tests; see form/Trace.h.
   bool Trace = false;
   /// Make the program count what its guards find; see form/GuardCounts.h.
@@ -26,6 +29,10 @@ struct Workspace {
   /// For running LLVM's passes on a function that a rewrite has made.
   llvm::FunctionAnalysisManager *Analyses = nullptr;
 };
+
+/// Whether opt-bisect lets \p Pass rewrite \p What in \p F.
+bool passesBisection(llvm::StringRef Pass, llvm::StringRef What,
+                     const llvm::Function &F);
 
 } // namespace nestfold
 

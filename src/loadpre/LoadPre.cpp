@@ -115,7 +115,7 @@ static MaybeRefusal runOnLoop(Loop &L, Workspace &W, LoadPreOptions Options) {
   if (unsigned Most = W.Force ? 0 : W.Known.SE.getSmallConstantMaxTripCount(&L);
       Most && Most < MinTrips)
     return refuse(Reason::NoGain, "the loop is too short");
-  if (W.MayRewrite(L)) {
+  if (W.mayRewrite(L)) {
     W.Report.applied(L, "LoadsReused", summarize(*Plan),
                      Plan->Guard.Description);
     bool HasGaps = hasGapsBetweenOperands(L, Memory);

@@ -2,10 +2,12 @@
 
 #include "flatten/Flatten.h"
 #include "form/Canonicalize.h"
+#include "form/LoopMarks.h"
 #include "fortran/ArraySyntax.h"
 #include "loadpre/LoadPre.h"
 #include "plugin/Options.h"
 #include "reroll/Reroll.h"
+#include "reroll/RollForSpeed.h"
 #include "schedule/Schedule.h"
 #include "schedule/delay/Delay.h"
 #include "unroll/Unroll.h"
@@ -96,14 +98,23 @@ static constexpr PassEntry Table[] = {
      [](StringRef) { return configureUnswitch("nests"); }},
     {"nestfold-delay", "updates not delayed", Stage::BeforeVectorizer,
      &options::EnableSchedule, configureSchedule<makeDelayer>},
+    {"nestfold-roll-for-scheduler", "not rolled", Stage::BeforeVectorizer,
+     &options::EnableReroll, withoutParameters<rollForScheduler>,
+     mayRollForScheduler},
     {"nestfold-schedule", "not reordered", Stage::BeforeVectorizer,
      &options::EnableSchedule, configureSchedule<makeScheduler>},
+    {"nestfold-unroll-provisional", "not unrolled", Stage::BeforeVectorizer,
+     &options::EnableReroll, withoutParameters<unrollProvisional>,
+     hasProvisionalLoop},
     {"nestfold-unswitch", "not unswitched", Stage::BeforeVectorizer,
      &options::EnableUnswitch, configureUnswitch},
     {"nestfold-flatten", "not flattened", Stage::BeforeVectorizer,
      &options::EnableFlatten, withoutParameters<flattenNests>},
     {"nestfold-widen", "not widened", Stage::BeforeVectorizer,
      &options::Dispatch, configureSchedule<makeScheduler, true>},
+    {"nestfold-roll-for-vectorizer", "not rolled", Stage::ForVectorizer,
+     &options::EnableReroll, withoutParameters<rollForVectorizer>,
+     mayRollForVectorizer},
     // A loop that cannot be vectorised is best met before it is unrolled.
     {"nestfold-load-pre", "loads not reused", Stage::BeforeVectorizer,
      &options::EnableLoadPre,
@@ -121,7 +132,11 @@ static consteval bool runsBefore(std::string_view First,
       return std::string_view(Entry.Name.data()) == Name;
     });
   };
-  return Find(First) < Find(Second) && Find(First)->When <= Find(Second)->When;
+  auto When = [&](std::string_view Name) {
+    Stage Own = Find(Name)->When;
+    return Own == Stage::ForVectorizer ? Stage::BeforeVectorizer : Own;
+  };
+  return Find(First) < Find(Second) && When(First) <= When(Second);
 }
 
 static_assert(runsBefore("nestfold-fortran", "nestfold-schedule"),
@@ -132,6 +147,8 @@ static_assert(runsBefore("nestfold-delay", "nestfold-schedule"),
               "a version of the update would hide it from the loop of steps");
 static_assert(runsBefore("nestfold-schedule", "nestfold-flatten"),
               "a flat loop has no order left to choose");
+static_assert(runsBefore("nestfold-roll-for-vectorizer", "nestfold-load-pre"),
+              "vectors gain more than the loads that copies share");
 static_assert(runsBefore("nestfold-flatten", "nestfold-load-pre"),
               "values carried in registers would hide the addresses");
 

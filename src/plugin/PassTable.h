@@ -15,6 +15,8 @@ enum class Stage {
   OnRequest,
   AfterFrontEnd,
   BeforeVectorizer,
+  /// Among those, but only if the loop vectoriser comes next.
+  ForVectorizer,
   AfterVectorizer
 };
 
@@ -35,7 +37,8 @@ struct PassEntry {
   const llvm::cl::opt<bool> *Enabled;
   llvm::Expected<Configured> (*Configure)(llvm::StringRef Parameters);
   /// Only for a pass that works on statements and not on loops: the functions
-  /// that it wants. It gets them as they are, and keeps no analysis.
+  /// that it wants. After the front end, it gets them as they are, and keeps no
+  /// analysis.
   bool (*Wants)(llvm::Function &) = nullptr;
 };
 

@@ -5,7 +5,6 @@
 #include "form/LoopMarks.h"
 #include "plugin/Options.h"
 #include "plugin/Snapshot.h"
-#include "report/Describe.h"
 #include "report/NestList.h"
 #include "reroll/Reroll.h"
 
@@ -14,7 +13,6 @@
 #include "llvm/Analysis/MemorySSA.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/TimeProfiler.h"
 #include "llvm/Transforms/AggressiveInstCombine/AggressiveInstCombine.h"
@@ -48,22 +46,16 @@ PreservedAnalyses TransformPass::run(Function &F,
   FormUpdater Form(Known, Memory ? &Memory->getMSSA() : nullptr,
                    options::Verify);
   Remarks Report(F, Entry.Name.data(), Entry.RefusalPrefix, options::Record);
-  auto MayRewrite = [&](const Loop &L) {
-    OptPassGate &Gate = F.getContext().getOptPassGate();
-    return !Gate.isEnabled() ||
-           Gate.shouldRunPass(Entry.Name, "the loop at " + placeOf(L) + " in " +
-                                              F.getName().str());
-  };
-  Workspace W{Known,
+  Workspace W{Entry.Name,
+              Known,
               Form,
               Report,
               options::Force,
-              MayRewrite,
               options::Trace,
               options::CountGuards,
               &Analyses};
 
-  if (Entry.Wants) {
+  if (Entry.When == Stage::AfterFrontEnd) {
     Action.Run(W);
     if (options::Verify && verifyFunction(F, &errs()))
       reportFatalInternalError(Entry.Name + " broke " + F.getName());
@@ -103,9 +95,7 @@ PreservedAnalyses RollPass::run(Function &F,
   std::unique_ptr<Module> Before;
   auto FactsOf = [&](Function &Body) { return gatherFacts(Body, Analyses); };
   auto MayRewrite = [&] {
-    OptPassGate &Gate = F.getContext().getOptPassGate();
-    if (Gate.isEnabled() &&
-        !Gate.shouldRunPass(Name, "the copies in " + F.getName().str()))
+    if (!passesBisection(Name, "the copies", F))
       return false;
     if (!options::Snapshots.empty())
       Before = copyForSnapshot(F);

@@ -15,16 +15,25 @@
 using namespace llvm;
 using namespace nestfold;
 
-template <Stage When> static void addStage(FunctionPassManager &Passes) {
-  if (When == Stage::BeforeVectorizer && !options::Record.empty())
+template <Stage... When> static void addStage(FunctionPassManager &Passes) {
+  if (is_contained({When...}, Stage::BeforeVectorizer) &&
+      !options::Record.empty())
     Passes.addPass(ListNestsPass());
   for (const PassEntry &Entry : passTable()) {
-    if (Entry.When != When || !*Entry.Enabled)
+    if (!is_contained({When...}, Entry.When) || !*Entry.Enabled)
       continue;
     Passes.addPass(TransformPass(Entry, cantFail(Entry.Configure(""))));
-    if (Entry.Enabled == &options::EnableReroll)
+    if (Entry.Name == "nestfold-reroll")
       Passes.addPass(NarrowRerolledPass());
   }
+}
+
+static void addBeforeVectorizer(FunctionPassManager &Passes,
+                                OptimizationLevel Level) {
+  if (Level.getSpeedupLevel() > 1)
+    addStage<Stage::BeforeVectorizer, Stage::ForVectorizer>(Passes);
+  else
+    addStage<Stage::BeforeVectorizer>(Passes);
 }
 
 static void addRoll(ModulePassManager &Passes, RollStage When) {
@@ -67,7 +76,7 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
     return true;
   }
   if (Text == "nestfold") {
-    addStage<Stage::BeforeVectorizer>(Passes);
+    addBeforeVectorizer(Passes, OptimizationLevel::O2);
     if (options::EnableReroll)
       Passes.addPass(RollPass(RollStage::Optimized));
     addStage<Stage::AfterVectorizer>(Passes);
@@ -148,12 +157,12 @@ void nestfold::registerPasses(PassBuilder &Builder) {
         if (Level != OptimizationLevel::O0)
           Passes.addPass(RepinOptOutPass());
       });
-  registerExtensionPoints(
-      Builder, {.AfterFrontEnd = addAfterFrontEnd,
-                .BeforeThinLTO = addBeforeThinLTO,
-                .BeforeVectorizer = addStage<Stage::BeforeVectorizer>,
-                .AfterVectorizer = addStage<Stage::AfterVectorizer>,
-                .Last = addLast});
+  registerExtensionPoints(Builder,
+                          {.AfterFrontEnd = addAfterFrontEnd,
+                           .BeforeThinLTO = addBeforeThinLTO,
+                           .BeforeVectorizer = addBeforeVectorizer,
+                           .AfterVectorizer = addStage<Stage::AfterVectorizer>,
+                           .Last = addLast});
   Builder.registerPipelineParsingCallback(parsePass);
   Builder.registerPipelineParsingCallback(parseModulePass);
 }

@@ -1,7 +1,6 @@
 #include "reroll/Body.h"
 
 #include "analysis/Accesses.h"
-#include "compat/IR.h"
 #include "form/FormQueries.h"
 #include "report/Describe.h"
 
@@ -107,6 +106,8 @@ bool Body::flowsForward() const {
 }
 
 bool Body::alwaysRuns(const Instruction &I) const {
+  if (!L)
+    return true;
   const BlockInfo &Block = Info.at(I.getParent());
   return Block.Spine == Block.Index;
 }
@@ -125,6 +126,8 @@ Value *Body::nextValue(const PHINode &Phi) const {
 }
 
 Body::Place Body::placeOf(const Instruction &I) const {
+  if (!L)
+    return {};
   const BlockInfo &Block = Info.at(I.getParent());
   unsigned Fork = Block.Spine;
   if (Fork == Block.Index && isa<PHINode>(I) && Block.Index > 0)
@@ -159,57 +162,22 @@ bool haveSameEdges(const Body &A, const BasicBlock &ForkOfA, const Body &B,
                             B.conditional(ForkOfB).drop_back(), SameTargets);
 }
 
-/// Whether one instruction in a loop can stand for several like \p I.
-static bool canBeMerged(const Instruction &I) {
-  const auto *Call = dyn_cast<CallBase>(&I);
-  return !isa<AllocaInst>(I) && !I.getType()->isTokenTy() &&
-         !(Call && (Call->isConvergent() || Call->cannotMerge() ||
-                    Call->hasFnAttr(Attribute::ReturnsTwice)));
-}
-
-static bool haveSameCases(const SwitchInst &A, const SwitchInst &B) {
-  return A.getNumCases() == B.getNumCases() &&
-         all_of(zip(A.cases(), B.cases()), [](const auto &Pair) {
-           auto [OfA, OfB] = Pair;
-           return OfA.getCaseValue() == OfB.getCaseValue();
-         });
+bool standAlike(Located Model, Located Copy) {
+  Body::Place Here = Model.Code.placeOf(Model.I),
+              There = Copy.Code.placeOf(Copy.I);
+  return !Here.Fork == !There.Fork && Here.Offset == There.Offset &&
+         (Here.Fork || !isa<PHINode>(Model.I));
 }
 
 OperandMatch matchOperands(Located Model, Located Copy) {
-  const Instruction &A = Model.I, &B = Copy.I;
-  if (A.getOpcode() != B.getOpcode() || !canBeMerged(A) || !canBeMerged(B))
-    return {};
-  Body::Place Here = Model.Code.placeOf(A), There = Copy.Code.placeOf(B);
-  if (!Here.Fork != !There.Fork || Here.Offset != There.Offset ||
-      (isa<PHINode>(A) && !Here.Fork))
-    return {};
-
-  if (const auto *Test = dyn_cast<CmpInst>(&A)) {
-    const auto &Other = cast<CmpInst>(B);
-    if (A.getOperand(0)->getType() != B.getOperand(0)->getType())
-      return {};
-    return {Test->getPredicate() == Other.getPredicate(),
-            Test->getPredicate() == Other.getSwappedPredicate()};
-  }
-  if (!A.isSameOperationAs(&B, mergeableFlags()))
-    return {};
-  if (const auto *Switch = dyn_cast<SwitchInst>(&A))
-    return {haveSameCases(*Switch, cast<SwitchInst>(B))};
-  return {true, A.isCommutative()};
+  return standAlike(Model, Copy) ? matchOperands(Model.I, Copy.I)
+                                 : OperandMatch{};
 }
 
-bool mustRunOnce(const Instruction &I) {
-  return I.mayHaveSideEffects() || I.isTerminator() || isa<FreezeInst>(I);
-}
-
-Value *operandLike(Located Model, unsigned Index, Located Copy, bool Swapped) {
-  auto *Phi = dyn_cast<PHINode>(&Model.I);
-  if (!Phi)
-    return Copy.I.getOperand(Swapped && Index < 2 ? 1 - Index : Index);
-  unsigned Offset = Model.Code.offsetFrom(*Model.Code.placeOf(*Phi).Fork,
-                                          *Phi->getIncomingBlock(Index));
-  return cast<PHINode>(Copy.I).getIncomingValueForBlock(
-      Copy.Code.conditional(*Copy.Code.placeOf(Copy.I).Fork)[Offset]);
+BasicBlock *predecessorLike(Located Model, BasicBlock &From, Located Copy) {
+  unsigned Offset =
+      Model.Code.offsetFrom(*Model.Code.placeOf(Model.I).Fork, From);
+  return Copy.Code.conditional(*Copy.Code.placeOf(Copy.I).Fork)[Offset];
 }
 
 } // namespace nestfold

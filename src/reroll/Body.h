@@ -3,6 +3,7 @@
 
 #include "analysis/Facts.h"
 #include "report/Refusal.h"
+#include "reroll/StandIn.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/SetVector.h"
@@ -106,21 +107,14 @@ struct Located {
 bool haveSameEdges(const Body &A, const llvm::BasicBlock &ForkOfA,
                    const Body &B, const llvm::BasicBlock &ForkOfB);
 
-/// In which order the first two operands of an instruction may be read so that
-/// it does what another does. Neither, if it does something else.
-struct OperandMatch {
-  bool Straight = false;
-  bool Swapped = false;
-  explicit operator bool() const { return Straight || Swapped; }
-};
+/// Whether two instructions have the same place in a conditional, or none.
+bool standAlike(Located Model, Located Copy);
+/// Fails unless they stand alike.
 OperandMatch matchOperands(Located Model, Located Copy);
 
-/// Whether running \p I a second time would show.
-bool mustRunOnce(const llvm::Instruction &I);
-
-/// The operand of \p Copy that stands for operand \p Index of \p Model.
-llvm::Value *operandLike(Located Model, unsigned Index, Located Copy,
-                         bool Swapped);
+/// The block that is to the phi \p Copy what \p From is to \p Model.
+llvm::BasicBlock *predecessorLike(Located Model, llvm::BasicBlock &From,
+                                  Located Copy);
 
 } // namespace nestfold
 

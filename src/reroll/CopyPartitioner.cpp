@@ -17,7 +17,7 @@ CopyPartitioner::CopyPartitioner(const Body &Code, Indices &Index)
       return std::nullopt;
     StreamPosition Where = Index.locate(*Pointer);
     int64_t Step = smallConstant(Index.stepOf(Where.Stream)).value_or(0);
-    if (Step == 0)
+    if (Step == 0 && Code.loop())
       return std::nullopt;
     auto [Stream, IsNew] = Streams.try_emplace(Where.Stream, Steps.size());
     if (IsNew)

@@ -34,7 +34,8 @@ public:
                        llvm::Value *Y) const;
 
 private:
-  /// The moving address that a value comes from, or that a store goes to.
+  /// The moving address that a value comes from, or that a store goes to. In a
+  /// block, any address will do.
   struct Anchor {
     unsigned Stream;
     int64_t Offset;

@@ -3,6 +3,7 @@
 
 #include "reroll/Merge.h"
 #include "reroll/Nested.h"
+#include "reroll/VectorRun.h"
 
 namespace nestfold {
 
@@ -18,6 +19,15 @@ struct SpeedEstimate {
 /// unless that is likely. \p Found is flat.
 Result<SpeedEstimate> estimateSpeed(const Pattern &Found, const Body &Code,
                                     Indices &Index, const Facts &Known);
+
+/// How many copies the vectoriser should run at once, if that repays the guard
+/// and the SLP vectoriser would not do as well.
+Result<unsigned> widthThatPays(const VectorRun &Run, const Body &Code,
+                               Indices &Index, const Facts &Known);
+
+/// Whether the copies are independent of each other's results, and could be the
+/// lanes of at least one whole vector.
+bool fillsVectors(const Pattern &Found, const Body &Code, const Facts &Known);
 
 /// Whether \p L is outermost, in a function that also has a nest. Its share of
 /// the time is then too small to repay a slower start.

@@ -6,10 +6,8 @@
 #include "compat/IR.h"
 #include "report/Describe.h"
 #include "reroll/Order.h"
-#include "reroll/RolledLoop.h"
 
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
@@ -35,25 +33,6 @@ static bool comesAfterLoop(const User &U, const NestedPlan &Plan) {
          Code.position(Plan.Before);
 }
 
-/// The values that the new loop takes from the code around it.
-static SmallVector<Value *> inputsOf(const Pattern &Found) {
-  SmallVector<Value *> Inputs;
-  auto AddUnknown = [&](const SCEV *Part) {
-    if (const auto *Unknown = dyn_cast<SCEVUnknown>(Part))
-      Inputs.push_back(Unknown->getValue());
-    return false;
-  };
-  for (const PatternNode &N : Found.Nodes) {
-    if (N.Kind == PatternNode::Shared || N.Kind == PatternNode::Carried)
-      Inputs.push_back(N.Values.front());
-    if (N.Kind == PatternNode::Progression)
-      SCEVExprContains(N.First, AddUnknown);
-    for (Term T : N.Rest.Terms)
-      Inputs.push_back(T.V);
-  }
-  return Inputs;
-}
-
 /// The old instructions that are still needed beside the new loop.
 static InstructionSet survivorsOf(const NestedPlan &Plan,
                                   const InstructionSet &Work) {
@@ -69,7 +48,7 @@ static InstructionSet survivorsOf(const NestedPlan &Plan,
       if (!Plan.Results.contains(V) || !comesAfterLoop(I, Plan))
         Keep(V);
   };
-  for_each(inputsOf(*Plan.Found), Keep);
+  for_each(Plan.Found->inputs(), Keep);
   for (Instruction *I : Code.instructions())
     if (Code.headerPhi(I) || (I->isTerminator() && !Code.placeOf(*I).Fork))
       Keep(I);
@@ -91,38 +70,32 @@ static InstructionSet survivorsOf(const NestedPlan &Plan,
 }
 
 /// Checks that the copies may run together, after the survivors before them.
-static std::optional<Refusal> whyNotInOrder(const NestedPlan &Plan,
-                                            const InstructionSet &Live,
-                                            Indices &Index,
-                                            const Facts &Known) {
+static std::optional<Refusal> whyNotAfterSurvivors(const NestedPlan &Plan,
+                                                   const InstructionSet &Live,
+                                                   Indices &Index,
+                                                   const Facts &Known) {
   const Body &Code = *Plan.Code;
   SmallVector<Instruction *, 0> Order;
   copy_if(Code.instructions().take_front(Code.position(Plan.Before) - 1),
           std::back_inserter(Order),
           [&](Instruction *I) { return Live.contains(I); });
   append_range(Order, Plan.Found->newOrder());
-  auto Doubts = checkOrder(Order, Code, Index, Known);
-  if (!Doubts)
-    return Doubts.refusal();
-  if (!Doubts->empty())
-    return refuse(Reason::MayOverlap, describe(*Doubts->front().first),
-                  describe(*Doubts->front().second));
-  return std::nullopt;
+  return whyNotInOrder(Order, Code, Index, Known);
 }
 
-static bool inputsAreReady(const NestedPlan &Plan, const Facts &Known) {
+bool inputsAreReady(const Pattern &Found, const Body &Code, Instruction &Before,
+                    const Facts &Known) {
   SCEVExpander Expand = expanderFor(Known.SE, "");
-  return all_of(inputsOf(*Plan.Found),
+  return all_of(Found.inputs(),
                 [&](Value *V) {
-                  return !Plan.Code->contains(V) ||
-                         Known.DT.dominates(V, Plan.Before);
+                  return !Code.contains(V) || Known.DT.dominates(V, &Before);
                 }) &&
-         all_of(Plan.Found->ofKind(PatternNode::Progression),
+         all_of(Found.ofKind(PatternNode::Progression),
                 [&](const PatternNode &N) {
                   return expandsInline(Known.F, *N.First) &&
                          expandsInline(Known.F, *N.Step) &&
                          Expand.isSafeToExpand(N.First) &&
-                         Expand.isSafeToExpandAt(N.Step, Plan.Before);
+                         Expand.isSafeToExpandAt(N.Step, &Before);
                 });
 }
 
@@ -142,7 +115,7 @@ Result<NestedPlan> planNested(const Pattern &Found, const Body &Code,
                Code.position(I) < Code.position(&Code.exitTest());
       }))
     return refuse(Reason::ExitAmidCopies);
-  if (!inputsAreReady(Plan, Known))
+  if (!inputsAreReady(Found, Code, *Plan.Before, Known))
     return refuse(Reason::NotUnrolled);
 
   for (const PatternNode *N : Found.Operations)
@@ -156,7 +129,8 @@ Result<NestedPlan> planNested(const Pattern &Found, const Body &Code,
   for (Instruction *I : Copies)
     if (Live.contains(I))
       return refuse(Reason::PartialResult, describe(*I));
-  if (std::optional<Refusal> Why = whyNotInOrder(Plan, Live, Index, Known))
+  if (std::optional<Refusal> Why =
+          whyNotAfterSurvivors(Plan, Live, Index, Known))
     return *Why;
   copy_if(Code.instructions(), std::back_inserter(Plan.Dead),
           [&](Instruction *I) {
@@ -165,9 +139,9 @@ Result<NestedPlan> planNested(const Pattern &Found, const Body &Code,
   return Plan;
 }
 
-static LoopInputs emitInputs(const NestedPlan &Plan, const Facts &Known) {
-  const Pattern &Found = *Plan.Found;
-  IRBuilder<> B(Plan.Before);
+LoopInputs emitInputs(const Pattern &Found, Instruction &Before,
+                      const Facts &Known) {
+  IRBuilder<> B(&Before);
   SCEVExpander Expand = expanderFor(Known.SE, "reroll");
   LoopInputs Inputs;
   Inputs.Count = ConstantInt::get(B.getIndexTy(Known.DL, 0), Found.Copies);
@@ -175,8 +149,8 @@ static LoopInputs emitInputs(const NestedPlan &Plan, const Facts &Known) {
     // The expander reuses only values that ScalarEvolution has seen.
     Known.SE.getSCEV(N.Values.front());
     Inputs.Origins[&N] = N.First;
-    Inputs.Starts[&N] = Expand.expandCodeFor(N.First, nullptr, Plan.Before);
-    Inputs.Steps[&N] = Expand.expandCodeFor(N.Step, nullptr, Plan.Before);
+    Inputs.Starts[&N] = Expand.expandCodeFor(N.First, nullptr, &Before);
+    Inputs.Steps[&N] = Expand.expandCodeFor(N.Step, nullptr, &Before);
   }
   for (const PatternNode &N : Found.ofKind(PatternNode::Carried))
     Inputs.Starts[&N] = N.entering();
@@ -208,7 +182,7 @@ static void eraseCopies(ArrayRef<Instruction *> Dead, Workspace &W) {
     });
 }
 
-void applyNested(const NestedPlan &Plan, Workspace &W) {
+Loop &applyNested(const NestedPlan &Plan, Workspace &W) {
   const Body &Code = *Plan.Code;
   W.Form.forget(*Code.loop());
   for (const AccumulatorSet *Split : Plan.Found->Split) {
@@ -223,12 +197,14 @@ void applyNested(const NestedPlan &Plan, Workspace &W) {
         if (comesAfterLoop(*U.getUser(), Plan))
           Later.push_back({&U, Source});
 
-  LoopInputs Inputs = emitInputs(Plan, W.Known);
+  LoopInputs Inputs = emitInputs(*Plan.Found, *Plan.Before, W.Known);
   RolledLoop Rolled(*Plan.Found, Code, Inputs, *Plan.Before, W);
   for (auto [U, Source] : Later)
     U->set(&Rolled.result(*Source));
   W.Form.forget(*Code.loop());
+  Loop &Inner = Rolled.loop();
   eraseCopies(Plan.Dead, W);
+  return Inner;
 }
 
 } // namespace nestfold

@@ -1,8 +1,7 @@
 #ifndef NESTFOLD_REROLL_NESTED_H
 #define NESTFOLD_REROLL_NESTED_H
 
-#include "form/Workspace.h"
-#include "reroll/Pattern.h"
+#include "reroll/RolledLoop.h"
 
 namespace nestfold {
 
@@ -24,7 +23,15 @@ struct NestedPlan {
 
 Result<NestedPlan> planNested(const Pattern &Found, const Body &Code,
                               Indices &Index, const Facts &Known);
-void applyNested(const NestedPlan &Plan, Workspace &W);
+/// Returns the new loop.
+llvm::Loop &applyNested(const NestedPlan &Plan, Workspace &W);
+
+/// Whether what the loop of a nested pattern starts from can be computed at
+/// \p Before.
+bool inputsAreReady(const Pattern &Found, const Body &Code,
+                    llvm::Instruction &Before, const Facts &Known);
+LoopInputs emitInputs(const Pattern &Found, llvm::Instruction &Before,
+                      const Facts &Known);
 
 } // namespace nestfold
 

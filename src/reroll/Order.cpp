@@ -187,4 +187,16 @@ checkOrder(ArrayRef<Instruction *> NewOrder, const Body &Code, Indices &Index,
   return Check.doubts();
 }
 
+std::optional<Refusal> whyNotInOrder(ArrayRef<Instruction *> NewOrder,
+                                     const Body &Code, Indices &Index,
+                                     const Facts &Known) {
+  auto Doubts = checkOrder(NewOrder, Code, Index, Known);
+  if (!Doubts)
+    return Doubts.refusal();
+  if (!Doubts->empty())
+    return refuse(Reason::MayOverlap, describe(*Doubts->front().first),
+                  describe(*Doubts->front().second));
+  return std::nullopt;
+}
+
 } // namespace nestfold

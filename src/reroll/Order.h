@@ -23,6 +23,11 @@ checkOrder(llvm::ArrayRef<llvm::Instruction *> NewOrder, const Body &Code,
            Indices &Index, const Facts &Known,
            AliasTags Trusted = AliasTags::Lasting);
 
+/// The same question, where no guard may answer a doubt.
+std::optional<Refusal>
+whyNotInOrder(llvm::ArrayRef<llvm::Instruction *> NewOrder, const Body &Code,
+              Indices &Index, const Facts &Known);
+
 /// Whether \p I is a load or a store of a fixed size, and nothing more.
 bool isPlainAccess(const llvm::Instruction &I);
 

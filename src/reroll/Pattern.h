@@ -2,8 +2,10 @@
 #define NESTFOLD_REROLL_PATTERN_H
 
 #include "reroll/Folds.h"
+#include "reroll/Series.h"
 
 #include <deque>
+#include <memory>
 
 namespace nestfold {
 
@@ -13,10 +15,16 @@ using Lanes = llvm::SmallVector<llvm::Value *, 4>;
 /// A value of the rolled body, and the values that it stands for.
 struct PatternNode {
   enum KindType {
+    /// Not yet matched.
+    Open,
     /// The same value in every copy, computed before them.
     Shared,
     /// `First`, `First + Step`, `First + 2 * Step` and so on.
     Progression,
+    /// The constants of `Rule`.
+    Varying,
+    /// `Operands[0]` plus `Operands[1]`, in bytes if it is a pointer.
+    Offset,
     /// One instruction, applied to `Operands`. Blocks are null there.
     Operation,
     /// What `Operands[0]` was in the copy before.
@@ -25,11 +33,13 @@ struct PatternNode {
     Total,
   };
 
-  KindType Kind = Operation;
-  /// For a total, the roots of its folds instead.
-  Lanes Values;
+  KindType Kind = Open;
+  /// For a total, the roots of its folds instead. An offset may have none.
+  Lanes Values = {};
   llvm::SmallVector<const PatternNode *, 2> Operands = {};
+  unsigned Uses = 1;
 
+  std::unique_ptr<Series> Rule = nullptr;
   const llvm::SCEV *First = nullptr;
   const llvm::SCEV *Step = nullptr;
   /// Only a run-time check can tell that the next iteration follows on.
@@ -39,8 +49,9 @@ struct PatternNode {
   /// Some of those are multiply-adds of a total.
   bool IsProduct = false;
 
-  /// For an early exit: where it leads, and the input of each phi there.
+  /// For an early exit from a loop's body, where it leads.
   llvm::BasicBlock *Destination = nullptr;
+  /// For a branch out of the copies, the input of each phi where it leads.
   llvm::SmallVector<const PatternNode *, 0> ExitValues = {};
 
   /// All the operations of a total, and those terms that no copy computes.
@@ -62,12 +73,13 @@ struct PatternNode {
 enum class CopyShape {
   /// The copies run on from one iteration into the next: one loop does it all.
   Flat,
-  /// The copies become an inner loop of the old one.
+  /// The copies become a loop of their own, where they stand.
   Nested,
 };
 
-/// One computation, of which a body holds several copies.
+/// One computation, of which some code holds several copies.
 struct Pattern {
+  /// In a loop's body.
   static constexpr unsigned MaxCopies = 64;
 
   Pattern(CopyShape Form, unsigned Copies) : Form(Form), Copies(Copies) {}
@@ -86,6 +98,8 @@ struct Pattern {
   llvm::SmallVector<llvm::Instruction *, 0> work() const;
   /// What the rolled loop runs, in its order, as instructions of the copies.
   llvm::SmallVector<llvm::Instruction *, 0> newOrder() const;
+  /// The values that the rolled loop takes from the code around it.
+  llvm::SmallVector<llvm::Value *> inputs() const;
 
   auto states() const {
     return llvm::make_filter_range(

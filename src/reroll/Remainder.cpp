@@ -127,6 +127,15 @@ bool RemainderMatcher::bindConditional(const PatternNode &N, Instruction &I) {
          });
 }
 
+/// The operand of \p Copy that stands for operand \p Index of \p Model.
+static Value *operandLike(Located Model, unsigned Index, Located Copy,
+                          bool Swapped) {
+  if (auto *Phi = dyn_cast<PHINode>(&Model.I))
+    return cast<PHINode>(Copy.I).getIncomingValueForBlock(
+        predecessorLike(Model, *Phi->getIncomingBlock(Index), Copy));
+  return Copy.I.getOperand(Swapped && Index < 2 ? 1 - Index : Index);
+}
+
 bool RemainderMatcher::bindOperation(const PatternNode &N, Instruction &I) {
   Located Model{Unrolled, N.model()}, Copy{Code, I};
   OperandMatch Like =

@@ -59,7 +59,7 @@ bool Reroller::decline(Refusal Why) {
 
 bool Reroller::commit(StringRef Name, const Twine &Message, StringRef Guard,
                       function_ref<void()> Rewrite) {
-  if (W.MayRewrite(L)) {
+  if (W.mayRewrite(L)) {
     W.Report.applied(L, Name, Message, Guard);
     Rewrite();
     W.Form.finishRewrite("rerolling");

@@ -34,8 +34,9 @@ RolledLoop::RolledLoop(const Pattern &Found, const Body &Code,
   W.Form.abandonMemorySSA();
   DominatorTree &DT = W.Known.DT;
   BasicBlock *Preheader = Before.getParent();
-  B.SetCurrentDebugLocation(Code.hasExitTest() ? Code.exitTest().getDebugLoc()
-                                               : Code.loop()->getStartLoc());
+  if (Code.loop())
+    B.SetCurrentDebugLocation(Code.hasExitTest() ? Code.exitTest().getDebugLoc()
+                                                 : Code.loop()->getStartLoc());
   Value *IsEmpty = Inputs.MayBeEmpty && !TestsFirst
                        ? B.CreateIsNull(Inputs.Count, "rolled.empty")
                        : nullptr;
@@ -66,7 +67,7 @@ RolledLoop::RolledLoop(const Pattern &Found, const Body &Code,
   for (const PatternNode *N : Found.Operations)
     if (N->Destination)
       connectEarlyExit(*N);
-  identify(*W.Known.LI.getLoopFor(Blocks.front()));
+  identify();
   W.Known.SE.forgetBlockAndLoopDispositions();
   traceRewrite(W, *Preheader, RerollMark);
 }
@@ -137,43 +138,15 @@ void RolledLoop::emitHeader(BasicBlock &Preheader) {
   }
 }
 
-/// Keeps only what \p Merged and \p Copy both promise.
-static void intersectWith(Instruction &Merged, const Instruction &Copy) {
-  Merged.andIRFlags(&Copy);
-  combineMetadataForCSE(&Merged, &Copy, /*DoesKMove=*/true);
-  if (isa<LoadInst, StoreInst>(Merged))
-    setLoadStoreAlignment(&Merged, std::min(getLoadStoreAlignment(&Merged),
-                                            getLoadStoreAlignment(&Copy)));
-  if (auto *Call = dyn_cast<CallBase>(&Merged))
-    intersectAttributes(*Call, cast<CallBase>(Copy));
-}
-
 void RolledLoop::intersect(Instruction &Merged, const PatternNode &N) const {
-  Merged.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
-  MDNode *Weights = Merged.getMetadata(LLVMContext::MD_prof);
   for (Value *Copy : drop_end(N.Values))
-    intersectWith(Merged, cast<Instruction>(*Copy));
+    intersectClaims(Merged, cast<Instruction>(*Copy));
   bool ScopesAreLocal = Code.declaresAliasScopes();
   for (const Segment *Remainder : Inputs.Remainders) {
-    intersectWith(Merged, cast<Instruction>(*Remainder->First.at(&N)));
+    intersectClaims(Merged, cast<Instruction>(*Remainder->First.at(&N)));
     ScopesAreLocal |= Remainder->Code->declaresAliasScopes();
   }
-  Merged.setMetadata(LLVMContext::MD_prof, Weights);
-
-  // The old iterations were independent of each other; their copies are not.
-  Merged.setMetadata(LLVMContext::MD_access_group, nullptr);
-  Merged.setMetadata(LLVMContext::MD_mem_parallel_loop_access, nullptr);
-  Merged.setMetadata(LLVMContext::MD_invariant_group, nullptr);
-  Merged.setAAMetadata(lastingAliasTags(Merged));
-  if (ScopesAreLocal) {
-    Merged.setMetadata(LLVMContext::MD_alias_scope, nullptr);
-    Merged.setMetadata(LLVMContext::MD_noalias, nullptr);
-  }
-  // Attributes go by position, and some copies may have their operands swapped.
-  if (auto *Call = dyn_cast<CallBase>(&Merged); Call && Call->isCommutative())
-    Call->setAttributes(Call->getAttributes()
-                            .removeParamAttributes(B.getContext(), 0)
-                            .removeParamAttributes(B.getContext(), 1));
+  Merged.setAAMetadata(ScopesAreLocal ? AAMDNodes() : lastingAliasTags(Merged));
 }
 
 void RolledLoop::emitOperation(const PatternNode &N) {
@@ -291,7 +264,8 @@ void RolledLoop::emitTest(Value &Done, BasicBlock &Next) {
   BranchInst *Test = B.CreateCondBr(
       B.CreateICmpEQ(&Done, Inputs.Count, "rolled.done"), Exit, &Next);
   uint64_t Leaves = 0, Stays = 0;
-  if (!extractBranchWeights(Code.exitTest(), Leaves, Stays))
+  if (!Code.hasExitTest() ||
+      !extractBranchWeights(Code.exitTest(), Leaves, Stays))
     return;
   if (Code.exitSide(Code.exitTest()) == 1)
     std::swap(Leaves, Stays);
@@ -303,8 +277,13 @@ void RolledLoop::emitTest(Value &Done, BasicBlock &Next) {
                            /*IsExpected=*/false);
 }
 
-void RolledLoop::identify(Loop &New) const {
-  if (MDNode *Old = Code.loop()->getLoopID())
+Loop &RolledLoop::loop() const {
+  return *W.Known.LI.getLoopFor(Blocks.front());
+}
+
+void RolledLoop::identify() const {
+  Loop &New = loop();
+  if (MDNode *Old = Code.loop() ? Code.loop()->getLoopID() : nullptr)
     New.setLoopID(makePostTransformationMetadata(
         B.getContext(), Old,
         {"llvm.loop.parallel_accesses", "llvm.loop.estimated_trip_count"}, {}));

@@ -32,6 +32,7 @@ public:
   RolledLoop(const Pattern &Found, const Body &Code, const LoopInputs &Inputs,
              llvm::Instruction &Before, Workspace &W);
 
+  llvm::Loop &loop() const;
   /// After the loop: a state, or what an operation gave in the last copy. The
   /// latter needs a loop that is never empty.
   llvm::Value &result(const PatternNode &N);
@@ -56,7 +57,7 @@ private:
   llvm::Value *nextValueOf(const PatternNode &N);
   void emitLatch();
   void emitTest(llvm::Value &Done, llvm::BasicBlock &Next);
-  void identify(llvm::Loop &New) const;
+  void identify() const;
   llvm::Value *valueOf(const PatternNode &N) const;
 
   const Pattern &Found;

@@ -2,7 +2,7 @@
 
 #include "compat/Containers.h"
 #include "report/Describe.h"
-#include "reroll/Matcher.h"
+#include "reroll/BodyView.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -48,6 +48,23 @@ static Lanes endsOfParts(ArrayRef<Value *> Chain, unsigned Copies) {
   for (unsigned Copy = 1; Copy <= Copies; ++Copy)
     Ends.push_back(Chain[Copy * (Chain.size() / Copies) - 1]);
   return Ends;
+}
+
+/// Asks that each group be copies of one term, and folds them into \p Rest.
+static void requireTerms(Matcher &Match, Lanes Roots, Fold Rest,
+                         ArrayRef<CopyPartitioner::Group> Groups) {
+  PatternNode &Total = Match.add({.Kind = PatternNode::Total,
+                                  .Values = std::move(Roots),
+                                  .Rest = std::move(Rest)});
+  auto Fused = setOf<SmallPtrSet<const Value *, 16>>(Total.Rest.Operations);
+  for (const CopyPartitioner::Group &Terms : Groups) {
+    if (any_of(Terms.Values, [&](Value *V) { return Fused.contains(V); }))
+      Total.Operands.push_back(
+          &Match.add({.Values = Terms.Values, .IsProduct = true}));
+    else
+      Total.Operands.push_back(&Match.require(Terms.Values));
+    Total.Subtracted.push_back(Terms.Subtracted);
+  }
 }
 
 Search::Search(const Body &Code, Indices &Index, const DominatorTree &DT,
@@ -125,12 +142,13 @@ const Value *Search::requireTotal(Matcher &Match, const AccumulatorSet &Sum,
       LeftOver = Code.contains(T.V) ? T.V : &Rest.root();
     }
   }
-  Match.requireTotal(std::move(Roots), std::move(Rest), Grouped.Groups);
+  requireTerms(Match, std::move(Roots), std::move(Rest), Grouped.Groups);
   return LeftOver;
 }
 
 std::optional<Pattern> Search::matchWhole(Attempt Try) {
-  Matcher Match(Code, Index, Partitioner, Try.Form, Try.Copies);
+  BodyView View(Code, Index, Partitioner, Try.Form);
+  Matcher Match = View.matcher(Try.Copies);
   CopyPartitioner::Partition Grouped =
       Partitioner.partition(Effects, Try.Copies, Try.How);
   const Value *LeftOver =
@@ -143,7 +161,7 @@ std::optional<Pattern> Search::matchWhole(Attempt Try) {
 
   bool Matches = Match.settle();
   for (PHINode *Phi : Recurrences) {
-    if (!Matches || Match.carries(*Phi))
+    if (!Matches || View.carries(*Phi))
       continue;
     ArrayRef<Value *> Chain = linksOf(*Phi);
     if (Chain.empty() || Chain.size() % Try.Copies != 0)
@@ -152,15 +170,15 @@ std::optional<Pattern> Search::matchWhole(Attempt Try) {
     Matches = Match.settle();
   }
   if (!Matches) {
-    if (Match.advances() && Match.culprit() && !LeftOver && !Difference &&
-        Try.Form == CopyShape::Flat)
-      Difference = refuse(Reason::CopiesDiffer, describe(*Match.culprit()));
+    if (!LeftOver && !Difference && Try.Form == CopyShape::Flat)
+      if (const Instruction *Culprit = View.blame(Match))
+        Difference = refuse(Reason::CopiesDiffer, describe(*Culprit));
     return std::nullopt;
   }
   for (PHINode *Phi : Recurrences)
-    if (Try.Form == CopyShape::Flat && !Match.carries(*Phi))
+    if (Try.Form == CopyShape::Flat && !View.carries(*Phi))
       LeftOver = Phi;
-  if (LeftOver && Match.advances() && !Stray)
+  if (LeftOver && View.advances() && !Stray)
     Stray =
         refuse(Reason::StrayInstruction, describe(cast<Instruction>(*LeftOver)),
                std::to_string(Try.Copies));
@@ -194,12 +212,13 @@ bool Search::visitFold(const Fold &Sum, Visitor Visit) {
     for (Layout How : Layouts) {
       CopyPartitioner::Partition Grouped =
           Partitioner.partition(Sum.Terms, Copies, How);
-      Matcher Match(Code, Index, Partitioner, CopyShape::Nested, Copies);
-      Match.requireTotal(
-          {&Sum.root()},
+      BodyView View(Code, Index, Partitioner, CopyShape::Nested);
+      Matcher Match = View.matcher(Copies);
+      requireTerms(
+          Match, {&Sum.root()},
           {Sum.Operations, {Grouped.LeftOver.begin(), Grouped.LeftOver.end()}},
           Grouped.Groups);
-      if (Match.settle() && Match.advances() && Visit(Match.take()))
+      if (Match.settle() && View.advances() && Visit(Match.take()))
         return true;
     }
   return false;
@@ -208,9 +227,10 @@ bool Search::visitFold(const Fold &Sum, Visitor Visit) {
 bool Search::visitChain(ArrayRef<Value *> Chain, Visitor Visit) {
   return any_of(
       divisorsOf(Chain.size(), MinCopiesOfPart), [&](unsigned Copies) {
-        Matcher Match(Code, Index, Partitioner, CopyShape::Nested, Copies);
+        BodyView View(Code, Index, Partitioner, CopyShape::Nested);
+        Matcher Match = View.matcher(Copies);
         Match.require(endsOfParts(Chain, Copies));
-        return Match.settle() && Match.advances() && Visit(Match.take());
+        return Match.settle() && View.advances() && Visit(Match.take());
       });
 }
 

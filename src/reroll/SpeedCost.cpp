@@ -233,25 +233,33 @@ std::optional<unsigned> packedCopies(const Pattern &Found, const Body &Code,
   return divideCeil(Found.Copies * Widest, Target.VectorizerBits);
 }
 
-static std::optional<Refusal> whyNotVectorized(const Pattern &Found,
-                                               const Body &Code, Indices &Index,
-                                               const Machine &Target,
-                                               const Facts &Known) {
-  Loop &L = *Code.loop();
-  unsigned Bits = Target.VectorizerBits;
-  if (!Bits)
+static std::optional<Refusal> whyNoVectorForm(const Pattern &Found,
+                                              const Body &Code,
+                                              const Machine &Target,
+                                              const Facts &Known) {
+  if (!Target.VectorizerBits)
     return noGain("the target has no vector registers");
-  // -O1 disables unrolling on every loop, and does not run the vectoriser.
-  if (hasUnrollTransformation(&L) & TM_Disable ||
-      hasVectorizeTransformation(&L) & TM_Disable)
-    return noGain("unrolling or vectorising is turned off");
-
   for (const PatternNode *N : Found.Operations)
     if (!vectorizes(*N, Code, Target, Known))
       return noGain(describe(cast<Instruction>(*N->Values.front())) +
                     " would not be vectorised");
   if (!isCheapInVectors(Found, Target, Known))
     return noGain("the target's vector instructions for it are slow");
+  return std::nullopt;
+}
+
+static std::optional<Refusal> whyNotVectorized(const Pattern &Found,
+                                               const Body &Code, Indices &Index,
+                                               const Machine &Target,
+                                               const Facts &Known) {
+  Loop &L = *Code.loop();
+  unsigned Bits = Target.VectorizerBits;
+  // -O1 disables unrolling on every loop, and does not run the vectoriser.
+  if (hasUnrollTransformation(&L) & TM_Disable ||
+      hasVectorizeTransformation(&L) & TM_Disable)
+    return noGain("unrolling or vectorising is turned off");
+  if (std::optional<Refusal> Why = whyNoVectorForm(Found, Code, Target, Known))
+    return Why;
   Folds Finder(Code, Index);
   for (const PatternNode &State : Found.ofKind(PatternNode::Carried))
     if (!stateVectorizes(State, Found, Finder))
@@ -304,6 +312,32 @@ Result<SpeedEstimate> estimateSpeed(const Pattern &Found, const Body &Code,
   double Crossing = Fixed / std::max(Unrolled - Vector, LeastSaving);
   return SpeedEstimate{Unrolled / Vector,
                        unsigned(std::ceil(std::max(Crossing, Step)))};
+}
+
+Result<unsigned> widthThatPays(const VectorRun &Run, const Body &Code,
+                               Indices &Index, const Facts &Known) {
+  constexpr double CheckCost = 3, MinGain = 1.5;
+  const Pattern &Found = Run.Found;
+  Machine Target = machineFor(Known.F, Known.TTI);
+  if (std::optional<Refusal> Why = whyNoVectorForm(Found, Code, Target, Known))
+    return *Why;
+  if (Run.Checks.empty() || packedCopies(Found, Code, Index, Known))
+    return noGain("the SLP vectoriser can pack the copies as they are");
+  // No copy is left over for a scalar loop.
+  unsigned Width =
+      std::min(vectorLanes(Found, Target), 1U << countr_zero(Found.Copies));
+  double Rolled = costOfCopy(Found, Width, Known) +
+                  CheckCost * double(Run.Checks.size()) / Found.Copies;
+  if (costOfCopy(Found, 1, Known) < MinGain * Rolled)
+    return noGain("the copies are nearly as fast as they are");
+  return Width;
+}
+
+bool fillsVectors(const Pattern &Found, const Body &Code, const Facts &Known) {
+  constexpr unsigned NarrowestVector = 128;
+  return Found.states().empty() &&
+         Found.Copies * widestElement(Found) >= NarrowestVector &&
+         !whyNoVectorForm(Found, Code, machineFor(Known.F, Known.TTI), Known);
 }
 
 bool standsBesideNest(const Loop &L, const LoopInfo &LI) {

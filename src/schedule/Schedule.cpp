@@ -275,7 +275,7 @@ void Scheduler::run() {
     visitFlatLoops();
   spendGrowth();
   for (Choice &C : Choices)
-    if (C.Plan && !W.MayRewrite(*C.First))
+    if (C.Plan && !W.mayRewrite(*C.First))
       C.First = nullptr;
     else if (C.Plan && C.Plan->Shared->Versions &&
              C.Plan->Shared->Functions.empty())

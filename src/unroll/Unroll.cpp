@@ -89,7 +89,7 @@ void Unroller::unrollRound(ArrayRef<Loop *> Round) {
       continue;
     }
     Refusals.erase(L);
-    if (!W.MayRewrite(*L))
+    if (!W.mayRewrite(*L))
       continue;
     W.Report.applied(*L, Plan->IsFull ? "FullyUnrolled" : "Unrolled",
                      summaryOf(*Plan));
@@ -124,6 +124,16 @@ void Unroller::run() {
 
 void unrollLoops(Workspace &W, UnrollRequest Request) {
   Unroller(W, Request).run();
+}
+
+void unrollProvisional(Workspace &W) {
+  SmallVector<UnrollPlan, 4> Plans;
+  for (Loop *L : W.Known.LI.getLoopsInPreorder())
+    if (L->isInnermost() && isProvisional(*L))
+      if (Result<UnrollPlan> Plan = planUnroll(*L, UnrollRequest{0}, W.Known))
+        Plans.push_back(std::move(*Plan));
+  if (!Plans.empty())
+    applyUnroll(Plans, W);
 }
 
 } // namespace nestfold

@@ -23,6 +23,9 @@ void applyUnroll(llvm::ArrayRef<UnrollPlan> Plans, Workspace &W);
 /// Unrolls every loop of the function that it can, from the inside out.
 void unrollLoops(Workspace &W, UnrollRequest Request);
 
+/// Unrolls the loops for which `isProvisional` holds, fully and with no remark.
+void unrollProvisional(Workspace &W);
+
 } // namespace nestfold
 
 #endif

@@ -68,7 +68,7 @@ void unswitchNests(Workspace &W) {
                                        return choosesNest(L, *Each, W.Known);
                                      })
                            : L.block_end();
-    if (Fork == L.block_end() || !W.MayRewrite(L)) {
+    if (Fork == L.block_end() || !W.mayRewrite(L)) {
       append_range(Pending, L.getSubLoops());
       continue;
     }

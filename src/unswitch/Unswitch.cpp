@@ -116,7 +116,7 @@ void unswitchLoops(Workspace &W) {
       return Each != L->getLoopLatch() &&
              !(Cases = casesThatGain(*L, *Each, W.Known)).empty();
     });
-    if (Cases.empty() || !W.MayRewrite(*L))
+    if (Cases.empty() || !W.mayRewrite(*L))
       continue;
     Value &Chooser = *conditionOf(**Block);
     W.Report.applied(

@@ -6,8 +6,8 @@ from random import Random
 
 from kernel import Kernel, Program
 from nest import Nest
-from shapes import (classes, contraction, copies, elimination, flatten, fortran, idioms, records,
-                    reroll, reuse, schedule, stencils, storage, straight, unroll, variants)
+from shapes import (classes, contraction, copies, elimination, flatten, fortran, idioms, lanes,
+                    records, reroll, reuse, schedule, stencils, storage, straight, unroll, variants)
 from targets import Target
 
 REWRITES: dict[str, Callable[[Nest], None]] = {
@@ -32,6 +32,7 @@ HAZARDS: dict[str, Callable[[Nest], None]] = {
     "classes": classes.write,
     "stencils": stencils.write,
     "idioms": idioms.write,
+    "lanes": lanes.write,
 }
 """Shapes that aim at a kind of program, which every rewrite must respect."""
 SHAPES = REWRITES | HAZARDS
@@ -42,7 +43,7 @@ BATCH = 10
 ROTATION = ("flatten", "schedule", "reroll", "tile", "load-pre", "unroll",
             "records", "copies", "retyping", "scratch",
             "flatten", "schedule", "reroll", "tile", "load-pre", "round-trip",
-            "odd-types", "atomics", "classes", "fortran", "roll", "stencils", "idioms", "idioms",
+            "odd-types", "atomics", "classes", "fortran", "roll", "stencils", "idioms", "lanes",
             "delay")
 
 

@@ -41,6 +41,9 @@ def _passes(aim: str, rng: Random) -> str:
     count = f"nestfold-unroll<count={rng.choice([2, 2, 3, 4, 5, 8])}>"
     if aim in ("stencils", "idioms"):
         return rng.choice(["nestfold", "nestfold-schedule"])
+    if aim == "lanes":
+        return rng.choice(["nestfold", "nestfold-roll-for-vectorizer",
+                           "nestfold-roll-for-scheduler,nestfold-schedule"])
     if aim not in REWRITES:
         return rng.choice(["nestfold", "nestfold", "nestfold-schedule", "nestfold-load-pre"])
     if aim == "round-trip":

@@ -2,6 +2,7 @@
 
 #include "compat/IR.h"
 #include "form/Trace.h"
+#include "reroll/StandIn.h"
 #include "reroll/straight/Run.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -29,11 +30,11 @@ public:
 private:
   void copySteps(BasicBlock &After);
   void closeLoop(BasicBlock &After);
-  void connect(unsigned Slot);
+  void connect(const PatternNode &N);
   PHINode *recurrence(Value *Start,
                       function_ref<Value *(IRBuilder<> &, Value *)>);
-  Value *valueOf(const Operand &Op, Instruction &User);
-  Value *compute(const Operand &Op, Instruction &At);
+  Value *valueOf(const PatternNode &N, Instruction &User);
+  Value *compute(const PatternNode &N, Instruction &At);
   Value *compute(const Series &Rule, IRBuilder<> &B);
   Value *lookUp(const Series &Rule, IRBuilder<> &B);
 
@@ -43,15 +44,15 @@ private:
   Function &F;
   BasicBlock *Preheader = nullptr, *Header = nullptr, *Latch = nullptr;
   PHINode *Counter = nullptr;
-  /// By slot.
-  SmallVector<Instruction *> Steps;
-  /// The loop's block for each block of the first copy.
+  DenseMap<const PatternNode *, Instruction *> Steps;
+  /// The loop's block for each block of the last copy.
   DenseMap<const BasicBlock *, BasicBlock *> Blocks;
   DenseMap<const Series *, std::pair<GlobalVariable *, unsigned>> Columns;
   /// The counter times each step.
   DenseMap<const Constant *, PHINode *> Multiples;
   /// The block is null for a value that the whole loop may use.
-  DenseMap<std::pair<const Operand *, const BasicBlock *>, Value *> Computed;
+  DenseMap<std::pair<const PatternNode *, const BasicBlock *>, Value *>
+      Computed;
 };
 
 } // namespace
@@ -59,10 +60,10 @@ private:
 /// Series of one type and length share a table, and so its address.
 void LoopWriter::makeTables(SmallVectorImpl<GlobalVariable *> &Tables) {
   MapVector<std::pair<Type *, size_t>, SmallVector<const Series *>> Groups;
-  for (const Operand &Op : R.Operands)
-    if (Op.Rule && Op.Rule->Kind == Series::Table)
-      Groups[{Op.Rule->Entries[0]->getType(), Op.Rule->Entries.size()}]
-          .push_back(&*Op.Rule);
+  for (const PatternNode &N : R.Found.Nodes)
+    if (N.Rule && N.Rule->Kind == Series::Table)
+      Groups[{N.Rule->Entries[0]->getType(), N.Rule->Entries.size()}].push_back(
+          &*N.Rule);
   for (auto &[Shape, Group] : Groups) {
     auto *RowType = ArrayType::get(Shape.first, Group.size());
     SmallVector<Constant *> Rows;
@@ -88,37 +89,18 @@ void LoopWriter::makeTables(SmallVectorImpl<GlobalVariable *> &Tables) {
   }
 }
 
-/// Leaves \p Merged with only the claims that \p Other makes too.
-static void intersectClaims(Instruction &Merged, const Instruction &Other) {
-  Merged.andIRFlags(&Other);
-  if (isa<LoadInst, StoreInst>(Merged))
-    setLoadStoreAlignment(&Merged, std::min(getLoadStoreAlignment(&Merged),
-                                            getLoadStoreAlignment(&Other)));
-  Merged.eraseMetadataIf([&](unsigned Kind, MDNode *Node) {
-    using Context = LLVMContext;
-    // These compare accesses, and would now do so across the copies.
-    if (is_contained<unsigned>({Context::MD_tbaa, Context::MD_tbaa_struct,
-                                Context::MD_alias_scope, Context::MD_noalias,
-                                Context::MD_access_group,
-                                Context::MD_invariant_group},
-                               Kind))
-      return true;
-    return Kind != Context::MD_dbg && Kind != Context::MD_loop &&
-           Other.getMetadata(Kind) != Node;
-  });
-}
-
 void LoopWriter::copySteps(BasicBlock &After) {
   Header = Latch = BasicBlock::Create(F.getContext(), "roll", &F, &After);
-  Blocks[First.getParent()] = Header;
-  for (unsigned Slot = 0; Slot < R.Where.Period; ++Slot) {
-    Instruction &Model = Code[R.Where.position(0, Slot)];
-    Instruction *Step = Steps.emplace_back(Model.clone());
+  Blocks[R.Found.Operations.front()->model().getParent()] = Header;
+  for (const PatternNode *N : R.Found.Operations) {
+    Instruction &Model = N->model();
+    Instruction *Step = Steps[N] = Model.clone();
     Step->insertInto(Latch, Latch->end());
-    Step->setName(Model.getName());
-    Step->setMetadata(LLVMContext::MD_DIAssignID, nullptr);
-    for (unsigned Copy = 1; Copy < R.Where.Copies; ++Copy)
-      intersectClaims(*Step, Code[R.Where.position(Copy, Slot)]);
+    Step->setName(N->Values.front()->getName());
+    Step->setDebugLoc(cast<Instruction>(N->Values.front())->getDebugLoc());
+    for (Value *Copy : drop_end(N->Values))
+      intersectClaims(*Step, cast<Instruction>(*Copy));
+    Step->setAAMetadata(AAMDNodes());
     if (Model.isTerminator())
       Blocks[Model.getParent()->getNextNode()] = Latch =
           BasicBlock::Create(F.getContext(), "roll.part", &F, &After);
@@ -207,49 +189,56 @@ Value *LoopWriter::compute(const Series &Rule, IRBuilder<> &B) {
   return recurrence(Number(Rule.Start), Advance);
 }
 
-Value *LoopWriter::compute(const Operand &Op, Instruction &At) {
-  if (Op.Kind == Operand::Carried)
-    return recurrence(Op.Fixed, [&](IRBuilder<> &, Value *) {
-      return valueOf(*Op.Inner, *Latch->getTerminator());
+Value *LoopWriter::compute(const PatternNode &N, Instruction &At) {
+  if (N.Kind == PatternNode::Carried)
+    return recurrence(N.Values.front(), [&](IRBuilder<> &, Value *) {
+      return valueOf(*N.Operands[0], *Latch->getTerminator());
     });
   IRBuilder<> B(&At);
-  if (Op.Kind == Operand::Varying)
-    return compute(*Op.Rule, B);
-  Value *Base = valueOf(*Op.Inner, At), *Amount = valueOf(*Op.Amount, At);
+  if (N.Kind == PatternNode::Varying)
+    return compute(*N.Rule, B);
+  Value *Base = valueOf(*N.Operands[0], At),
+        *Amount = valueOf(*N.Operands[1], At);
   if (auto *Fixed = dyn_cast<Constant>(Amount); Fixed && Fixed->isNullValue())
     return Base;
-  return Op.Ty->isPointerTy() ? B.CreatePtrAdd(Base, Amount)
-                              : B.CreateAdd(Base, Amount);
+  return Base->getType()->isPointerTy() ? B.CreatePtrAdd(Base, Amount)
+                                        : B.CreateAdd(Base, Amount);
 }
 
-static bool needsStep(const Operand &Op) {
-  return Op.Kind == Operand::Step ||
-         (Op.Kind == Operand::Offset && needsStep(*Op.Inner));
+static bool needsStep(const PatternNode &N) {
+  return N.Kind == PatternNode::Operation ||
+         (N.Kind == PatternNode::Offset && needsStep(*N.Operands[0]));
 }
 
 /// Operands with several users come first, where they do not stand between the
 /// copies of an inner run. The others wait for their user, to spare a register.
-Value *LoopWriter::valueOf(const Operand &Op, Instruction &User) {
-  if (Op.Kind == Operand::Shared)
-    return Op.Fixed;
-  if (Op.Kind == Operand::Step)
-    return Steps[Op.Slot];
+Value *LoopWriter::valueOf(const PatternNode &N, Instruction &User) {
+  if (N.Kind == PatternNode::Shared)
+    return N.Values.front();
+  if (N.Kind == PatternNode::Operation)
+    return Steps.at(&N);
   bool IsEarly =
-      Op.Kind == Operand::Carried || (Op.Users > 1 && !needsStep(Op));
-  std::pair Key(&Op, IsEarly ? nullptr : User.getParent());
+      N.Kind == PatternNode::Carried || (N.Uses > 1 && !needsStep(N));
+  std::pair Key(&N, IsEarly ? nullptr : User.getParent());
   // A phi asks at the end of a block, perhaps before the steps in it do.
   auto *Seen = dyn_cast_or_null<Instruction>(Computed.lookup(Key));
   if (Seen && (IsEarly || Seen->getParent() != User.getParent() ||
                Seen->comesBefore(&User)))
     return Seen;
-  Value *New = compute(Op, IsEarly ? *Steps[0] : User);
+  Value *New =
+      compute(N, IsEarly ? *Steps.at(R.Found.Operations.front()) : User);
   return Computed[Key] = New;
 }
 
-void LoopWriter::connect(unsigned Slot) {
-  Instruction &Step = *Steps[Slot];
-  const Run::Statement &Own = R.Statements[Slot];
-  for (auto [U, Input] : zip(Step.operands(), Own.Inputs)) {
+void LoopWriter::connect(const PatternNode &N) {
+  Instruction &Step = *Steps.at(&N);
+  const auto *Passed = N.ExitValues.begin();
+  if (Step.isTerminator())
+    for (BasicBlock *To : successors(&N.model()))
+      if (!Blocks.contains(To))
+        for (PHINode &Phi : To->phis())
+          Phi.addIncoming(valueOf(**Passed++, Step), Step.getParent());
+  for (auto [U, Input] : zip(Step.operands(), N.Operands)) {
     if (auto *Phi = dyn_cast<PHINode>(&Step)) {
       BasicBlock *From = Blocks.at(Phi->getIncomingBlock(U));
       Phi->setIncomingBlock(U.getOperandNo(), From);
@@ -260,8 +249,6 @@ void LoopWriter::connect(unsigned Slot) {
       U.set(To);
     }
   }
-  for (auto [Phi, Passed] : Own.Exits)
-    Phi->addIncoming(valueOf(*Passed, Step), Step.getParent());
 }
 
 /// A debugger must not show the old value of a variable that the run assigns.
@@ -288,8 +275,8 @@ SmallVector<BasicBlock *> LoopWriter::write(bool Trace) {
 
   copySteps(After);
   closeLoop(After);
-  for (unsigned Slot = 0; Slot < R.Where.Period; ++Slot)
-    connect(Slot);
+  for (const PatternNode *N : R.Found.Operations)
+    connect(*N);
   Instruction &Entry = *Preheader->getTerminator();
   Entry.setSuccessor(0, Header);
   for (auto [Step, Result] : R.Results)

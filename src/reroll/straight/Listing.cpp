@@ -1,5 +1,7 @@
 #include "reroll/straight/Listing.h"
 
+#include "reroll/StandIn.h"
+
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -52,22 +54,20 @@ static bool runsAssembly(const CallInst &Call) {
   return false;
 }
 
-/// Whether one instruction in a loop may stand for \p I and others like it.
-static bool isMergeable(const Instruction &I) {
+static bool mayBeInRun(const Instruction &I) {
   if (I.isTerminator())
     return isa<BranchInst, SwitchInst, ReturnInst, UnreachableInst>(I);
-  if (I.isEHPad() || I.getType()->isTokenTy() ||
-      isa<AllocaInst, NoAliasScopeDeclInst, PseudoProbeInst>(I))
+  if (!canBeMerged(I) || I.isEHPad() ||
+      isa<NoAliasScopeDeclInst, PseudoProbeInst>(I))
     return false;
   const auto *Call = dyn_cast<CallInst>(&I);
   // Rows of assembly statements often count cycles.
-  return !Call || !(runsAssembly(*Call) || Call->isConvergent() ||
-                    Call->cannotMerge() || Call->canReturnTwice() ||
-                    Call->isMustTailCall() || Call->hasOperandBundles());
+  return !Call || !(runsAssembly(*Call) || Call->isMustTailCall() ||
+                    Call->hasOperandBundles());
 }
 
 static size_t kindOf(const Instruction &I, bool AnyCallee) {
-  if (!isMergeable(I))
+  if (!mayBeInRun(I))
     return hash_value(&I);
   const void *Detail = nullptr;
   if (const auto *Call = dyn_cast<CallInst>(&I)) {

@@ -22,9 +22,6 @@ constexpr unsigned LargestRolled = 100000;
 /// A smaller gain can be lost to padding, or to the machine outliner.
 constexpr int LeastSaving = 4;
 
-/// On a module where inlined code must stay as it was written.
-constexpr StringLiteral AsWrittenMark = "nestfold.as.written";
-
 namespace {
 
 class Roller {
@@ -177,13 +174,12 @@ bool rollStraightCode(Function &F, const RollRequest &Request) {
   };
   bool IsOff = isOptedOut(F);
   if (Request.Stage == RollStage::Source) {
-    // Once it is inlined or unrolled, such code bears no mark of its own.
     if (IsOff || any_of(Loops().getLoopsInPreorder(),
                         [](const Loop *L) { return hasTransformPragma(*L); }))
-      F.getParent()->getOrInsertNamedMetadata(AsWrittenMark);
+      noteUnmarkedOptOut(*F.getParent());
     return !IsOff && mayRoll(F, Request) && Roller(F, Request).run();
   }
-  bool Changed = !IsOff && !F.getParent()->getNamedMetadata(AsWrittenMark) &&
+  bool Changed = !IsOff && !holdsUnmarkedOptOut(*F.getParent()) &&
                  mayRoll(F, Request) && Roller(F, Request).run();
   if (Changed)
     Request.Analyses.invalidate(F, PreservedAnalyses::none());

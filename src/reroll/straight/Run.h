@@ -2,15 +2,11 @@
 #define NESTFOLD_REROLL_STRAIGHT_RUN_H
 
 #include "analysis/Facts.h"
+#include "reroll/Pattern.h"
 #include "reroll/straight/Listing.h"
-#include "reroll/straight/Series.h"
-
-#include <deque>
-#include <memory>
 
 namespace llvm {
 class GlobalVariable;
-class PHINode;
 } // namespace llvm
 
 namespace nestfold::straight {
@@ -27,41 +23,22 @@ struct Window {
   }
 };
 
-/// How the loop computes a value that the copies each have.
-struct Operand {
-  enum Source {
-    Shared,  ///< `Fixed`, which is defined before the run.
-    Step,    ///< The result of `Slot` in this copy.
-    Carried, ///< `Inner` of the copy before, or `Fixed` in the first.
-    Varying, ///< The constants of `Rule`.
-    Offset,  ///< `Inner` plus `Amount`, in bytes if it is a pointer.
-  } Kind;
-  llvm::Type *Ty;
-  llvm::Value *Fixed = nullptr;
-  unsigned Slot = 0;
-  /// How many copies ago `Slot` computed a carried value.
-  unsigned Age = 0;
-  const Operand *Inner = nullptr, *Amount = nullptr;
-  std::optional<Series> Rule = {};
-  unsigned Users = 1;
-};
+/// The most copies through which a value is carried.
+constexpr unsigned OldestValue = 16;
+
+/// How many copies ago a step computed \p N, if that is carried.
+inline unsigned ageOf(const PatternNode &N) {
+  return N.Kind == PatternNode::Carried ? 1 + ageOf(*N.Operands.front()) : 0;
+}
 
 /// The proof that a window is the iterations of a loop, in their order.
 struct Run {
-  struct Statement {
-    /// For each operand of the first copy's step; null for a block.
-    llvm::SmallVector<const Operand *, 3> Inputs;
-    /// What a branch out of the run passes on, for each edge and phi.
-    llvm::SmallVector<std::pair<llvm::PHINode *, const Operand *>, 0> Exits;
-  };
-
   Window Where;
-  std::deque<Operand> Operands = {};
-  /// By slot.
-  std::vector<Statement> Statements = {};
+  /// It has one operation for each slot.
+  Pattern Found;
   /// Steps that are used after the run, and their values in the last copy.
-  llvm::SmallVector<std::pair<llvm::Instruction *, const Operand *>> Results =
-      {};
+  llvm::SmallVector<std::pair<llvm::Instruction *, const PatternNode *>>
+      Results = {};
   /// Offsets with other users, which move before the loop or after it. The
   /// last comes first.
   llvm::SmallVector<llvm::Instruction *, 0> Hoisted = {}, Sunk = {};

@@ -1,7 +1,6 @@
 #include "reroll/straight/RunSearch.h"
 
 #include "form/LoopMarks.h"
-#include "reroll/straight/Operands.h"
 #include "reroll/straight/Regularize.h"
 #include "reroll/straight/Rows.h"
 #include "reroll/straight/RunSize.h"
@@ -88,14 +87,14 @@ std::unique_ptr<Run> RunSearch::longestRun(Window Limit) {
   return Best;
 }
 
-static bool isTable(const Operand &Op) {
-  return Op.Rule && Op.Rule->Kind == Series::Table;
+static bool isTable(const PatternNode &N) {
+  return N.Rule && N.Rule->Kind == Series::Table;
 }
 
 /// Returns whether \p R is so regular that no other view of it can be better.
 bool RunSearch::propose(const Run &R) {
-  bool IsPlain = none_of(R.Operands, [](const Operand &Op) {
-    return (Op.Rule && Op.Rule->Kind != Series::Linear) || Op.Age > 1;
+  bool IsPlain = none_of(R.Found.Nodes, [](const PatternNode &N) {
+    return (N.Rule && N.Rule->Kind != Series::Linear) || ageOf(N) > 1;
   });
   int Saved = bytesSaved(R, *Code);
   Candidates.push_back({R.Where, Saved,
@@ -110,8 +109,8 @@ void RunSearch::proposeShorter(const Run &R) {
   SmallVector<Window> Parts = {{Begin + Period, Period, Copies - 1},
                                {Begin, Period, Copies - 1},
                                {Begin + Period, Period, Copies - 2}};
-  for (const Operand &Op : R.Operands)
-    if (unsigned Linear = isTable(Op) ? Op.Rule->LinearPrefix : 0; Linear > 3) {
+  for (const PatternNode &N : R.Found.Nodes)
+    if (unsigned Linear = isTable(N) ? N.Rule->LinearPrefix : 0; Linear > 3) {
       Parts.push_back({Begin, Period, Linear});
       Parts.push_back({Begin + Linear * Period, Period, Copies - Linear});
       break;

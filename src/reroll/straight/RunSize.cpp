@@ -45,23 +45,23 @@ int bytesSaved(const Run &R, const Listing &Code) {
   const Window &Where = R.Where;
   const DataLayout &DL = Code[0].getDataLayout();
   int Saved = bytesOfSteps(Code, Where.position(1, 0), Where.end()) - LoopBytes;
-  for (const Run::Statement &Step : R.Statements) {
-    for (const Operand *Input : Step.Inputs) {
+  for (const PatternNode *Step : R.Found.Operations) {
+    for (const PatternNode *Input : Step->Operands) {
       if (!Input || !Input->Rule)
         continue;
       Saved += bytesOfLiteral(*Input->Rule, DL) * int(Where.Copies);
       // A stored constant passes through a register.
-      if (isa<StoreInst>(Code[Where.Begin + (&Step - R.Statements.data())]))
+      if (isa<StoreInst>(Step->model()))
         Saved += 2 * int(Where.Copies);
     }
-    for (const Operand *Passed : make_second_range(Step.Exits))
+    for (const PatternNode *Passed : Step->ExitValues)
       Saved += Passed->Rule ? 4 * int(Where.Copies) : 0;
   }
-  for (const Operand &Op : R.Operands) {
-    if (Op.Rule)
-      Saved -= Op.Rule->bytes(DL);
-    else if (Op.Kind == Operand::Carried)
-      Saved -= Op.Age > 1 || isa<PoisonValue>(Op.Fixed) ? 4 : 1;
+  for (const PatternNode &N : R.Found.Nodes) {
+    if (N.Rule)
+      Saved -= N.Rule->bytes(DL);
+    else if (N.Kind == PatternNode::Carried)
+      Saved -= ageOf(N) > 1 || isa<PoisonValue>(N.entering()) ? 4 : 1;
   }
   return Saved;
 }

@@ -153,12 +153,11 @@ static bool reorder(Function &F, const Workspace &Caller,
   Facts Known = gatherFacts(F, *Caller.Analyses);
   FormUpdater Form(Known, nullptr, /*VerifyEach=*/false);
   Remarks Report(F);
-  auto Always = [](const Loop &) { return true; };
-  Workspace W{Known,
+  Workspace W{/*Pass=*/"",
+              Known,
               Form,
               Report,
               Caller.Force,
-              Always,
               Caller.Trace,
               /*CountsGuards=*/false,
               Caller.Analyses};

@@ -132,7 +132,7 @@ static bool delay(Loop &Steps, Workspace &W, const schedule::Outliner &Out,
     return false;
   }
   const Elimination &E = **Found;
-  if (!W.MayRewrite(Steps))
+  if (!W.mayRewrite(Steps))
     return false;
   std::optional<CatchUp> Apply = emitCatchUp(E, Size, Out, W, Schedule);
   if (!Apply) {

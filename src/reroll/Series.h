@@ -1,5 +1,5 @@
-#ifndef NESTFOLD_REROLL_STRAIGHT_SERIES_H
-#define NESTFOLD_REROLL_STRAIGHT_SERIES_H
+#ifndef NESTFOLD_REROLL_SERIES_H
+#define NESTFOLD_REROLL_SERIES_H
 
 #include "llvm/ADT/APInt.h"
 #include "llvm/ADT/ArrayRef.h"
@@ -12,7 +12,7 @@ class Type;
 class Value;
 } // namespace llvm
 
-namespace nestfold::straight {
+namespace nestfold {
 
 /// The cheapest rule that gives one constant for each copy `i`.
 struct Series {
@@ -42,6 +42,6 @@ struct Series {
   unsigned LinearPrefix = 0;
 };
 
-} // namespace nestfold::straight
+} // namespace nestfold
 
 #endif

@@ -1,11 +1,11 @@
-#include "reroll/straight/Series.h"
+#include "reroll/Series.h"
 
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DataLayout.h"
 
 using namespace llvm;
 
-namespace nestfold::straight {
+namespace nestfold {
 
 /// How many of the first \p Values the rule of \p S gives.
 static unsigned countFitting(const Series &S, ArrayRef<APInt> Values) {
@@ -105,4 +105,4 @@ int Series::bytes(const DataLayout &DL) const {
                  DL.getTypeAllocSize(Entries[0]->getType()).getFixedValue());
 }
 
-} // namespace nestfold::straight
+} // namespace nestfold
