@@ -18,8 +18,8 @@ static bool mayBeWholeRow(const Polynomial &RowStep, const Polynomial &Step,
     return false;
   if (std::optional<Polynomial> Pitch = RowStep.dividedBy(Step))
     return Pitch->asConstant().value_or(2) >= 2;
-  // Strides in bytes, as in an array descriptor.
-  return IsAddress && !RowStep.asConstant();
+  // Strides in bytes, as in an array descriptor, unless they are transposed.
+  return IsAddress && !RowStep.asConstant() && !Step.dividedBy(RowStep);
 }
 
 bool FlatValues::continuesRow(const Polynomial &RowStep, const Polynomial &Step,
@@ -101,7 +101,8 @@ void FlatValues::guessDenseElements(MutableArrayRef<Polynomial> Steps,
                                     FlatValue &Flat) {
   Polynomial &Step = Steps.back();
   if (!Flat.I->getType()->isPointerTy() || Step.terms().size() != 1 ||
-      Step.asConstant() || Steps[Steps.size() - 2].dividedBy(Step))
+      Step.asConstant() || Steps[Steps.size() - 2].dividedBy(Step) ||
+      Step.dividedBy(Steps[Steps.size() - 2]))
     return;
   int64_t Size = elementSize(*Flat.I, Values.facts().DL);
   int64_t Scale = Step.terms()[0].Coefficient;

@@ -37,6 +37,9 @@ bool isOptedOut(const llvm::Loop &L);
 /// distributed or pipelined. Restructuring the loop would lose the request.
 bool hasTransformPragma(const llvm::Loop &L);
 
+/// The loops that are done for this pass are fallbacks, which seldom run long.
+inline constexpr llvm::StringLiteral SchedulePass = "nestfold-schedule";
+
 /// Full LTO runs the pipeline twice; this mark keeps \p Pass from rewriting its
 /// own result, or a fallback, again.
 void markDone(llvm::Loop &L, llvm::StringRef Pass);

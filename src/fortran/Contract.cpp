@@ -196,7 +196,7 @@ static void cloneInPlace(const ContractPlan &Plan, const CountedLoop &Nest,
   Instruction &Choice = cloneNest(Nest, Held, Copies);
   // An array that is read has mostly the right shape, so the original is cold.
   for (Loop *L : Nest.L->getLoopsInPreorder())
-    for (StringRef Pass : {"nestfold-schedule", "nestfold-flatten"})
+    for (StringRef Pass : {SchedulePass, StringLiteral("nestfold-flatten")})
       markDone(*L, Pass);
   auto CopyOf = [&](Instruction *I) {
     return cast_or_null<Instruction>(Copies.lookup(I));

@@ -2,6 +2,7 @@
 
 #include "loadpre/Cost.h"
 
+#include "form/LoopMarks.h"
 #include "loadpre/Pressure.h"
 #include "loadpre/WriteBack.h"
 
@@ -153,6 +154,10 @@ Result<Assumptions> weighGuard(const GuardPlan &Guard,
   auto MinTrips =
       int64_t(std::ceil(Margin * (Guard.cost() + GuardOverhead) / Gain));
   unsigned MaxTrips = Known.SE.getSmallConstantMaxTripCount(Graph.L);
+  // A nest with long rows runs its fast version instead.
+  constexpr unsigned MaxTripsOfFallback = 256;
+  if (isDone(*Graph.L, SchedulePass))
+    MaxTrips = std::min(MaxTrips ? MaxTrips : ~0U, MaxTripsOfFallback);
   if (MaxTrips && MaxTrips < 2 * MinTrips)
     return refuse(Reason::NoGain, "the loop is too short to pay for a check");
   Assumptions Needs;

@@ -182,7 +182,11 @@ static std::string roleOf(const Instruction &I) {
   return isa<CmpInst>(I) ? "the comparison" : "the computation";
 }
 
-std::string describe(const Instruction &I) { return roleOf(I) + atLineOf(I); }
+std::string describe(const Instruction &I) {
+  // A nameless array is told by its line, which may be this one.
+  std::string Role = roleOf(I), Line = atLineOf(I);
+  return StringRef(Role).ends_with(Line) ? Role : Role + Line;
+}
 
 std::string placeOf(const Loop &L) {
   if (const DILocation *Start = startOf(L))

@@ -226,8 +226,7 @@ bool mayRollForScheduler(Function &F) {
 void rollForScheduler(Workspace &W) {
   for (Loop *L : W.Known.LI.getLoopsInPreorder())
     if (accumulatesInMemory(*L) && hasCanonicalForm(*L) && !isLeftAlone(*L) &&
-        !(hasUnrollTransformation(L) & TM_Disable) &&
-        !isDone(*L, "nestfold-schedule"))
+        !(hasUnrollTransformation(L) & TM_Disable) && !isDone(*L, SchedulePass))
       rollAccumulators(*L, W);
 }
 

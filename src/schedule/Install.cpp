@@ -37,8 +37,8 @@ public:
   Installer(const NestPlan &Plan, const Outliner &Out, Workspace &W, Loop &Last)
       : Plan(Plan), Source(*Plan.Nest.Source), Out(Out), W(W), Last(Last),
         Before(Plan.Values->scope().before()), Expand(Before),
-        Counts(firstNestOf(Plan.Values->scope(), W.Known.LI), W,
-               "nestfold-schedule") {}
+        Counts(firstNestOf(Plan.Values->scope(), W.Known.LI), W, SchedulePass) {
+  }
 
   void run();
 
@@ -266,7 +266,7 @@ void install(const NestPlan &Plan, const Outliner &Out, Workspace &W) {
   for (BasicBlock *Block : Here.blocks())
     if (Loop *L = W.Known.LI.getLoopFor(Block);
         Here.contains(L) && L->getHeader() == Block) {
-      markDone(*L, "nestfold-schedule");
+      markDone(*L, SchedulePass);
       if (!Here.contains(L->getParentLoop()))
         W.Form.forget(*L);
     }
@@ -280,7 +280,7 @@ void install(const NestPlan &Plan, const Outliner &Out, Workspace &W) {
     admitSharedState(W.Known.F,
                      any_of(Versions, [](auto &V) { return V.IsOnThreads; }));
   Installer(Plan, Out, W, extract::lastNestOf(Here, W.Known.LI)).run();
-  W.Form.finishRewrite("nestfold-schedule");
+  W.Form.finishRewrite(SchedulePass);
 }
 
 } // namespace nestfold::schedule

@@ -136,7 +136,7 @@ void Scheduler::visit(ArrayRef<Loop *> Siblings) {
   std::vector<Choice> Idle;
   SmallVector<Loop *> Singles;
   for (Loop *Nest : Siblings) {
-    if (isDone(*Nest, "nestfold-schedule"))
+    if (isDone(*Nest, SchedulePass))
       continue;
     // Most single loops are LLVM's to vectorise, and get no remark.
     if (Nest->isInnermost()) {
@@ -170,7 +170,7 @@ void Scheduler::visit(ArrayRef<Loop *> Siblings) {
 
 void Scheduler::visitFlatLoops() {
   for (Loop *L : W.Known.LI.getLoopsInPreorder())
-    if (L->isInnermost() && isFlattened(*L) && !isDone(*L, "nestfold-schedule"))
+    if (L->isInnermost() && isFlattened(*L) && !isDone(*L, SchedulePass))
       if (Result<NestPlan> Plan = plan(*L, *L))
         Choices.push_back({L, L, std::move(Plan)});
 }

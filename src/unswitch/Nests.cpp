@@ -45,7 +45,7 @@ static bool choosesNest(const Loop &L, BasicBlock &Fork, const Facts &Known) {
 
 /// No loop may lose an exit or its backedge to a folded branch.
 static bool isCandidate(Loop &L) {
-  return sizeOf(L) <= MaxNestSize && !isDone(L, "nestfold-schedule") &&
+  return sizeOf(L) <= MaxNestSize && !isDone(L, SchedulePass) &&
          all_of(L.getLoopsInPreorder(),
                 [](const Loop *Each) {
                   return hasCanonicalForm(*Each) && !isOptedOut(*Each) &&

@@ -130,7 +130,10 @@ unsigned WindowView::resemblance(Value *A, Value *B, Value *X, Value *Y) const {
   auto AreAlike = [&](Value *Own, Value *Next) -> unsigned {
     if (isInside(*Own) && isInside(*Next))
       return position(*Own) + Where.Period == position(*Next);
-    return Own == Next || (isa<Constant>(Own) && isa<Constant>(Next));
+    if (isa<Constant>(Own))
+      return isa<Constant>(Next);
+    // A value that only changes its role is in a few copies, and not in all.
+    return Own == Next && Own->hasNUsesOrMore(Where.Copies);
   };
   return AreAlike(A, X) + AreAlike(B, Y);
 }

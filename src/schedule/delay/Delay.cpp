@@ -56,7 +56,7 @@ static SmallVector<StoreInst *, 2> candidatesIn(const Loop &Steps,
     }
   bool IsAllowed = all_of(Steps.getLoopsInPreorder(), [](const Loop *L) {
     return hasCanonicalForm(*L) && !isOptedOut(*L) && !hasTransformPragma(*L) &&
-           !isDone(*L, PassName) && !isDone(*L, "nestfold-schedule");
+           !isDone(*L, PassName) && !isDone(*L, SchedulePass);
   });
   return IsAllowed && Steps.isSafeToClone() ? Found : decltype(Found)();
 }

@@ -77,7 +77,7 @@ void delayUpdates(const Elimination &E, const Panels &Size,
   Expander Expand = guardNest(E.Steps, Guard, W, PassName);
   W.Form.forget(E.Steps);
   for (Loop *L : E.Steps.getLoopsInPreorder())
-    for (StringRef Pass : {StringRef(PassName), StringRef("nestfold-schedule")})
+    for (StringRef Pass : {StringRef(PassName), StringRef(SchedulePass)})
       markDone(*L, Pass);
   Expand.bind(E.values().counter(E.Steps), addCounter(E.Steps));
 

@@ -128,10 +128,10 @@ static bool answersTo(StringRef Symbol, StringRef Name) {
 
 /// The worst verdict on any of a function's steps.
 static Verdict verdictOn(const History &Subject, const Request &Asked) {
-  double Effort = Asked.Effort / double(Subject.Steps.size());
+  Effort Each{Asked.Effort, Asked.Effort / double(Subject.Steps.size())};
   std::optional<Verdict> Worst;
   for (const Step &Change : Subject.Steps) {
-    Verdict Given = searchInSandbox(Subject.Name, Change, Asked.Seed, Effort);
+    Verdict Given = searchInSandbox(Subject.Name, Change, Asked.Seed, Each);
     if (!Change.Host.empty())
       Given.Detail = "for " + Change.Host + ": " + Given.Detail;
     if (!Change.Pass.empty())

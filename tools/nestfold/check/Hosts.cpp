@@ -3,6 +3,7 @@
 #include "compat/IR.h"
 #include "report/Roles.h"
 
+#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
@@ -42,11 +43,12 @@ static void runInTurn(CallInst &Fork) {
       {Fork.getArgOperand(1), B.CreateAdd(Count, B.CreateNot(Turn)), Count});
 }
 
-void imitateHost(Module &M, StringRef Host) {
+static void imitate(Module &M, StringRef Host, const StringSet<> &Earlier) {
   for (Function &F : M) {
     StringRef Role = F.getFnAttribute(RoleAttribute).getValueAsString();
     Attribute Needs = F.getFnAttribute(HostAttribute);
-    if (Role.empty() && (!Needs.isValid() || Needs.getValueAsString() == Host))
+    if (Role.empty() && !Earlier.contains(F.getName()) &&
+        (!Needs.isValid() || Needs.getValueAsString() == Host))
       continue;
     for (User *Each : make_early_inc_range(F.users())) {
       auto *Call = dyn_cast<CallInst>(Each);
@@ -63,6 +65,17 @@ void imitateHost(Module &M, StringRef Host) {
       Call->eraseFromParent();
     }
   }
+}
+
+void imitateHost(const Step &Change) {
+  StringSet<> Earlier;
+  // Of two modules that a user gives, the versions may be what has changed.
+  if (!Change.Pass.empty())
+    for (const Function &F : *Change.Before->IR)
+      if (F.hasFnAttribute(HostAttribute) && !F.use_empty())
+        Earlier.insert(F.getName());
+  for (const auto &Each : {Change.Before, Change.After})
+    imitate(*Each->IR, Change.Host, Earlier);
 }
 
 } // namespace nestfold::check

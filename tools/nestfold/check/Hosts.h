@@ -10,9 +10,10 @@ namespace nestfold::check {
 /// \p Change once for each host that it adds versions for.
 std::vector<Step> forEachHost(const Step &Change);
 
-/// Lets only the versions for \p Host run. The threads of a team run one after
-/// the other, from the last.
-void imitateHost(llvm::Module &M, llvm::StringRef Host);
+/// Lets only the versions for the host of \p Change run. The threads of a team
+/// run one after the other, from the last. The versions of an earlier pass do
+/// not run, since they would keep inputs from what a later one has rewritten.
+void imitateHost(const Step &Change);
 
 } // namespace nestfold::check
 

@@ -20,9 +20,9 @@ constexpr double SecondsPerEffort = 55, LeastSeconds = 5;
 constexpr rlim_t MemoryLimit = rlim_t(4) << 30;
 
 /// The child's last words: the finding as one byte, and then the detail.
-[[noreturn]] static void answer(int Pipe, const Verdict &Given) {
+[[noreturn]] static void answer(int Pipe, const Verdict &Found) {
   raw_fd_ostream(Pipe, /*shouldClose=*/true)
-      << char(Given.Kind) << Given.Detail;
+      << char(Found.Kind) << Found.Detail;
   _exit(0);
 }
 
@@ -33,8 +33,8 @@ static void restrict(int Resource, rlim_t Limit) {
 }
 
 [[noreturn]] static void beChild(int Pipe, StringRef Name, const Step &Change,
-                                 uint64_t Seed, double Effort) {
-  restrict(RLIMIT_CPU, LeastSeconds + SecondsPerEffort * Effort);
+                                 uint64_t Seed, Effort Given) {
+  restrict(RLIMIT_CPU, LeastSeconds + SecondsPerEffort * Given.Whole);
   restrict(RLIMIT_DATA, MemoryLimit);
   restrict(RLIMIT_CORE, 0);
   auto GiveUp = [](void *Pipe, const char *Cause, bool) {
@@ -49,10 +49,9 @@ static void restrict(int Resource, rlim_t Limit) {
   Function *After = Change.After->IR->getFunction(Name);
   if (!After || After->isDeclaration())
     answer(Pipe, {Verdict::Unchecked, "the new module does not define it"});
-  for (const auto &Each : {Change.Before, Change.After})
-    imitateHost(*Each->IR, Change.Host);
+  imitateHost(Change);
   answer(Pipe,
-         search(*Change.Before->IR->getFunction(Name), *After, Seed, Effort));
+         search(*Change.Before->IR->getFunction(Name), *After, Seed, Given));
 }
 
 static std::string causeOfDeath(int Status) {
@@ -65,13 +64,13 @@ static std::string causeOfDeath(int Status) {
 }
 
 Verdict searchInSandbox(StringRef Function, const Step &Change, uint64_t Seed,
-                        double Effort) {
+                        Effort Given) {
   int Ends[2];
   pid_t Child = pipe(Ends) ? -1 : fork();
   if (Child < 0)
     return {Verdict::Unchecked, "cannot start a process: " + sys::StrError()};
   if (Child == 0)
-    beChild(Ends[1], Function, Change, Seed, Effort);
+    beChild(Ends[1], Function, Change, Seed, Given);
 
   close(Ends[1]);
   SmallString<256> Answer;

@@ -9,7 +9,7 @@ namespace nestfold::check {
 /// Runs `search` in a child process, with limits on its time and its memory.
 /// Whatever happens to the child, there is a verdict.
 Verdict searchInSandbox(llvm::StringRef Function, const Step &Change,
-                        uint64_t Seed, double Effort);
+                        uint64_t Seed, Effort Given);
 
 } // namespace nestfold::check
 

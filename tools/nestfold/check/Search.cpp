@@ -30,9 +30,8 @@ constexpr unsigned EnoughInputs = 1500;
 constexpr uint64_t ShortRun = 400'000, LongRun = 50'000'000;
 /// What each of the large inputs at the end may take.
 constexpr uint64_t LargeRun = 8'000'000;
-/// What an input may take if a guard admits nothing smaller.
-constexpr uint64_t LongestRun = 800'000'000;
-constexpr unsigned LongestRuns = 2;
+/// What an input may take if a guard admits nothing smaller, and all of those.
+constexpr uint64_t LongestRun = 800'000'000, LongestRuns = 5 * LongestRun;
 constexpr unsigned SteeringAttempts = 12, Stretches = 6, CorpusSize = 64;
 
 /// Whether the result of \p M may depend on the optimizer's mood.
@@ -74,10 +73,9 @@ class Search {
 public:
   Search(Program &Old, Program &New, ArrayRef<Global> Globals,
          ArrayRef<BasicBlock *> Rewritten,
-         ArrayRef<std::vector<BasicBlock *>> Nests, uint64_t Seed,
-         double Effort)
+         ArrayRef<std::vector<BasicBlock *>> Nests, uint64_t Seed, Effort Given)
       : Old(Old), New(New), Rewritten(Rewritten), Nests(Nests),
-        Words(Old.Root, Globals), Random(Seed), Effort(Effort),
+        Words(Old.Root, Globals), Random(Seed), Given(Given),
         Covered(New.BlockNumbers.size()), Attempts(Rewritten.size()),
         MayRound(mayRoundDifferently(*Old.Root.getParent())),
         OnlyNewAllocates(allocates(New) && !allocates(Old)),
@@ -90,7 +88,7 @@ public:
 
 private:
   uint64_t below(uint64_t Bound) { return Random() % Bound; }
-  uint64_t scaled(uint64_t Work) const { return double(Work) * Effort; }
+  uint64_t scaled(uint64_t Work) const { return double(Work) * Given.Share; }
   bool isCovered(const BasicBlock *Block) const {
     return Covered[New.BlockNumbers.at(Block)];
   }
@@ -137,14 +135,14 @@ private:
   ArrayRef<std::vector<BasicBlock *>> Nests;
   Narrator Words;
   std::mt19937_64 Random;
-  double Effort;
+  Effort Given;
   Memory Start;
   BitVector Covered;
   std::vector<unsigned> Attempts;
   std::map<size_t, Course> Courses;
   std::vector<Sample> Corpus;
-  /// For a target, the smallest input that led there and ran for too long.
-  std::map<size_t, Input> Postponed;
+  /// Inputs that led to a target, and ran for too long.
+  std::vector<std::pair<size_t, Input>> Postponed;
   bool MayRound, OnlyNewAllocates, NewMakesPromises;
   /// Larger counts have made the original run for too long.
   int64_t LargestSize = 300;
@@ -398,6 +396,13 @@ static double volumeOf(const Input &In) {
   return Volume;
 }
 
+static double largestOf(const Input &In) {
+  double Largest = 0;
+  for (int64_t Count : make_second_range(In.Integers))
+    Largest = std::max(Largest, std::abs(double(Count)));
+  return Largest;
+}
+
 void Search::steerTo(size_t Target, const Input &From, uint64_t StepLimit) {
   if (!Courses.contains(Target))
     Courses.emplace(Target, courseTo(*Rewritten[Target], New));
@@ -408,28 +413,36 @@ void Search::steerTo(size_t Target, const Input &From, uint64_t StepLimit) {
   // Small data keeps the arithmetic from overflowing.
   if (!isCovered(Rewritten[Target]) && Attempts[Target] % 3)
     In->Data = Input::DataStyle::Small;
-  if (attempt(*In, StepLimit) != Ending::OutOfSteps ||
-      isCovered(Rewritten[Target]))
-    return;
-  Input &Smallest = Postponed.try_emplace(Target, *In).first->second;
-  if (volumeOf(*In) < volumeOf(Smallest))
-    Smallest = *In;
+  if (attempt(*In, StepLimit) == Ending::OutOfSteps &&
+      !isCovered(Rewritten[Target]))
+    Postponed.emplace_back(Target, std::move(*In));
 }
 
 /// A version that tiles for the cache may be guarded on a size of hundreds.
 void Search::tryPostponed() {
-  for (unsigned Round = 0; Round < LongestRuns && !Found; ++Round) {
-    std::erase_if(Postponed, [&](const auto &Entry) {
+  uint64_t Deadline = Spent + uint64_t(double(LongestRuns) * Given.Whole);
+  // The work follows the product of the counts, unless one bounds several
+  // loops.
+  double (*Size)(const Input &) = volumeOf;
+  while (!Found && Spent < Deadline) {
+    erase_if(Postponed, [&](const auto &Entry) {
       return isCovered(Rewritten[Entry.first]);
     });
     if (Postponed.empty())
       return;
-    auto Next = min_element(Postponed, [](const auto &A, const auto &B) {
-      return volumeOf(A.second) < volumeOf(B.second);
+    auto Next = min_element(Postponed, [&](const auto &A, const auto &B) {
+      return Size(A.second) < Size(B.second);
     });
-    Input In = std::move(Postponed.extract(Next).mapped());
+    Input In = std::move(Next->second);
+    Postponed.erase(Next);
     In.Data = Input::DataStyle::Small;
-    if (attempt(In, scaled(LongestRun)) == Ending::OutOfSteps)
+    size_t Missing = uncovered();
+    Ending End = attempt(In, uint64_t(double(LongestRun) * Given.Whole));
+    if (End == Ending::OutOfSteps && Size == largestOf)
+      return;
+    if (End == Ending::OutOfSteps)
+      Size = largestOf;
+    else if (uncovered() == Missing && ranEveryNest())
       return;
   }
 }
@@ -512,8 +525,7 @@ Verdict Search::conclude() const {
                   Agreed)};
 }
 
-Verdict search(Function &Before, Function &After, uint64_t Seed,
-               double Effort) {
+Verdict search(Function &Before, Function &After, uint64_t Seed, Effort Given) {
   auto Unchecked = [](Error Cause) {
     return Verdict{Verdict::Unchecked, toString(std::move(Cause))};
   };
@@ -537,7 +549,7 @@ Verdict search(Function &Before, Function &After, uint64_t Seed,
   auto New = Program::compile(After, Globals, Reading::Lenient);
   if (!New)
     return Unchecked(New.takeError());
-  return Search(**Old, **New, Globals, Rewritten, Nests, Seed, Effort).run();
+  return Search(**Old, **New, Globals, Rewritten, Nests, Seed, Given).run();
 }
 
 } // namespace nestfold::check

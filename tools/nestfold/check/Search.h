@@ -16,12 +16,20 @@ struct Verdict {
   std::string Detail;
 };
 
+/// How long to search. An effort of 1 is about a second's work.
+struct Effort {
+  double Whole;
+  /// The steps of one function share the ordinary work. Each may take the whole
+  /// for the few inputs that a guard admits nothing below.
+  double Share;
+};
+
 /// Looks for an input on which two versions of a function differ. The same seed
-/// and effort give the same verdict. An effort of 1 is about a second's work.
+/// and effort give the same verdict.
 ///
 /// It ruins both modules, and is meant for a process of its own.
 Verdict search(llvm::Function &Before, llvm::Function &After, uint64_t Seed,
-               double Effort);
+               Effort Given);
 
 } // namespace nestfold::check
 
