@@ -34,7 +34,15 @@ def straight_line(instructions: int, run: int) -> str:
     return f"__attribute__((minsize)) void f(unsigned *a, unsigned *b) {{{body}\n}}\n"
 
 
+def side_by_side(runs: int) -> str:
+    body = "".join(f"\n  a[{9 * run + k}] = b[{9 * run + k}] ^ {run + 1};"
+                   for run in range(runs) for k in range(8))
+    return f"void f(unsigned *a, unsigned *b) {{{body}\n}}\n"
+
+
 CASES = [
+    Case("roll: runs for the vectoriser in one block", "nestfold-roll-for-vectorizer", (100, 1000),
+         side_by_side, options=FORCED),
     Case("roll: instructions in one run", "nestfold-roll", (1000, 10000),
          lambda size: straight_line(size, size), options=FORCED),
     Case("roll: instructions in runs of 9", "nestfold-roll", (1000, 10000),

@@ -67,8 +67,24 @@ static constexpr const char *OptOutMark = "nestfold.off";
 
 static constexpr StringLiteral AsWrittenMark = "nestfold.as.written";
 
-void noteUnmarkedOptOut(Module &M) {
-  M.getOrInsertNamedMetadata(AsWrittenMark);
+static bool hasLoopWithPragma(Function &F) {
+  if (none_of(F, [](const BasicBlock &Block) {
+        return Block.getTerminator()->hasMetadata(LLVMContext::MD_loop);
+      }))
+    return false;
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  return any_of(Loops.getLoopsInPreorder(), [](const Loop *L) {
+    return isOptedOut(*L) || hasTransformPragma(*L);
+  });
+}
+
+bool noteUnmarkedOptOut(Function &F) {
+  if (F.isDeclaration() || holdsUnmarkedOptOut(*F.getParent()) ||
+      !(isOptedOut(F) || hasLoopWithPragma(F)))
+    return false;
+  F.getParent()->getOrInsertNamedMetadata(AsWrittenMark);
+  return true;
 }
 
 bool holdsUnmarkedOptOut(const Module &M) {
@@ -79,7 +95,6 @@ bool pinOptOut(Function &F) {
   if (F.isDeclaration() || !isOptedOut(F))
     return false;
   F.addFnAttr(OptOutAttribute);
-  noteUnmarkedOptOut(*F.getParent());
   DominatorTree Dominators(F);
   LoopInfo Loops(Dominators);
   for (Loop *L : Loops.getLoopsInPreorder())

@@ -20,9 +20,9 @@ bool isOptedOut(const llvm::Function &F);
 /// importing into another module. Returns whether it had.
 bool pinOptOut(llvm::Function &F);
 
-/// Straight-line code bears no mark once it is inlined or unrolled, so its
-/// module is marked instead. `pinOptOut` does that too.
-void noteUnmarkedOptOut(llvm::Module &M);
+/// Code bears no mark once it is inlined or unrolled. So if \p F has opted out,
+/// or has a loop with a pragma, this marks its module. Returns whether it did.
+bool noteUnmarkedOptOut(llvm::Function &F);
 bool holdsUnmarkedOptOut(const llvm::Module &M);
 
 /// Whether \p L must stay as written: its function has opted out, or it has

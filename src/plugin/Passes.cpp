@@ -119,8 +119,10 @@ PreservedAnalyses InspectPass::run(Function &F,
 
 PreservedAnalyses PinOptOutsPass::run(Module &M, ModuleAnalysisManager &) {
   bool Changed = false;
-  for (Function &F : M)
+  for (Function &F : M) {
     Changed |= pinOptOut(F);
+    Changed |= noteUnmarkedOptOut(F);
+  }
   return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
 }
 

@@ -6,6 +6,7 @@
 
 #include "llvm/Analysis/LoopIterator.h"
 #include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -89,8 +90,11 @@ void Body::append(BasicBlock &Block, bool OnSpine) {
     All.push_back(&I);
     Position[&I] = All.size();
     DeclaresAliasScopes |= isa<NoAliasScopeDeclInst>(I);
-    if ((I.mayHaveSideEffects() && !isHint(I)) || isEarlyExit(I))
+    if ((I.mayHaveSideEffects() && !isHint(I)) || isEarlyExit(I)) {
       Effects.push_back(&I);
+      MayStop |=
+          isEarlyExit(I) || !isGuaranteedToTransferExecutionToSuccessor(&I);
+    }
   }
 }
 

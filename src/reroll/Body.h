@@ -42,6 +42,8 @@ public:
   /// The instructions that must run exactly as often as they do now. Early
   /// exits are among them.
   llvm::ArrayRef<llvm::Instruction *> effects() const { return Effects; }
+  /// Whether it has an early exit, or a call that may throw or not return.
+  bool mayStop() const { return MayStop; }
   bool declaresAliasScopes() const { return DeclaresAliasScopes; }
 
   bool contains(const llvm::Value *V) const { return Position.contains(V); }
@@ -94,7 +96,7 @@ private:
   llvm::DenseMap<const llvm::BasicBlock *, BlockInfo> Info;
   llvm::SmallVector<llvm::Instruction *, 0> All, Effects;
   llvm::DenseMap<const llvm::Value *, unsigned> Position;
-  bool DeclaresAliasScopes = false;
+  bool MayStop = false, DeclaresAliasScopes = false;
 };
 
 /// An instruction, with the body that holds it.

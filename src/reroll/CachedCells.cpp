@@ -75,8 +75,10 @@ void CachedCells::reload(PHINode &Phi, StoreInst &Store) {
 }
 
 void CachedCells::keep() {
+  SmallVector<Value *> Phis;
   for (const Cell &C : std::exchange(Cells, {}))
-    W.Form.eraseDeadCode(C.Phi);
+    Phis.push_back(C.Phi);
+  W.Form.eraseDeadCode(Phis);
 }
 
 CachedCells::~CachedCells() {

@@ -163,19 +163,15 @@ Result<SmallVector<InstructionPair, 0>> OrderCheck::doubts() const {
 Result<SmallVector<InstructionPair, 0>>
 checkOrder(ArrayRef<Instruction *> NewOrder, const Body &Code, Indices &Index,
            const Facts &Known, AliasTags Trusted) {
-  // Arithmetic that would have been cut off must not raise an exception.
-  bool MayStop = any_of(Code.effects(), [&](Instruction *I) {
-    return Code.isEarlyExit(*I) ||
-           !isGuaranteedToTransferExecutionToSuccessor(I);
-  });
   SmallVector<Instruction *, 0> Sensitive;
   copy_if(NewOrder, std::back_inserter(Sensitive), [&](Instruction *I) {
     // A branch on poison is undefined, as a division by zero is.
     if (I->isTerminator())
       return I->getNumSuccessors() > 1;
+    // Arithmetic that would have been cut off must not raise an exception.
     return !isa<PHINode>(I) && !isHint(*I) &&
            (I->mayReadOrWriteMemory() || !isSafeToSpeculativelyExecute(I) ||
-            (MayStop && mayRaiseFPException(*I)));
+            (Code.mayStop() && mayRaiseFPException(*I)));
   });
   OrderCheck Check(Code, Index, Known, Trusted);
   if (!is_sorted(Sensitive, [&](Instruction *A, Instruction *B) {

@@ -10,6 +10,7 @@
 #include "reroll/Search.h"
 
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
@@ -20,6 +21,8 @@ namespace nestfold {
 static constexpr unsigned MinCopies = 8;
 static constexpr unsigned MaxStoresInCopy = 4;
 static constexpr unsigned MinAccumulators = 4;
+/// The scheduler has no budget for more nests in a function.
+static constexpr unsigned MaxLoops = 64;
 
 namespace {
 
@@ -86,10 +89,9 @@ std::optional<Pattern> RunFinder::match(Stores From, unsigned Period,
 
 Result<VectorRun> RunFinder::assess(Pattern Found) {
   Result<VectorRun> Run = planVectorRun(std::move(Found), Code, Index, W.Known);
-  if (!Run)
+  if (!Run || W.Force)
     return Run;
-  Result<unsigned> Width =
-      W.Force ? MinCopies / 2 : widthThatPays(*Run, Code, Index, W.Known);
+  Result<unsigned> Width = widthThatPays(*Run, Code, Index, W.Known);
   if (!Width)
     return Width.refusal();
   Run->Width = *Width;
@@ -130,13 +132,13 @@ static bool hasEnoughStores(const BasicBlock &Block) {
   return count_if(Block, mayBeRolled) >= MinCopies;
 }
 
-static bool isBuiltForSpeed(const Function &F) {
-  return !F.hasOptSize() && !F.hasFnAttribute(Attribute::Cold);
+static bool wantsSpeed(const Function &F) {
+  return !F.hasOptSize() && !F.hasFnAttribute(Attribute::Cold) &&
+         !holdsUnmarkedOptOut(*F.getParent());
 }
 
 bool mayRollForVectorizer(Function &F) {
-  return isBuiltForSpeed(F) && any_of(F, hasEnoughStores) && !isOptedOut(F) &&
-         !holdsUnmarkedOptOut(*F.getParent());
+  return wantsSpeed(F) && any_of(F, hasEnoughStores) && !isOptedOut(F);
 }
 
 static bool isLeftAlone(const Loop &L) {
@@ -156,6 +158,18 @@ static bool accumulatesInMemory(const Loop &L) {
   }
   return L.getNumBlocks() == 1 && Stores >= MinAccumulators &&
          Stores <= MaxStoresInCopy * Pattern::MaxCopies;
+}
+
+/// Whether \p Block has something after a store that must stay in the entry.
+static bool mustStayWhole(const BasicBlock &Block) {
+  return Block.isEntryBlock() &&
+         std::any_of(find_if(Block, mayBeRolled), Block.end(),
+                     [](const Instruction &I) {
+                       const auto *Call = dyn_cast<IntrinsicInst>(&I);
+                       return isa<AllocaInst>(I) ||
+                              (Call && Call->getIntrinsicID() ==
+                                           Intrinsic::localescape);
+                     });
 }
 
 static void rollBlock(BasicBlock &Block, Workspace &W) {
@@ -183,8 +197,8 @@ void rollForVectorizer(Workspace &W) {
   SmallVector<BasicBlock *> Blocks;
   for (BasicBlock &Block : W.Known.F) {
     const Loop *L = W.Known.LI.getLoopFor(&Block);
-    if (hasEnoughStores(Block) && W.Known.DT.isReachableFromEntry(&Block) &&
-        !(L && isLeftAlone(*L)))
+    if (hasEnoughStores(Block) && !mustStayWhole(Block) &&
+        W.Known.DT.isReachableFromEntry(&Block) && !(L && isLeftAlone(*L)))
       Blocks.push_back(&Block);
   }
   for (BasicBlock *Block : Blocks)
@@ -217,17 +231,21 @@ static void rollAccumulators(Loop &L, Workspace &W) {
 }
 
 bool mayRollForScheduler(Function &F) {
-  return isBuiltForSpeed(F) && any_of(F, [](BasicBlock &Block) {
+  return wantsSpeed(F) && any_of(F, [](BasicBlock &Block) {
            return is_contained(successors(&Block), &Block) &&
                   count_if(Block, mayBeRolled) >= MinAccumulators;
          });
 }
 
 void rollForScheduler(Workspace &W) {
+  unsigned Tried = 0;
   for (Loop *L : W.Known.LI.getLoopsInPreorder())
     if (accumulatesInMemory(*L) && hasCanonicalForm(*L) && !isLeftAlone(*L) &&
         !(hasUnrollTransformation(L) & TM_Disable) && !isDone(*L, SchedulePass))
-      rollAccumulators(*L, W);
+      ++Tried <= MaxLoops
+          ? rollAccumulators(*L, W)
+          : W.Report.refused(
+                *L, overBudget("the number of loops to roll", MaxLoops));
 }
 
 } // namespace nestfold

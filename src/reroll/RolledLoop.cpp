@@ -139,13 +139,13 @@ void RolledLoop::emitHeader(BasicBlock &Preheader) {
 }
 
 void RolledLoop::intersect(Instruction &Merged, const PatternNode &N) const {
-  for (Value *Copy : drop_end(N.Values))
-    intersectClaims(Merged, cast<Instruction>(*Copy));
+  Lanes Others(drop_end(N.Values));
   bool ScopesAreLocal = Code.declaresAliasScopes();
   for (const Segment *Remainder : Inputs.Remainders) {
-    intersectClaims(Merged, cast<Instruction>(*Remainder->First.at(&N)));
+    Others.push_back(Remainder->First.at(&N));
     ScopesAreLocal |= Remainder->Code->declaresAliasScopes();
   }
+  intersectClaims(Merged, Others);
   Merged.setAAMetadata(ScopesAreLocal ? AAMDNodes() : lastingAliasTags(Merged));
 }
 

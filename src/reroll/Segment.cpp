@@ -188,13 +188,6 @@ bool Segment::canCompute(const SCEV *S) const {
              .isSafeToExpandAt(S, entry().getTerminator());
 }
 
-bool Segment::alwaysFinishes() const {
-  return Code->earlyExits().empty() &&
-         all_of(Code->effects(), [](const Instruction *I) {
-           return isGuaranteedToTransferExecutionToSuccessor(I);
-         });
-}
-
 bool Segment::countMayBePoison() const {
   return Backedges && !mayBeEmpty() && !alwaysFinishes() &&
          SCEVExprContains(Backedges, [](const SCEV *Part) {

@@ -42,8 +42,7 @@ struct Segment {
   /// Whether \p S may be computed at the end of `entry()`.
   bool canCompute(const llvm::SCEV *S) const;
 
-  /// Whether it has no early exit, and no call that may throw or not return.
-  bool alwaysFinishes() const;
+  bool alwaysFinishes() const { return !Code->mayStop(); }
   /// Whether it may stop before it has tested a count that is poison.
   bool countMayBePoison() const;
 };

@@ -324,8 +324,8 @@ Result<unsigned> widthThatPays(const VectorRun &Run, const Body &Code,
   if (Run.Checks.empty() || packedCopies(Found, Code, Index, Known))
     return noGain("the SLP vectoriser can pack the copies as they are");
   // No copy is left over for a scalar loop.
-  unsigned Width =
-      std::min(vectorLanes(Found, Target), 1U << countr_zero(Found.Copies));
+  unsigned Width = std::clamp(vectorLanes(Found, Target), Run.Width,
+                              1U << countr_zero(Found.Copies));
   double Rolled = costOfCopy(Found, Width, Known) +
                   CheckCost * double(Run.Checks.size()) / Found.Copies;
   if (costOfCopy(Found, 1, Known) < MinGain * Rolled)

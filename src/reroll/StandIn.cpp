@@ -147,19 +147,21 @@ static void intersectMetadata(Instruction &Merged, const Instruction &Copy) {
   Merged.setMetadata(Context::MD_invariant_group, nullptr);
 }
 
-void intersectClaims(Instruction &Merged, const Instruction &Copy) {
-  Merged.andIRFlags(&Copy);
+void intersectClaims(Instruction &Merged, ArrayRef<Value *> Copies) {
   Merged.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
-  intersectMetadata(Merged, Copy);
-  if (isa<LoadInst, StoreInst>(Merged))
-    setLoadStoreAlignment(&Merged, std::min(getLoadStoreAlignment(&Merged),
-                                            getLoadStoreAlignment(&Copy)));
   auto *Call = dyn_cast<CallBase>(&Merged);
-  if (!Call)
-    return;
-  intersectAttributes(*Call, cast<CallBase>(Copy));
-  // Attributes go by position, and the copy may have its operands swapped.
-  if (Call->isCommutative())
+  for (const Value *Each : Copies) {
+    const auto &Copy = cast<Instruction>(*Each);
+    Merged.andIRFlags(&Copy);
+    intersectMetadata(Merged, Copy);
+    if (isa<LoadInst, StoreInst>(Merged))
+      setLoadStoreAlignment(&Merged, std::min(getLoadStoreAlignment(&Merged),
+                                              getLoadStoreAlignment(&Copy)));
+    if (Call)
+      intersectAttributes(*Call, cast<CallBase>(Copy));
+  }
+  // Attributes go by position, and some copies may have their operands swapped.
+  if (Call && Call->isCommutative())
     Call->setAttributes(Call->getAttributes()
                             .removeParamAttributes(Call->getContext(), 0)
                             .removeParamAttributes(Call->getContext(), 1));

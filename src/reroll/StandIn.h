@@ -1,9 +1,12 @@
 #ifndef NESTFOLD_REROLL_STANDIN_H
 #define NESTFOLD_REROLL_STANDIN_H
 
+#include "llvm/ADT/ArrayRef.h"
+
 namespace llvm {
 class Instruction;
 class Use;
+class Value;
 } // namespace llvm
 
 /// When one instruction in a loop may stand in for several copies.
@@ -29,10 +32,11 @@ OperandMatch matchOperands(const llvm::Instruction &Model,
 /// no instruction whose time depends on data.
 bool mayVary(const llvm::Use &U);
 
-/// Leaves \p Merged with the claims that \p Copy makes too, apart from type
-/// tags and groups of accesses, which would now compare different copies. The
-/// caller knows whether alias scopes still hold.
-void intersectClaims(llvm::Instruction &Merged, const llvm::Instruction &Copy);
+/// Leaves \p Merged with the claims that all \p Copies make too, apart from
+/// type tags and groups of accesses, which would now compare different copies.
+/// The caller knows whether alias scopes still hold.
+void intersectClaims(llvm::Instruction &Merged,
+                     llvm::ArrayRef<llvm::Value *> Copies);
 
 } // namespace nestfold
 

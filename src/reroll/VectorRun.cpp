@@ -1,5 +1,6 @@
 #include "reroll/VectorRun.h"
 
+#include "analysis/Effects.h"
 #include "compat/Containers.h"
 #include "compat/IR.h"
 #include "form/GuardCounts.h"
@@ -175,12 +176,46 @@ static std::optional<Refusal> whyNotSeparable(const VectorRun &Run,
   return Doubts ? std::nullopt : std::optional(Doubts.refusal());
 }
 
+/// Arithmetic that only a selection needs. The back end may put it under a
+/// branch, which it cannot do in a vector.
+static const Instruction *findAvoidedArithmetic(const Pattern &Found) {
+  SmallPtrSet<const PatternNode *, 32> Needed;
+  for (const PatternNode *N : reverse(Found.Operations)) {
+    const Instruction &I = N->model();
+    if (isa<StoreInst>(I) || Needed.contains(N))
+      insertAll(
+          Needed,
+          ArrayRef(N->Operands).take_front(isa<SelectInst>(I) ? 1 : SIZE_MAX));
+    else if (mayRaiseFPException(I))
+      return &I;
+  }
+  return nullptr;
+}
+
+/// With fewer lanes, some arithmetic would fill only part of a register, and
+/// the idle lanes could raise an exception.
+static unsigned leastWidthOf(const Pattern &Found) {
+  constexpr unsigned NarrowestVector = 128;
+  unsigned Bits = NarrowestVector / 2;
+  for (const PatternNode *N : Found.Operations)
+    if (const Instruction &I = N->model(); mayRaiseFPException(I))
+      for (const Type *Ty : {I.getType(), I.getOperand(0)->getType()})
+        if (Ty->isFloatingPointTy())
+          Bits = std::min(Bits, Ty->getScalarSizeInBits());
+  return NarrowestVector / Bits;
+}
+
 Result<VectorRun> planVectorRun(Pattern Found, const Body &Code, Indices &Index,
                                 const Facts &Known) {
   if (!Found.states().empty())
     return refuse(Reason::NoGain,
                   "each copy needs the result of the one before");
+  if (const Instruction *Avoided = findAvoidedArithmetic(Found))
+    return refuse(Reason::IdleLanes, describe(*Avoided));
   VectorRun Run{std::move(Found)};
+  Run.Width = leastWidthOf(Run.Found);
+  if (Run.Found.Copies % Run.Width != 0)
+    return refuse(Reason::NoGain, "the copies do not fill whole vectors");
   Run.Work = Run.Found.newOrder();
   sort(Run.Work, [&](Instruction *A, Instruction *B) {
     return Code.position(A) < Code.position(B);
@@ -232,9 +267,11 @@ static void prepareForVectorizer(Loop &L, unsigned Width) {
 void applyVectorRun(const VectorRun &Run, const Body &Code, Workspace &W) {
   const Facts &Known = W.Known;
   Instruction &Last = *Run.Work.back();
-  BasicBlock &Fork = *Last.getParent();
   W.Form.abandonMemorySSA();
   BasicBlock &Join = W.Form.splitBefore(*Last.getNextNode(), "run.end");
+  // Each new instruction would make LLVM number a long block again.
+  BasicBlock &Fork =
+      W.Form.splitBefore(*Last.getParent()->getTerminator(), "run.guard");
   BasicBlock &Copies = W.Form.splitBefore(*Fork.getTerminator(), "run.copies");
   BasicBlock &Fast =
       *BasicBlock::Create(Fork.getContext(), "run.rolled", &Known.F, &Copies);

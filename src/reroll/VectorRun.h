@@ -35,7 +35,8 @@ struct VectorRun {
   /// The instructions of all copies, in their old order.
   llvm::SmallVector<llvm::Instruction *, 0> Work = {};
   llvm::SmallVector<Check, 2> Checks = {};
-  /// How many copies the vectoriser is to run at once.
+  /// How many copies the vectoriser is to run at once. It may be raised to
+  /// another power of two that divides their number.
   unsigned Width = 0;
 };
 

@@ -1,5 +1,5 @@
 // Stores that lie side by side become a loop where only possible overlap keeps them from vectors.
-// DEFINE: %{x86} = %clang --target=x86_64-linux-gnu -DNO_MAIN -S %s
+// DEFINE: %{x86} = %clang --target=x86_64-linux-gnu -ffp-contract=off -DNO_MAIN -S %s
 // RUN: %{x86} -O2 -emit-llvm -o - -Rpass=nestfold-roll -Rpass-missed=nestfold-roll 2> %t.remarks \
 // RUN:   | FileCheck %s --check-prefix=IR
 // RUN: FileCheck %s --implicit-check-not=remark: < %t.remarks
@@ -9,8 +9,9 @@
 // Nothing would vectorise the loop at -O1, or in ThinLTO's compile step.
 // RUN: %{x86} -O1 -o /dev/null -Rpass=nestfold-roll 2>&1 | count 0
 // RUN: %{x86} -O2 -flto=thin -o /dev/null -Rpass=nestfold-roll 2>&1 | count 0
-// Nor is code rolled that may have been inlined from a function that opted out.
+// Nor is code rolled that may come from a function or a loop that opted out.
 // RUN: %{x86} -O2 -DOFF -o /dev/null -Rpass=nestfold-roll 2>&1 | count 0
+// RUN: %{x86} -O2 -DPRAGMA -o /dev/null -Rpass=nestfold-roll 2>&1 | count 0
 
 // The trace shows which calls take the loop.
 // RUN: %clang -O2 -DTRACE -mllvm -nestfold-force -mllvm -nestfold-trace %s -o %t
@@ -23,6 +24,12 @@
 
 #ifdef OFF
 __attribute__((annotate("nestfold_off"))) int off(void) { return 0; }
+#elif defined PRAGMA
+void off(int *D, int *S) {
+#pragma clang loop distribute(disable)
+  for (int I = 0; I < 16; I++)
+    D[I] = S[I] + 1;
+}
 #endif
 
 // IR-LABEL: @scale(
@@ -77,6 +84,21 @@ KERNEL trailing(int *D, int *S, int N) {
 #define TRAIL(I) D[I + 2] = D[I] + S[I];
   EACH16(TRAIL)
   return 0;
+}
+
+// Two doubles fill a register, but two floats would leave lanes idle.
+// IR-LABEL: @mixed(
+// IR: fmul <4 x float>
+void mixed(double *D, double *S, float *T, float K) {
+#define MIX(I) D[I] = S[I] * S[I] + S[I] + (T[I] * K + T[I] * T[I]);
+  // CHECK: for-vectorizer.c:[[@LINE+1]]:{{.*}} remark: rolled 16 copies
+  EACH16(MIX)
+}
+
+void quotients(float *D, float *X, float *Y) {
+#define DIVIDE(I) { float A = X[I], B = Y[I]; D[I] = B != 0 ? A / B : 0; }
+  // CHECK: for-vectorizer.c:[[@LINE+1]]:{{.*}} remark: not rolled: {{.*}} is conditional
+  EACH8(DIVIDE, 0)
 }
 
 void apart(int *__restrict D, int *__restrict S, int N) {

@@ -57,6 +57,13 @@ private:
 
 } // namespace
 
+static bool precedes(const Series *A, const Series *B) {
+  return std::ranges::lexicographical_compare(
+      A->Entries, B->Entries, [](const Constant *X, const Constant *Y) {
+        return X->getUniqueInteger().ult(Y->getUniqueInteger());
+      });
+}
+
 /// Series of one type and length share a table, and so its address.
 void LoopWriter::makeTables(SmallVectorImpl<GlobalVariable *> &Tables) {
   MapVector<std::pair<Type *, size_t>, SmallVector<const Series *>> Groups;
@@ -65,6 +72,10 @@ void LoopWriter::makeTables(SmallVectorImpl<GlobalVariable *> &Tables) {
       Groups[{N.Rule->Entries[0]->getType(), N.Rule->Entries.size()}].push_back(
           &*N.Rule);
   for (auto &[Shape, Group] : Groups) {
+    // LLVM merges the tables of two runs only if their columns are in one
+    // order.
+    if (Shape.first->isIntegerTy())
+      sort(Group, precedes);
     auto *RowType = ArrayType::get(Shape.first, Group.size());
     SmallVector<Constant *> Rows;
     for (size_t Row = 0; Row < Shape.second; ++Row)
@@ -98,8 +109,7 @@ void LoopWriter::copySteps(BasicBlock &After) {
     Step->insertInto(Latch, Latch->end());
     Step->setName(N->Values.front()->getName());
     Step->setDebugLoc(cast<Instruction>(N->Values.front())->getDebugLoc());
-    for (Value *Copy : drop_end(N->Values))
-      intersectClaims(*Step, cast<Instruction>(*Copy));
+    intersectClaims(*Step, ArrayRef(N->Values).drop_back());
     Step->setAAMetadata(AAMDNodes());
     if (Model.isTerminator())
       Blocks[Model.getParent()->getNextNode()] = Latch =

@@ -169,21 +169,14 @@ static bool mayRoll(Function &F, const RollRequest &Request) {
 }
 
 bool rollStraightCode(Function &F, const RollRequest &Request) {
-  auto Loops = [&]() -> LoopInfo & {
-    return Request.Analyses.getResult<LoopAnalysis>(F);
-  };
   bool IsOff = isOptedOut(F);
-  if (Request.Stage == RollStage::Source) {
-    if (IsOff || any_of(Loops().getLoopsInPreorder(),
-                        [](const Loop *L) { return hasTransformPragma(*L); }))
-      noteUnmarkedOptOut(*F.getParent());
+  if (Request.Stage == RollStage::Source)
     return !IsOff && mayRoll(F, Request) && Roller(F, Request).run();
-  }
   bool Changed = !IsOff && !holdsUnmarkedOptOut(*F.getParent()) &&
                  mayRoll(F, Request) && Roller(F, Request).run();
   if (Changed)
     Request.Analyses.invalidate(F, PreservedAnalyses::none());
-  return keepSelections(Loops()) || Changed;
+  return keepSelections(Request.Analyses.getResult<LoopAnalysis>(F)) || Changed;
 }
 
 } // namespace nestfold
