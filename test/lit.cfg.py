@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +23,8 @@ config.suffixes = [".ll", ".c", ".cpp", ".f90", ".test"]
 config.excludes = ["Inputs", "unit", "generator"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test")
-tools = [str(llvm), str(build / "test" / "bin")]
+# conda-forge keeps FileCheck and its like in libexec.
+tools = [str(llvm), str(llvm.parent / "libexec" / "llvm"), str(build / "test" / "bin")]
 config.environment["PATH"] = os.pathsep.join([*tools, os.environ["PATH"]])
 config.available_features.update(
     f"llvm-{major}-or-later" for major in range(20, config.llvm_version + 1))
@@ -47,6 +49,8 @@ if version and f"LLVM version: {version[1]}" in output_of("rustc", "-vV"):
     rust = Path(output_of("rustc", "--print", "sysroot").strip(), "bin")
     config.environment["PATH"] = os.pathsep.join([*tools, str(rust), os.environ["PATH"]])
     config.available_features.add("rust")
+if shutil.which("flang", path=os.pathsep.join(tools)):
+    config.available_features.add("flang")
 if output_of("perf", "record", "-N", "-e", "cpu-clock:u", "-o", os.devnull, "echo"):
     config.available_features.add("perf")
 # Plans differ between processors, so a test that expects one names its target.

@@ -13,8 +13,6 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
-#include <numeric>
-
 using namespace llvm;
 
 namespace nestfold {
@@ -96,10 +94,7 @@ bool Accesses::isAmongRows(const Polynomial &Entry) const {
         baseOf(Row->Operands[0]) != baseOf(Entry) ||
         Row->Operands[0].isInvariant())
       return false;
-    int64_t Step = 0;
-    for (const Polynomial::Term &T : Row->Operands[0].terms())
-      if (!Polynomial(T).isInvariant())
-        Step = std::gcd(Step, T.Coefficient);
+    int64_t Step = commonStepOf(Row->Operands[0]);
     Assumptions Ignored;
     Bounds Range(Values, A.I->getParent());
     return any_of(ArrayRef<int64_t>{1, -1}, [&](int64_t Sign) {

@@ -1,14 +1,12 @@
 // The rows of a matrix are all as long as its first.
 //
-//   for (k = 0; k < m[i].size(); k++)    =>    k < m[0].size(), checked for
-//   each i
+//   for (k = 0; k < m[i].size(); k++)
+//       =>   k < m[0].size(), which the guard checks for each i
 
 #include "analysis/Lifter.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
-
-#include <numeric>
 
 using namespace llvm;
 
@@ -32,10 +30,7 @@ static bool limitsLoop(const Value &V, const LoopInfo &LI, unsigned Steps = 0) {
 /// A load of the pointer that stands before \p Address in the same entry.
 LoadInst *Lifter::pointerBefore(const Polynomial &Address) {
   constexpr unsigned MaxLoads = 64;
-  int64_t Size = Known.DL.getPointerSize(), Step = 0;
-  for (const Polynomial::Term &T : Address.terms())
-    if (!Polynomial(T).isInvariant())
-      Step = std::gcd(Step, T.Coefficient);
+  int64_t Size = Known.DL.getPointerSize(), Step = commonStepOf(Address);
   unsigned Seen = 0;
   for (BasicBlock *Block : Here.blocks())
     for (Instruction &I : *Block) {
@@ -63,13 +58,11 @@ Lifter::MaybeLifted Lifter::lengthOfFirstRow(LoadInst &Load, Lifted From) {
     return std::nullopt;
   bool IsEnd = Load.getType()->isPointerTy();
   auto FieldAt = [&](LoadInst &Like, const Polynomial &Address) {
-    unsigned Bits = bitsOf(Like.getType());
     bool IsPointer = Like.getType()->isPointerTy();
     if (Address.isInvariant())
       From.Needs.readsFirst(Like);
-    return Polynomial(
-        Symbols.loaded(Like, Address, IsPointer,
-                       Interval::ofType(Bits, IsPointer && Bits < 64)));
+    return Polynomial(Symbols.loaded(Like, Address, IsPointer,
+                                     rangeOfType(Like.getType(), IsPointer)));
   };
   Polynomial Usual = FieldAt(Load, First);
   if (IsEnd) {

@@ -14,10 +14,8 @@ namespace nestfold {
 
 Lifted Lifter::opaque(Instruction &I) {
   bool IsPointer = I.getType()->isPointerTy();
-  unsigned Bits = bitsOf(I.getType());
-  return {Polynomial(
-              Symbols.opaque(I, Known.LI.getLoopDepth(I.getParent()),
-                             Interval::ofType(Bits, IsPointer && Bits < 64))),
+  return {Polynomial(Symbols.opaque(I, Known.LI.getLoopDepth(I.getParent()),
+                                    rangeOfType(I.getType(), IsPointer))),
           !IsPointer, IsPointer};
 }
 

@@ -58,13 +58,16 @@ private:
   MaybeLifted conversion(llvm::Operator &Op, Block &Where);
   MaybeLifted address(llvm::GEPOperator &GEP, Block &Where);
   MaybeLifted extremum(llvm::CallInst &Call, Block &Where);
-  MaybeLifted load(llvm::LoadInst &Load, bool Unsigned);
-  MaybeLifted hoistedField(llvm::LoadInst &Load);
   MaybeLifted choose(llvm::Value &Condition, Block &Where, MaybeLifted IfTrue,
                      MaybeLifted IfFalse, llvm::Type *Ty);
   void makeExact(Lifted &L, unsigned Bits, Reading As, Block &Where);
   void postponeNeeds(Lifted &L, Block &User);
   unsigned bitsOf(llvm::Type *Ty) const;
+  Interval rangeOfType(llvm::Type *Ty, bool Unsigned) const;
+
+  // LiftLoads.cpp
+  MaybeLifted load(llvm::LoadInst &Load, bool Unsigned);
+  MaybeLifted hoistedField(llvm::LoadInst &Load);
 
   // LiftFreeze.cpp
   MaybeLifted frozen(llvm::FreezeInst &Freeze);

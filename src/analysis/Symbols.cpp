@@ -4,6 +4,8 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Instructions.h"
 
+#include <numeric>
+
 using namespace llvm;
 
 namespace nestfold {
@@ -291,6 +293,14 @@ Polynomial SymbolTable::substitute(const Polynomial &P, const Symbol &S,
   return substitute(P, [&](const Symbol &Other) {
     return &Other == &S ? std::optional(With) : std::nullopt;
   });
+}
+
+int64_t commonStepOf(const Polynomial &P) {
+  int64_t Step = 0;
+  for (const Polynomial::Term &T : P.terms())
+    if (!Polynomial(T).isInvariant())
+      Step = std::gcd(Step, T.Coefficient);
+  return Step;
 }
 
 Polynomial inFirstIteration(const Polynomial &P, SymbolTable &Symbols) {

@@ -124,6 +124,9 @@ private:
   llvm::DenseMap<unsigned, llvm::SmallVector<const Symbol *, 1>> ByHash;
 };
 
+/// What divides every change of \p P within its nest. It is 0 for an invariant.
+int64_t commonStepOf(const Polynomial &P);
+
 /// \p P where every counter is 0.
 Polynomial inFirstIteration(const Polynomial &P, SymbolTable &Symbols);
 

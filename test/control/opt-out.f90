@@ -1,5 +1,5 @@
 ! Older versions of flang do not know the directive.
-! REQUIRES: llvm-21-or-later
+! REQUIRES: flang, llvm-21-or-later
 ! RUN: %flang -O2 -Rpass=nestfold -mllvm -nestfold-dispatch=false -c %s -o %t.o 2>&1 | FileCheck %s --implicit-check-not=remark:
 subroutine twice(a, b, n, m)
   integer, value :: n, m

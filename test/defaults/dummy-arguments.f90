@@ -1,3 +1,4 @@
+! REQUIRES: flang
 ! RUN: %same-output %s -O3 | FileCheck %s
 ! CHECK: flattened 2 loops into one
 

@@ -1,3 +1,4 @@
+! REQUIRES: flang
 ! RUN: %same-output %s -O2 | FileCheck %s
 
 module filters

@@ -1,5 +1,6 @@
 ! flang allows contraction by default, and has no assembler of its own.
 !
+! REQUIRES: flang
 ! RUN: %flang -O2 -c %s -o %t.o && llvm-objdump -d %t.o > %t.s
 ! RUN: grep -q zmm %t.s && grep -q cpuid %t.s && not grep vfm %t.s
 subroutine multiply(c, a, b, n)

@@ -30,6 +30,33 @@ exit:
   ret void
 }
 
+; A claim of the first and the last copy says nothing of those between them.
+; CHECK-LABEL: @call_attributes(
+; CHECK: = call i32 @llvm.smax.i32(
+define void @call_attributes(ptr %a, i32 %k) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %p0 = getelementptr i32, ptr %a, i64 %i
+  %x0 = load i32, ptr %p0
+  %y0 = call range(i32 0, 10) i32 @llvm.smax.i32(i32 signext %x0, i32 signext %k)
+  store i32 %y0, ptr %p0
+  %p1 = getelementptr i32, ptr %p0, i64 1
+  %x1 = load i32, ptr %p1
+  %y1 = call i32 @llvm.smax.i32(i32 signext %x1, i32 signext %k)
+  store i32 %y1, ptr %p1
+  %p2 = getelementptr i32, ptr %p0, i64 2
+  %x2 = load i32, ptr %p2
+  %y2 = call range(i32 0, 10) i32 @llvm.smax.i32(i32 signext %x2, i32 signext %k)
+  store i32 %y2, ptr %p2
+  %next = add i64 %i, 3
+  %done = icmp eq i64 %next, 99
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
+}
+
 ; The second call may end the program before %n is tested.
 ; CHECK-LABEL: @count_may_be_poison(
 ; CHECK: freeze i32
