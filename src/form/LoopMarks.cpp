@@ -123,8 +123,24 @@ bool hasTransformPragma(const Loop &L) {
          findOptionMDForLoop(&L, "llvm.loop.pipeline.initiationinterval");
 }
 
+static constexpr StringLiteral DonePrefix = "nestfold.done.";
+
 static std::string doneMark(StringRef Pass) {
-  return ("nestfold.done." + Pass).str();
+  return (DonePrefix + Pass).str();
+}
+
+bool hasRewrittenLoop(const Function &F) {
+  auto IsMark = [](const MDOperand &Property) {
+    const auto *Node = dyn_cast_or_null<MDNode>(Property);
+    const auto *Name = Node && Node->getNumOperands()
+                           ? dyn_cast_or_null<MDString>(Node->getOperand(0))
+                           : nullptr;
+    return Name && Name->getString().starts_with(DonePrefix);
+  };
+  return any_of(F, [&](const BasicBlock &Block) {
+    const MDNode *ID = Block.getTerminator()->getMetadata(LLVMContext::MD_loop);
+    return ID && any_of(ID->operands(), IsMark);
+  });
 }
 
 void markDone(Loop &L, StringRef Pass) {

@@ -44,6 +44,8 @@ inline constexpr llvm::StringLiteral SchedulePass = "nestfold-schedule";
 /// own result, or a fallback, again.
 void markDone(llvm::Loop &L, llvm::StringRef Pass);
 bool isDone(const llvm::Loop &L, llvm::StringRef Pass);
+/// Whether some loop of \p F is done for any pass.
+bool hasRewrittenLoop(const llvm::Function &F);
 
 /// Marks a loop that was rolled only to show the scheduler a deeper nest. Where
 /// it is still there afterwards, it is unrolled again.

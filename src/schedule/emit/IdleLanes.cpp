@@ -12,7 +12,8 @@ namespace nestfold::schedule {
 
 bool fillPairedDivisions(Function &F) {
   // Other targets have registers of that size.
-  if (!isGenerated(F) || !tripleOf(*F.getParent()).isX86())
+  if (!tripleOf(*F.getParent()).isX86() ||
+      !(isGenerated(F) || hasRewrittenLoop(F)))
     return false;
   bool Changed = false;
   Type *Pair = FixedVectorType::get(Type::getFloatTy(F.getContext()), 2);

@@ -5,9 +5,9 @@
 
 namespace nestfold::schedule {
 
-/// LLVM pairs up the divisions in a version's scalar code, and the back end
-/// then divides whatever the rest of the register holds. This repeats the pair
-/// there. Returns whether \p F has changed.
+/// LLVM pairs up the divisions in scalar code that a rewrite has freed of
+/// doubts, and the back end then divides whatever the rest of the register
+/// holds. This repeats the pair there. Returns whether \p F has changed.
 bool fillPairedDivisions(llvm::Function &F);
 
 } // namespace nestfold::schedule
