@@ -21,7 +21,7 @@ using namespace llvm;
 
 namespace nestfold {
 
-static constexpr unsigned MaxAccesses = 32, MaxChecks = 8;
+static constexpr unsigned MaxSweeps = 32, MaxChecks = 8;
 /// The stretch of the block that a run may span, for each of its instructions.
 static constexpr unsigned MaxSpread = 8;
 
@@ -116,8 +116,8 @@ static std::optional<Refusal> planChecks(VectorRun &Run, Indices &Index,
     std::optional<Sweep> Own = sweepOf(*N, Run.Found.Copies, Index);
     if (!Own)
       return refuse(Reason::NoGain, describe(I) + " would not be vectorised");
-    if (++Accesses > MaxAccesses)
-      return overBudget("the number of accesses in a copy", MaxAccesses);
+    if (++Accesses > MaxSweeps)
+      return overBudget("the number of accesses in a copy", MaxSweeps);
     for (const Sweep &Other : Streams[Own->Stream])
       if ((Own->writes() || Other.writes()) && Own->Begin < Other.End &&
           Other.Begin < Own->End &&
