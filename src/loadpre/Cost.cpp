@@ -32,6 +32,8 @@ static constexpr double SubloopTrips = 16;
 /// The least share of an iteration to save; more if it takes a second copy.
 static constexpr double MinShare = 0.04;
 static constexpr double MinShareIfGuarded = 0.1;
+/// The copy of a larger body must save a larger share, up to twice as much.
+static constexpr double SmallBody = 20;
 
 static double costOfIteration(const BodyGraph &Graph, const Facts &Known) {
   double Cost = 0;
@@ -145,7 +147,8 @@ Result<Assumptions> weighGuard(const GuardPlan &Guard,
                                const BodyGraph &Graph, Counters &Values) {
   const Facts &Known = Values.facts();
   double Gain = gainOf(Windows, Graph);
-  if (Gain < MinShareIfGuarded * costOfIteration(Graph, Known))
+  double Cost = costOfIteration(Graph, Known);
+  if (Gain < MinShareIfGuarded * Cost * std::clamp(Cost / SmallBody, 1.0, 2.0))
     return tooLittle();
 
   // A loop that waits on a chain of results gains less from fewer loads than
@@ -160,6 +163,9 @@ Result<Assumptions> weighGuard(const GuardPlan &Guard,
     MaxTrips = std::min(MaxTrips ? MaxTrips : ~0U, MaxTripsOfFallback);
   if (MaxTrips && MaxTrips < 2 * MinTrips)
     return refuse(Reason::NoGain, "the loop is too short to pay for a check");
+  // One load that nothing waits for does not repay a copy of the loop.
+  if (Gain <= 1)
+    return tooLittle();
   Assumptions Needs;
   Result<Polynomial> Count = Values.backedgeCount(*Graph.L, Needs);
   if (!Count)

@@ -11,6 +11,8 @@
 
 #include "llvm/Analysis/LoopInfo.h"
 
+#include <numeric>
+
 using namespace llvm;
 
 namespace nestfold {
@@ -185,12 +187,17 @@ void Reroller::run() {
   W.Report.refused(L, Why);
 }
 
-/// Copies bring at least two statements, or else two loads to add up. This
-/// spares most loops their analysis.
+/// Copies bring the same number of each kind of statement, or else two loads to
+/// add up. This spares most loops their analysis.
 static bool mayBeAllCopies(const Body &Code) {
-  if (!Code.effects().empty())
-    return Code.effects().size() > 1;
-  return count_if(Code.instructions(), IsaPred<LoadInst>) != 1;
+  SmallDenseMap<Type *, unsigned> Stores;
+  for (Instruction *I : Code.effects())
+    ++Stores[isa<StoreInst>(I) ? getLoadStoreType(I) : nullptr];
+  unsigned Common = 0;
+  for (unsigned Count : make_second_range(Stores))
+    Common = std::gcd(Common, Count);
+  return Common ? Common > 1
+                : count_if(Code.instructions(), IsaPred<LoadInst>) != 1;
 }
 
 static void rerollLoop(Loop &L, Workspace &W) {

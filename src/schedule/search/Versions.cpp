@@ -442,6 +442,13 @@ Result<SmallVector<Version, 0>> planVersions(Kernel &K, Dependences &Order,
   Refusal NoGain = refuse(Reason::NoGain, "its loops are in a good order");
   if (IsWider && !Repeats && !Given.IsFlat && Given.Narrower.empty())
     return NoGain;
+  // One pass gains little if it is short, or already streams through vectors.
+  constexpr double VectorIteration = 0.5;
+  if (!Repeats && !IsWider && !Most.Force && !Most.Threads &&
+      (Large.Cycles < 2 * LeastCycles ||
+       (Large.Iterations <= Large.Footprint &&
+        Large.Cycles < VectorIteration * Large.Iterations)))
+    return NoGain;
   Limits Allowed = limitsFor(Repeats, Large.Cycles, Most);
   // Few versions are much smaller than the nest. One that gains in a single
   // pass is larger, since it does more in each iteration.
