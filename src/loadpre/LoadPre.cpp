@@ -52,6 +52,14 @@ static MaybeRefusal whyNoCandidates(const Loop &L, const LoopInfo &LI) {
   return Promising ? MaybeRefusal() : refuse(Reason::NothingReloaded);
 }
 
+static MaybeRefusal whyTooShort(const Loop &L, const Workspace &W) {
+  constexpr unsigned MinTrips = 8;
+  if (unsigned Most = W.Force ? 0 : W.Known.SE.getSmallConstantMaxTripCount(&L);
+      Most && Most < MinTrips)
+    return refuse(Reason::NoGain, "the loop is too short");
+  return std::nullopt;
+}
+
 static MaybeRefusal whyNotExamined(const Loop &L, const Workspace &W) {
   if (isOptedOut(L))
     return refuse(Reason::DisabledInSource);
@@ -68,6 +76,9 @@ static MaybeRefusal whyNotExamined(const Loop &L, const Workspace &W) {
     return refuse(Reason::NoGain, "the loads are a small part of its work");
   if (!L.getLoopPreheader() || !canHaveCanonicalForm(L))
     return refuse(Reason::NoCanonicalForm);
+  // LLVM marks the remainders of its unrolling so, and there are many.
+  if (getBooleanLoopAttribute(&L, "llvm.loop.unroll.disable"))
+    return whyTooShort(L, W);
   return std::nullopt;
 }
 
@@ -111,10 +122,8 @@ static MaybeRefusal runOnLoop(Loop &L, Workspace &W, LoadPreOptions Options) {
   if (!Plan)
     return Plan.refusal();
   // ScalarEvolution is slow to answer, so it is asked last.
-  constexpr unsigned MinTrips = 8;
-  if (unsigned Most = W.Force ? 0 : W.Known.SE.getSmallConstantMaxTripCount(&L);
-      Most && Most < MinTrips)
-    return refuse(Reason::NoGain, "the loop is too short");
+  if (MaybeRefusal Why = whyTooShort(L, W))
+    return Why;
   if (W.mayRewrite(L)) {
     W.Report.applied(L, "LoadsReused", summarize(*Plan),
                      Plan->Guard.Description);
