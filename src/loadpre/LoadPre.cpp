@@ -8,6 +8,7 @@
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -60,7 +61,22 @@ static MaybeRefusal whyTooShort(const Loop &L, const Workspace &W) {
   return std::nullopt;
 }
 
-static MaybeRefusal whyNotExamined(const Loop &L, const Workspace &W) {
+/// In a large body, loads matter only if a recurrence waits for them. Those
+/// loops are met before the vectoriser, and have no call to wait for instead.
+static bool isTooLargeToGain(const Loop &L, LoadPreOptions Options) {
+  constexpr size_t LargeBody = 80;
+  size_t Size = 0;
+  bool Calls = false;
+  for (const BasicBlock *Block : L.blocks())
+    for (const Instruction &I : *Block) {
+      ++Size;
+      Calls |= isa<CallBase>(I) && !isa<IntrinsicInst>(I);
+    }
+  return Size > LargeBody && (Calls || !Options.BeforeVectorizer);
+}
+
+static MaybeRefusal whyNotExamined(const Loop &L, const Workspace &W,
+                                   LoadPreOptions Options) {
   if (isOptedOut(L))
     return refuse(Reason::DisabledInSource);
   if (!W.Force && W.Known.F.hasOptSize())
@@ -69,10 +85,7 @@ static MaybeRefusal whyNotExamined(const Loop &L, const Workspace &W) {
     return refuse(Reason::NoGain, "it has been vectorised");
   if (MaybeRefusal Why = whyNoCandidates(L, W.Known.LI))
     return Why;
-  // Reading all that its inner loops access costs more than it is likely to
-  // find.
-  constexpr unsigned MaxOuterBlocks = 16;
-  if (!W.Force && !L.isInnermost() && L.getNumBlocks() > MaxOuterBlocks)
+  if (!W.Force && isTooLargeToGain(L, Options))
     return refuse(Reason::NoGain, "the loads are a small part of its work");
   if (!L.getLoopPreheader() || !canHaveCanonicalForm(L))
     return refuse(Reason::NoCanonicalForm);
@@ -104,7 +117,7 @@ static std::string summarize(const LoadPrePlan &Plan) {
 }
 
 static MaybeRefusal runOnLoop(Loop &L, Workspace &W, LoadPreOptions Options) {
-  if (MaybeRefusal Why = whyNotExamined(L, W))
+  if (MaybeRefusal Why = whyNotExamined(L, W, Options))
     return Why;
   Counters Values(Scope(L, W.Known.LI), W.Known);
   Result<BodyGraph> Graph = describeBody(L, Values.scope().blocks(), W.Known);
