@@ -53,18 +53,11 @@ static MaybeRefusal whyNoCandidates(const Loop &L, const LoopInfo &LI) {
   return Promising ? MaybeRefusal() : refuse(Reason::NothingReloaded);
 }
 
-static MaybeRefusal whyTooShort(const Loop &L, const Workspace &W) {
-  constexpr unsigned MinTrips = 8;
-  if (unsigned Most = W.Force ? 0 : W.Known.SE.getSmallConstantMaxTripCount(&L);
-      Most && Most < MinTrips)
-    return refuse(Reason::NoGain, "the loop is too short");
-  return std::nullopt;
-}
+static constexpr size_t LargeBody = 80;
 
 /// In a large body, loads matter only if a recurrence waits for them. Those
 /// loops are met before the vectoriser, and have no call to wait for instead.
 static bool isTooLargeToGain(const Loop &L, LoadPreOptions Options) {
-  constexpr size_t LargeBody = 80;
   size_t Size = 0;
   bool Calls = false;
   for (const BasicBlock *Block : L.blocks())
@@ -86,12 +79,9 @@ static MaybeRefusal whyNotExamined(const Loop &L, const Workspace &W,
   if (MaybeRefusal Why = whyNoCandidates(L, W.Known.LI))
     return Why;
   if (!W.Force && isTooLargeToGain(L, Options))
-    return refuse(Reason::NoGain, "the loads are a small part of its work");
+    return overBudget("the size of the loop", LargeBody);
   if (!L.getLoopPreheader() || !canHaveCanonicalForm(L))
     return refuse(Reason::NoCanonicalForm);
-  // LLVM marks the remainders of its unrolling so, and there are many.
-  if (getBooleanLoopAttribute(&L, "llvm.loop.unroll.disable"))
-    return whyTooShort(L, W);
   return std::nullopt;
 }
 
@@ -135,8 +125,10 @@ static MaybeRefusal runOnLoop(Loop &L, Workspace &W, LoadPreOptions Options) {
   if (!Plan)
     return Plan.refusal();
   // ScalarEvolution is slow to answer, so it is asked last.
-  if (MaybeRefusal Why = whyTooShort(L, W))
-    return Why;
+  constexpr unsigned MinTrips = 8;
+  if (unsigned Most = W.Force ? 0 : W.Known.SE.getSmallConstantMaxTripCount(&L);
+      Most && Most < MinTrips)
+    return refuse(Reason::NoGain, "the loop is too short");
   if (W.mayRewrite(L)) {
     W.Report.applied(L, "LoadsReused", summarize(*Plan),
                      Plan->Guard.Description);
