@@ -52,18 +52,22 @@ private:
   MaybeLifted shiftByParameter(Lifted L, llvm::Value &Amount);
   MaybeLifted mask(llvm::Operator &Op, Block &Where);
   MaybeLifted narrowed(MaybeLifted L, unsigned Bits, Reading As, Block &Where);
-  MaybeLifted division(llvm::Operator &Op, Block &Where);
-  MaybeLifted ratio(llvm::Operator &Op, Block &Where);
-  MaybeLifted remainder(llvm::Operator &Op, Block &Where);
   MaybeLifted conversion(llvm::Operator &Op, Block &Where);
   MaybeLifted address(llvm::GEPOperator &GEP, Block &Where);
-  MaybeLifted extremum(llvm::CallInst &Call, Block &Where);
-  MaybeLifted choose(llvm::Value &Condition, Block &Where, MaybeLifted IfTrue,
-                     MaybeLifted IfFalse, llvm::Type *Ty);
   void makeExact(Lifted &L, unsigned Bits, Reading As, Block &Where);
   void postponeNeeds(Lifted &L, Block &User);
   unsigned bitsOf(llvm::Type *Ty) const;
   Interval rangeOfType(llvm::Type *Ty, bool Unsigned) const;
+
+  // LiftDivisions.cpp
+  MaybeLifted division(llvm::Operator &Op, Block &Where);
+  MaybeLifted ratio(llvm::Operator &Op, Block &Where);
+  MaybeLifted remainder(llvm::Operator &Op, Block &Where);
+
+  // LiftChoices.cpp
+  MaybeLifted extremum(llvm::CallInst &Call, Block &Where);
+  MaybeLifted choose(llvm::Value &Condition, Block &Where, MaybeLifted IfTrue,
+                     MaybeLifted IfFalse, llvm::Type *Ty);
 
   // LiftLoads.cpp
   MaybeLifted load(llvm::LoadInst &Load, bool Unsigned);

@@ -70,6 +70,18 @@ bool leavesGaps(const Polynomial &Stride, int64_t Size) {
   return Bytes > Size && Bytes <= MaxInterleaved * Size;
 }
 
+SmallPtrSet<const Value *, 8> loadsWithGaps(const Loop &L,
+                                            const Accesses &Memory) {
+  const Symbol &Counter = Memory.counters().counter(L);
+  SmallPtrSet<const Value *, 8> Strided;
+  for (const Access &A : Memory.all())
+    if (auto Line = A.Address ? A.Address->along(Counter) : std::nullopt;
+        Line && isa<LoadInst>(A.I) &&
+        leavesGaps(Line->Slope, A.Size.constantTerm()))
+      Strided.insert(A.I);
+  return Strided;
+}
+
 static InstructionCost throughputOf(const Instruction &I, unsigned Lanes,
                                     const TargetTransformInfo &TTI) {
   constexpr auto Kind = TargetTransformInfo::TCK_RecipThroughput;

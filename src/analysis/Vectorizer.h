@@ -5,11 +5,13 @@
 #include "target/Machine.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/SmallPtrSet.h"
 
 namespace llvm {
 class Instruction;
 class Loop;
 class PHINode;
+class Value;
 } // namespace llvm
 
 /// What LLVM's loop vectoriser will make of the parts of a loop.
@@ -49,6 +51,9 @@ bool staysScalar(llvm::Loop &L, const Accesses &Memory,
 /// Whether the vectoriser would also load the cells between those of \p Size
 /// bytes that lie \p Stride bytes apart.
 bool leavesGaps(const Polynomial &Stride, int64_t Size);
+/// The loads of \p L for which it would.
+llvm::SmallPtrSet<const llvm::Value *, 8> loadsWithGaps(const llvm::Loop &L,
+                                                        const Accesses &Memory);
 
 /// The cost of \p I on \p Lanes elements at once, as LLVM's vectorisers count
 /// it. A simple instruction costs one.

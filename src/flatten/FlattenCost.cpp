@@ -75,13 +75,7 @@ static const Instruction *conditionalArithmetic(const Loop &Inner,
 /// picks both operands from such vectors, LLVM then computes before it picks.
 static const Instruction *arithmeticOnGaps(const Loop &Inner,
                                            const Accesses &Memory) {
-  const Symbol &Counter = Memory.counters().counter(Inner);
-  SmallPtrSet<const Value *, 8> Strided;
-  for (const Access &A : Memory.all())
-    if (auto Line = A.Address ? A.Address->along(Counter) : std::nullopt;
-        Line && isa<LoadInst>(A.I) &&
-        leavesGaps(Line->Slope, A.Size.constantTerm()))
-      Strided.insert(A.I);
+  auto Strided = loadsWithGaps(Inner, Memory);
   for (const BasicBlock *Block : Inner.blocks())
     for (const Instruction &I : *Block)
       if (isa<BinaryOperator, CmpInst>(I) && mayRaiseFPException(I) &&

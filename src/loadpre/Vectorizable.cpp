@@ -63,13 +63,8 @@ bool mayBeVectorized(const BodyGraph &Graph, const Accesses &Memory,
 }
 
 bool hasGapsBetweenOperands(const Loop &L, const Accesses &Memory) {
-  const Symbol &Counter = Memory.counters().counter(L);
-  return L.isInnermost() && any_of(Memory.all(), [&](const Access &A) {
-           if (!isa<LoadInst>(A.I) || !A.I->getType()->isFloatingPointTy() ||
-               !A.Address)
-             return false;
-           std::optional<Polynomial::Line> Line = A.Address->along(Counter);
-           return Line && leavesGaps(Line->Slope, A.Size.constantTerm());
+  return L.isInnermost() && any_of(loadsWithGaps(L, Memory), [](auto *Load) {
+           return Load->getType()->isFloatingPointTy();
          });
 }
 

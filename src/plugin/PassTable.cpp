@@ -7,7 +7,8 @@
 #include "loadpre/LoadPre.h"
 #include "plugin/Options.h"
 #include "reroll/Reroll.h"
-#include "reroll/RollForSpeed.h"
+#include "reroll/RollForScheduler.h"
+#include "reroll/RollForVectorizer.h"
 #include "schedule/Schedule.h"
 #include "schedule/delay/Delay.h"
 #include "unroll/Unroll.h"
@@ -112,9 +113,9 @@ static constexpr PassEntry Table[] = {
      &options::EnableFlatten, withoutParameters<flattenNests>},
     {"nestfold-widen", "not widened", Stage::BeforeVectorizer,
      &options::Dispatch, configureSchedule<makeScheduler, true>},
-    {"nestfold-roll-for-vectorizer", "not rolled", Stage::ForVectorizer,
+    {"nestfold-roll-for-vectorizer", "not rolled", Stage::BeforeVectorizer,
      &options::EnableReroll, withoutParameters<rollForVectorizer>,
-     mayRollForVectorizer},
+     mayRollForVectorizer, /*NeedsVectorizer=*/true},
     // A loop that cannot be vectorised is best met before it is unrolled.
     {"nestfold-load-pre", "loads not reused", Stage::BeforeVectorizer,
      &options::EnableLoadPre,
@@ -132,11 +133,7 @@ static consteval bool runsBefore(std::string_view First,
       return std::string_view(Entry.Name.data()) == Name;
     });
   };
-  auto When = [&](std::string_view Name) {
-    Stage Own = Find(Name)->When;
-    return Own == Stage::ForVectorizer ? Stage::BeforeVectorizer : Own;
-  };
-  return Find(First) < Find(Second) && When(First) <= When(Second);
+  return Find(First) < Find(Second) && Find(First)->When <= Find(Second)->When;
 }
 
 static_assert(runsBefore("nestfold-fortran", "nestfold-schedule"),

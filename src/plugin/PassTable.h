@@ -15,8 +15,6 @@ enum class Stage {
   OnRequest,
   AfterFrontEnd,
   BeforeVectorizer,
-  /// Among those, but only if the loop vectoriser comes next.
-  ForVectorizer,
   AfterVectorizer
 };
 
@@ -40,6 +38,8 @@ struct PassEntry {
   /// that it wants. After the front end, it gets them as they are, and keeps no
   /// analysis.
   bool (*Wants)(llvm::Function &) = nullptr;
+  /// Whether it is left out where the loop vectoriser does not come next.
+  bool NeedsVectorizer = false;
 };
 
 /// Every transformation, in the order in which the default pipelines run them.

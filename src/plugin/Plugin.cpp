@@ -15,12 +15,13 @@
 using namespace llvm;
 using namespace nestfold;
 
-template <Stage... When> static void addStage(FunctionPassManager &Passes) {
-  if (is_contained({When...}, Stage::BeforeVectorizer) &&
-      !options::Record.empty())
+static void addStage(FunctionPassManager &Passes, Stage When,
+                     bool VectorizerFollows = false) {
+  if (When == Stage::BeforeVectorizer && !options::Record.empty())
     Passes.addPass(ListNestsPass());
   for (const PassEntry &Entry : passTable()) {
-    if (!is_contained({When...}, Entry.When) || !*Entry.Enabled)
+    if (Entry.When != When || !*Entry.Enabled ||
+        (Entry.NeedsVectorizer && !VectorizerFollows))
       continue;
     Passes.addPass(TransformPass(Entry, cantFail(Entry.Configure(""))));
     if (Entry.Name == "nestfold-reroll")
@@ -30,10 +31,12 @@ template <Stage... When> static void addStage(FunctionPassManager &Passes) {
 
 static void addBeforeVectorizer(FunctionPassManager &Passes,
                                 OptimizationLevel Level) {
-  if (Level.getSpeedupLevel() > 1)
-    addStage<Stage::BeforeVectorizer, Stage::ForVectorizer>(Passes);
-  else
-    addStage<Stage::BeforeVectorizer>(Passes);
+  addStage(Passes, Stage::BeforeVectorizer,
+           /*VectorizerFollows=*/Level.getSpeedupLevel() > 1);
+}
+
+static void addAfterVectorizer(FunctionPassManager &Passes) {
+  addStage(Passes, Stage::AfterVectorizer);
 }
 
 static void addRoll(ModulePassManager &Passes, RollStage When) {
@@ -79,7 +82,7 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
     addBeforeVectorizer(Passes, OptimizationLevel::O2);
     if (options::EnableReroll)
       Passes.addPass(RollPass(RollStage::Optimized));
-    addStage<Stage::AfterVectorizer>(Passes);
+    addAfterVectorizer(Passes);
     return true;
   }
   if (auto Inspect = StringSwitch<InspectPass::Inspector>(Text)
@@ -127,7 +130,7 @@ static void addBeforeThinLTO(ModulePassManager &Passes) {
   if (!options::BeforeThinLTO)
     return;
   FunctionPassManager Early;
-  addStage<Stage::BeforeVectorizer>(Early);
+  addStage(Early, Stage::BeforeVectorizer);
   Passes.addPass(createModuleToFunctionPassAdaptor(std::move(Early)));
 }
 
@@ -136,7 +139,7 @@ static void addAfterFrontEnd(ModulePassManager &Passes,
   if (options::EnableSchedule && !Level.isOptimizingForSize())
     Passes.addPass(MarkCapturesPass());
   FunctionPassManager Early;
-  addStage<Stage::AfterFrontEnd>(Early);
+  addStage(Early, Stage::AfterFrontEnd);
   if (!Early.isEmpty())
     Passes.addPass(createModuleToFunctionPassAdaptor(std::move(Early)));
 }
@@ -157,12 +160,11 @@ void nestfold::registerPasses(PassBuilder &Builder) {
         if (Level != OptimizationLevel::O0)
           Passes.addPass(RepinOptOutPass());
       });
-  registerExtensionPoints(Builder,
-                          {.AfterFrontEnd = addAfterFrontEnd,
-                           .BeforeThinLTO = addBeforeThinLTO,
-                           .BeforeVectorizer = addBeforeVectorizer,
-                           .AfterVectorizer = addStage<Stage::AfterVectorizer>,
-                           .Last = addLast});
+  registerExtensionPoints(Builder, {.AfterFrontEnd = addAfterFrontEnd,
+                                    .BeforeThinLTO = addBeforeThinLTO,
+                                    .BeforeVectorizer = addBeforeVectorizer,
+                                    .AfterVectorizer = addAfterVectorizer,
+                                    .Last = addLast});
   Builder.registerPipelineParsingCallback(parsePass);
   Builder.registerPipelineParsingCallback(parseModulePass);
 }

@@ -66,15 +66,12 @@ SmallVector<bool> Matcher::orient(const PatternNode &N) const {
 }
 
 bool Matcher::matchOperand(PatternNode &N, Use &Model, ArrayRef<bool> Swapped) {
-  unsigned Index = Model.getOperandNo();
   auto UseIn = [&](unsigned Copy) -> Use & {
     auto &I = cast<Instruction>(*N.Values[Copy]);
-    auto *Phi = dyn_cast<PHINode>(&I);
-    if (!Phi)
-      return I.getOperandUse(Swapped[Copy] && Index < 2 ? 1 - Index : Index);
-    auto &Like = cast<PHINode>(N.model());
-    return Phi->getOperandUse(Phi->getBasicBlockIndex(
-        Code.predecessorLike(Like, *Like.getIncomingBlock(Index), *Phi)));
+    return operandLike(Model, I, Swapped[Copy], [&](BasicBlock &From) {
+      return Code.predecessorLike(cast<PHINode>(N.model()), From,
+                                  cast<PHINode>(I));
+    });
   };
   Lanes Inputs(map_range(seq(Found.Copies), UseIn));
   unsigned Equal =

@@ -2,6 +2,7 @@
 
 #include "compat/Containers.h"
 #include "reroll/Order.h"
+#include "reroll/StandIn.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -127,25 +128,20 @@ bool RemainderMatcher::bindConditional(const PatternNode &N, Instruction &I) {
          });
 }
 
-/// The operand of \p Copy that stands for operand \p Index of \p Model.
-static Value *operandLike(Located Model, unsigned Index, Located Copy,
-                          bool Swapped) {
-  if (auto *Phi = dyn_cast<PHINode>(&Model.I))
-    return cast<PHINode>(Copy.I).getIncomingValueForBlock(
-        predecessorLike(Model, *Phi->getIncomingBlock(Index), Copy));
-  return Copy.I.getOperand(Swapped && Index < 2 ? 1 - Index : Index);
-}
-
 bool RemainderMatcher::bindOperation(const PatternNode &N, Instruction &I) {
   Located Model{Unrolled, N.model()}, Copy{Code, I};
   OperandMatch Like =
       N.IsProduct ? OperandMatch{true, true} : matchOperands(Model, Copy);
+  auto EdgeLike = [&](BasicBlock &From) {
+    return predecessorLike(Model, From, Copy);
+  };
   auto BindOperands = [&](bool Swapped) {
     return bindOrUndo([&] {
       return all_of(enumerate(N.Operands), [&](auto Operand) {
         return !Operand.value() ||
                bind(*Operand.value(),
-                    operandLike(Model, Operand.index(), Copy, Swapped));
+                    operandLike(Model.I.getOperandUse(Operand.index()), I,
+                                Swapped, EdgeLike));
       });
     });
   };

@@ -334,9 +334,8 @@ Result<unsigned> widthThatPays(const VectorRun &Run, const Body &Code,
 }
 
 bool fillsVectors(const Pattern &Found, const Body &Code, const Facts &Known) {
-  constexpr unsigned NarrowestVector = 128;
   return Found.states().empty() &&
-         Found.Copies * widestElement(Found) >= NarrowestVector &&
+         Found.Copies * widestElement(Found) >= Machine::NarrowestVector &&
          !whyNoVectorForm(Found, Code, machineFor(Known.F, Known.TTI), Known);
 }
 

@@ -108,6 +108,17 @@ static bool mayVaryInCall(const CallInst &Call, const Use &U) {
            U->getType()->isFloatingPointTy());
 }
 
+Use &operandLike(const Use &Model, Instruction &Copy, bool Swapped,
+                 function_ref<BasicBlock *(BasicBlock &)> EdgeLike) {
+  unsigned Index = Model.getOperandNo();
+  if (const auto *Phi = dyn_cast<PHINode>(Model.getUser()))
+    Index = cast<PHINode>(Copy).getBasicBlockIndex(
+        EdgeLike(*Phi->getIncomingBlock(Model)));
+  else if (Swapped && Index < 2)
+    Index = 1 - Index;
+  return Copy.getOperandUse(Index);
+}
+
 bool mayVary(const Use &U) {
   const auto &I = *cast<Instruction>(U.getUser());
   if (!canReplaceOperandWithVariable(&I, U.getOperandNo()))

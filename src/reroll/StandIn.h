@@ -2,8 +2,10 @@
 #define NESTFOLD_REROLL_STANDIN_H
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace llvm {
+class BasicBlock;
 class Instruction;
 class Use;
 class Value;
@@ -27,6 +29,12 @@ struct OperandMatch {
 };
 OperandMatch matchOperands(const llvm::Instruction &Model,
                            const llvm::Instruction &Copy);
+
+/// The operand of \p Copy that stands for \p Model. For a phi, \p EdgeLike
+/// gives the predecessor of the copy that stands for one of the model.
+llvm::Use &operandLike(
+    const llvm::Use &Model, llvm::Instruction &Copy, bool Swapped,
+    llvm::function_ref<llvm::BasicBlock *(llvm::BasicBlock &)> EdgeLike);
 
 /// Whether the operand \p U may become a variable, with no new library call and
 /// no instruction whose time depends on data.

@@ -8,6 +8,7 @@
 #include "report/Source.h"
 #include "reroll/Nested.h"
 #include "reroll/Order.h"
+#include "target/Machine.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/AliasAnalysis.h"
@@ -195,14 +196,13 @@ static const Instruction *findAvoidedArithmetic(const Pattern &Found) {
 /// With fewer lanes, some arithmetic would fill only part of a register, and
 /// the idle lanes could raise an exception.
 static unsigned leastWidthOf(const Pattern &Found) {
-  constexpr unsigned NarrowestVector = 128;
-  unsigned Bits = NarrowestVector / 2;
+  unsigned Bits = Machine::NarrowestVector / 2;
   for (const PatternNode *N : Found.Operations)
     if (const Instruction &I = N->model(); mayRaiseFPException(I))
       for (const Type *Ty : {I.getType(), I.getOperand(0)->getType()})
         if (Ty->isFloatingPointTy())
           Bits = std::min(Bits, Ty->getScalarSizeInBits());
-  return NarrowestVector / Bits;
+  return Machine::NarrowestVector / Bits;
 }
 
 Result<VectorRun> planVectorRun(Pattern Found, const Body &Code, Indices &Index,

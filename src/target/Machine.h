@@ -44,6 +44,8 @@ struct Machine {
 
   /// \name Registers
   /// @{
+  /// The least that any processor computes on at once, if it has vectors.
+  static constexpr unsigned NarrowestVector = 128;
   /// Zero if there are no vectors.
   unsigned VectorBits;
   /// What LLVM's vectoriser uses, which may be less.

@@ -109,6 +109,9 @@ bool Roller::run() {
     decline(*Best, overBudget("the search for copies", First.Budget));
   if (First.Runs.empty())
     return false;
+  if (Request.Stage == RollStage::Optimized &&
+      holdsUnmarkedOptOut(*F.getParent()))
+    return decline(*Best, refuse(Reason::DisabledInFile));
   // Before inlining, a callee may yet need a constant, so even force is tried.
   if (Request.Force && Request.Stage == RollStage::Optimized)
     return adopt(*Best, std::nullopt);
@@ -169,11 +172,10 @@ static bool mayRoll(Function &F, const RollRequest &Request) {
 }
 
 bool rollStraightCode(Function &F, const RollRequest &Request) {
-  bool IsOff = isOptedOut(F);
+  bool Changed =
+      !isOptedOut(F) && mayRoll(F, Request) && Roller(F, Request).run();
   if (Request.Stage == RollStage::Source)
-    return !IsOff && mayRoll(F, Request) && Roller(F, Request).run();
-  bool Changed = !IsOff && !holdsUnmarkedOptOut(*F.getParent()) &&
-                 mayRoll(F, Request) && Roller(F, Request).run();
+    return Changed;
   if (Changed)
     Request.Analyses.invalidate(F, PreservedAnalyses::none());
   return keepSelections(Request.Analyses.getResult<LoopAnalysis>(F)) || Changed;

@@ -1,6 +1,7 @@
 #include "schedule/extract/Statements.h"
 
 #include "report/Describe.h"
+#include "schedule/extract/BlockWrites.h"
 #include "schedule/extract/Locals.h"
 
 #include "llvm/ADT/BitVector.h"
@@ -57,8 +58,6 @@ private:
   bool isOverwritten(const Pending &D, size_t Index, unsigned Ref) const;
   bool keepWhatMustBeKept();
   std::optional<Refusal> finish();
-  void addRowLoops(Pending &D);
-  void addElementLoop(Pending &D);
 
   /// Whether \p U comes after the scope, and not after a check that fails.
   bool isAfterScope(const User *U) const {
@@ -350,22 +349,7 @@ void StatementFinder::draftStore(const Access &Write) {
 
 /// Models a memset or a memcpy as a loop over the array's own elements.
 void StatementFinder::draftBlockWrite(const Access &Write) {
-  Type *Element = Type::getInt8Ty(Write.I->getContext());
-  for (auto [A, Of] : Arrays) {
-    if (Of != Arrays.lookup(&Write) || !isa<LoadInst, StoreInst>(A->I))
-      continue;
-    Type *Ty = getLoadStoreType(A->I);
-    if ((Ty->isIntegerTy() || Ty->isFloatingPointTy()) &&
-        isPowerOf2_64(Ty->getScalarSizeInBits()) &&
-        Ty->getScalarSizeInBits() >= 8 &&
-        Write.Size.dividedBy(Ty->getScalarSizeInBits() / 8))
-      Element = Ty;
-  }
-  // Other floating-point types may be converted on their way through a
-  // register.
-  if (!Element->isFloatTy() && !Element->isDoubleTy())
-    Element =
-        Type::getIntNTy(Element->getContext(), Element->getScalarSizeInBits());
+  Type *Element = elementOf(Write, Arrays);
   BasicBlock &Block = *Write.I->getParent();
   Pending &D = begin(referenceTo(Write, Element), *Write.I, Flow.reachOf(Block),
                      timeOf(*Write.I), Block);
@@ -514,60 +498,11 @@ bool StatementFinder::keepWhatMustBeKept() {
   return Kept.size() > Before;
 }
 
-/// Lets a memset or a memcpy of a whole grid go row by row, as the loops around
-/// it do.
-void StatementFinder::addRowLoops(Pending &D) {
-  constexpr int64_t ShortestRow = 256;
-  while (D.S.depth() + 2 <= Draft::MaxDepth) {
-    std::optional<Polynomial> Longest;
-    for (auto [A, Of] : Arrays)
-      for (const CountedLoop *L : Flow.pathOf(*A->I->getParent())) {
-        std::optional<Polynomial::Line> Line =
-            A->Address->along(M.Values.counter(*L->Source));
-        if (Of == D.S.target().Of && !Of->HasRows && Line &&
-            Line->Slope.isInvariant() &&
-            Line->Slope.asConstant().value_or(ShortestRow) >= ShortestRow &&
-            Line->Slope != *D.Bytes && D.Bytes->dividedBy(Line->Slope) &&
-            Line->Slope.dividedBy(
-                int64_t(Known.DL.getTypeStoreSize(D.S.target().Ty))) &&
-            (!Longest || Line->Slope.dividedBy(*Longest)))
-          Longest = Line->Slope;
-      }
-    if (!Longest || !D.Bytes->isInvariant())
-      return;
-    M.Needs.nonNegative(*Longest - 1, Purpose::Stride);
-    unsigned Depth = D.S.depth();
-    D.S.Path.push_back(&M.Loops.emplace_back(
-        CountedLoop{nullptr, Depth, 0, *D.Bytes->dividedBy(*Longest) - 1}));
-    for (Reference &Whole : D.S.Refs)
-      for (Reference *Ref : Whole.phases())
-        if (!Ref->Of->isScalar())
-          Ref->Address += M.var(Depth) * *Longest;
-    D.Bytes = Longest;
-  }
-}
-
-void StatementFinder::addElementLoop(Pending &D) {
-  int64_t Size = Known.DL.getTypeStoreSize(D.S.target().Ty);
-  unsigned Depth = D.S.depth();
-  const Loop *Around = Known.LI.getLoopFor(D.Block);
-  D.S.Path.push_back(&M.Loops.emplace_back(
-      CountedLoop{Around, Depth, 0, *D.Bytes->dividedBy(Size) - 1}));
-  for (Reference &Whole : D.S.Refs)
-    for (Reference *Ref : Whole.phases()) {
-      if (Ref->Of->isScalar())
-        continue;
-      Ref->Address += M.var(Depth) * Size;
-      Ref->Subscripts.back() +=
-          M.var(Depth) * (Size / Ref->Of->Strides.back().constantTerm());
-    }
-}
-
 std::optional<Refusal> StatementFinder::finish() {
   MapVector<const Array *, SmallVector<PlacedReference, 0>> ByArray;
   for (Pending &D : Found)
     if (D.Bytes)
-      addRowLoops(D);
+      addRowLoops(M, D.S, *D.Bytes, Flow, Arrays);
   for (Pending &D : Found)
     for (Reference &Ref : D.S.Refs)
       for (Reference *Phase : Ref.phases())
@@ -583,7 +518,7 @@ std::optional<Refusal> StatementFinder::finish() {
 
   for (Pending &D : Found) {
     if (D.Bytes) {
-      addElementLoop(D);
+      addElementLoop(M, D.S, *D.Bytes, Known.LI.getLoopFor(D.Block));
       if (!isAffine(D.S.Path.back()->Last))
         return refuse(Reason::IrregularAddress, describe(*D.S.Origin));
     }
