@@ -124,8 +124,8 @@ void Accesses::joinFixedRows() {
                              Values.scope().before(), Reading::Bits, Needs);
     auto [IsRow, IsNew] = AreRows.try_emplace(Base);
     if (IsNew)
-      IsRow->second = Entry && baseOf(*Entry) && Needs.Unchanged.empty() &&
-                      isAmongRows(*Entry);
+      IsRow->second = Entry && baseOf(*Entry) &&
+                      Needs.onMemory().Unchanged.empty() && isAmongRows(*Entry);
     if (!IsRow->second)
       continue;
     Polynomial Row(Values.symbols().loadedAgain(*Base, Symbol::Row, *Entry));

@@ -45,11 +45,27 @@ void Assumptions::add(const Assumptions &Other) {
   for (const Inequality &New : Other.Inequalities)
     if (!is_contained(Inequalities, New))
       Inequalities.push_back(New);
-  insertAll(Unchanged, Other.Unchanged);
-  insertAll(ReadFirst, Other.ReadFirst);
-  insertAll(Disjoint, Other.Disjoint);
-  insertAll(Delegated, Other.Delegated);
-  append_range(DelegatedValues, Other.DelegatedValues);
+  if (!Shared)
+    Shared = Other.Shared;
+  if (!Other.Shared || Shared == Other.Shared)
+    return;
+  OnMemory &Own = own();
+  insertAll(Own.Unchanged, Other.Shared->Unchanged);
+  insertAll(Own.ReadFirst, Other.Shared->ReadFirst);
+  insertAll(Own.Disjoint, Other.Shared->Disjoint);
+  insertAll(Own.Delegated, Other.Shared->Delegated);
+  append_range(Own.DelegatedValues, Other.Shared->DelegatedValues);
+}
+
+const Assumptions::OnMemory &Assumptions::onMemory() const {
+  static const OnMemory None;
+  return Shared ? *Shared : None;
+}
+
+Assumptions::OnMemory &Assumptions::own() {
+  if (Shared.use_count() != 1)
+    Shared = std::make_shared<OnMemory>(onMemory());
+  return *Shared;
 }
 
 } // namespace nestfold

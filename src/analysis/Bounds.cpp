@@ -236,7 +236,7 @@ bool Bounds::holdsByRanges(const Polynomial &P, Assumptions &Into) {
       ArrayRef<Polynomial::Term> Terms = F.Value.terms();
       int64_t Offset = F.Value.constantTerm();
       if (Terms.size() != 1U + (Offset != 0) ||
-          Terms.back().Factors != Monomial{&S})
+          Terms.back().Factors != Monomial(S))
         continue;
       int64_t Scale = Terms.back().Coefficient;
       if (Scale > 0 && divideCeilSigned(-Offset, Scale) > Range.Low)

@@ -116,7 +116,7 @@ static Refusal refuseCheck(Purpose Why) {
 }
 
 MaybeRefusal Planner::reduce(Inequality Need) {
-  if (is_contained(Needed.DelegatedValues, Need.Value))
+  if (is_contained(Needed.onMemory().DelegatedValues, Need.Value))
     return std::nullopt;
   // A fact may itself rest on an invariant assumption. Such a proof is only
   // taken if it cannot be circular: if it needs no inequality.
@@ -219,7 +219,7 @@ void Planner::widen(Hull &Whole, const Access &Part) {
 }
 
 MaybeRefusal Planner::separate(const Access &A, const Access &B) {
-  if (!Memory.mayAlias(A, B) || Needed.Delegated.contains({&A, &B}))
+  if (!Memory.mayAlias(A, B) || Needed.onMemory().Delegated.contains({&A, &B}))
     return std::nullopt;
   auto Overlap = [&] {
     return refuse(Reason::MayOverlap, describe(*A.I), describe(*B.I));
@@ -258,7 +258,7 @@ MaybeRefusal Planner::separate(const Access &A, const Access &B) {
                       GuardPlan::MaxOverlapChecks);
 
   auto *Load = dyn_cast<LoadInst>(B.I);
-  if (Load && Needed.Unchanged.contains(Load))
+  if (Load && Needed.onMemory().Unchanged.contains(Load))
     ChecksFields = true;
   else if (IsNew)
     Arrays.insert({A.Pointer, B.Pointer});
@@ -268,14 +268,14 @@ MaybeRefusal Planner::separate(const Access &A, const Access &B) {
 MaybeRefusal Planner::settle() {
   constexpr size_t MaxAssumptions = 4096;
   while (Needed.Inequalities.size() <= MaxAssumptions &&
-         Needed.Disjoint.size() <= 16 * MaxAssumptions) {
+         Needed.onMemory().Disjoint.size() <= 16 * MaxAssumptions) {
     MaybeRefusal Failure;
-    if (LoadsDone < Needed.Unchanged.size()) {
-      Failure = protect(*Needed.Unchanged[LoadsDone++]);
-    } else if (FirstsDone < Needed.ReadFirst.size()) {
-      Failure = loadFirst(*Needed.ReadFirst[FirstsDone++]);
-    } else if (PairsDone < Needed.Disjoint.size()) {
-      auto [A, B] = Needed.Disjoint[PairsDone++];
+    if (LoadsDone < Needed.onMemory().Unchanged.size()) {
+      Failure = protect(*Needed.onMemory().Unchanged[LoadsDone++]);
+    } else if (FirstsDone < Needed.onMemory().ReadFirst.size()) {
+      Failure = loadFirst(*Needed.onMemory().ReadFirst[FirstsDone++]);
+    } else if (PairsDone < Needed.onMemory().Disjoint.size()) {
+      auto [A, B] = Needed.onMemory().Disjoint[PairsDone++];
       Failure = separate(*A, *B);
     } else if (InequalitiesDone < Needed.Inequalities.size()) {
       Failure = reduce(Needed.Inequalities[InequalitiesDone++]);

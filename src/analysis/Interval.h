@@ -42,12 +42,16 @@ struct Interval {
   }
 
 private:
+  static unsigned __int128 magnitude(Wide A) { return A < 0 ? -A : A; }
+
   static Wide times(Wide A, Wide B) {
     if (A == 0 || B == 0)
       return 0;
-    if ((A < 0 ? -A : A) >= Infinity / (B < 0 ? -B : B))
-      return (A < 0) == (B < 0) ? Infinity : -Infinity;
-    return A * B;
+    unsigned __int128 Size = 0;
+    if (__builtin_mul_overflow(magnitude(A), magnitude(B), &Size) ||
+        Size > magnitude(Infinity))
+      Size = Infinity;
+    return (A < 0) == (B < 0) ? Wide(Size) : -Wide(Size);
   }
 
   static Interval widened(Wide Low, Wide High) {

@@ -1,4 +1,4 @@
-// Lifts values that are one of two others.
+// Values that are one of two others.
 
 #include "analysis/Lifter.h"
 

@@ -1,4 +1,4 @@
-// Lifts quotients, shifts to the right and remainders.
+// Quotients, shifts to the right and remainders.
 
 #include "analysis/Lifter.h"
 

@@ -15,18 +15,25 @@ static bool symbolBefore(const Symbol *A, const Symbol *B) {
   return A->Number < B->Number;
 }
 
-static bool monomialBefore(const Monomial &A, const Monomial &B) {
-  return std::ranges::lexicographical_compare(A, B, symbolBefore);
+static bool monomialBefore(Monomial A, Monomial B) {
+  return A != B && std::ranges::lexicographical_compare(A, B, symbolBefore);
+}
+
+using FactorList = SmallVector<const Symbol *, 4>;
+
+Monomial::Monomial(const Symbol &S) : ArrayRef(S.Alone) {}
+
+Monomial Monomial::of(ArrayRef<const Symbol *> Sorted) {
+  if (Sorted.size() < 2)
+    return Sorted.empty() ? Monomial() : Monomial(*Sorted.front());
+  return Monomial(*Sorted.back()->Products.insert(FactorList(Sorted)).first);
 }
 
 Polynomial::Polynomial(int64_t Constant) : Valid(Constant != INT64_MIN) {
   if (Constant && Valid)
-    Terms.emplace_back().Coefficient = Constant;
+    Terms.push_back({{}, Constant});
 }
-Polynomial::Polynomial(const Symbol &S) {
-  Terms.emplace_back().Coefficient = 1;
-  Terms.back().Factors.push_back(&S);
-}
+Polynomial::Polynomial(const Symbol &S) { Terms.push_back({Monomial(S), 1}); }
 Polynomial::Polynomial(Term T) { add(T); }
 
 Polynomial Polynomial::invalid() {
@@ -65,7 +72,7 @@ Polynomial Polynomial::plus(const Polynomial &B, int64_t Times) const {
       Sum.Valid &= !AddOverflow(Value, Own++->Coefficient, Value);
     Sum.Valid &= Value != INT64_MIN;
     if (Value)
-      Sum.Terms.emplace_back(T).Coefficient = Value;
+      Sum.Terms.push_back({T.Factors, Value});
   }
   Sum.Terms.append(Own, Terms.end());
   if (!Sum.Valid || Sum.Terms.size() > MaxTerms)
@@ -83,12 +90,13 @@ Polynomial operator*(const Polynomial &A, const Polynomial &B) {
   Polynomial Product;
   for (const Polynomial::Term &X : A.Terms)
     for (const Polynomial::Term &Y : B.Terms) {
-      Polynomial::Term T;
-      if (MulOverflow(X.Coefficient, Y.Coefficient, T.Coefficient))
+      int64_t Coefficient = 0;
+      if (MulOverflow(X.Coefficient, Y.Coefficient, Coefficient))
         return Polynomial::invalid();
-      std::ranges::merge(X.Factors, Y.Factors, std::back_inserter(T.Factors),
+      FactorList Factors;
+      std::ranges::merge(X.Factors, Y.Factors, std::back_inserter(Factors),
                          symbolBefore);
-      Product.add(T);
+      Product.add({Monomial::of(Factors), Coefficient});
     }
   return Product;
 }
@@ -136,14 +144,14 @@ bool Polynomial::isInvariant() const {
 
 std::optional<Polynomial::Line> Polynomial::along(const Symbol &S) const {
   Line Parts;
-  for (Term T : Terms) {
-    auto *Factor = find(T.Factors, &S);
-    if (Factor == T.Factors.end()) {
+  for (const Term &T : Terms) {
+    if (!is_contained(T.Factors, &S)) {
       Parts.Rest.Terms.push_back(T);
       continue;
     }
-    T.Factors.erase(Factor);
-    Parts.Slope.add(T);
+    FactorList Others(T.Factors);
+    Others.erase(find(Others, &S));
+    Parts.Slope.add({Monomial::of(Others), T.Coefficient});
   }
   if (!Valid || Parts.Slope.mentions(S) || Parts.Rest.mentions(S))
     return std::nullopt;
@@ -160,10 +168,10 @@ Polynomial::dividedBy(const Polynomial &Divisor) const {
     if (T.Coefficient % By.Coefficient != 0 ||
         !std::ranges::includes(T.Factors, By.Factors, symbolBefore))
       return std::nullopt;
-    Term Left{{}, T.Coefficient / By.Coefficient};
-    std::ranges::set_difference(T.Factors, By.Factors,
-                                std::back_inserter(Left.Factors), symbolBefore);
-    Quotient.add(Left);
+    FactorList Left;
+    std::ranges::set_difference(T.Factors, By.Factors, std::back_inserter(Left),
+                                symbolBefore);
+    Quotient.add({Monomial::of(Left), T.Coefficient / By.Coefficient});
   }
   return Quotient;
 }

@@ -16,7 +16,22 @@ namespace nestfold {
 struct Symbol;
 
 /// A product of symbols, sorted by their number. Empty for the constant 1.
-using Monomial = llvm::SmallVector<const Symbol *, 3>;
+/// The list is stored once, in its last symbol, so that terms are cheap to copy
+/// and to compare.
+class Monomial : public llvm::ArrayRef<const Symbol *> {
+public:
+  Monomial() = default;
+  explicit Monomial(const Symbol &S);
+  static Monomial of(llvm::ArrayRef<const Symbol *> Sorted);
+
+  friend bool operator==(Monomial A, Monomial B) {
+    return A.data() == B.data();
+  }
+  friend bool operator!=(Monomial A, Monomial B) { return !(A == B); }
+
+private:
+  explicit Monomial(ArrayRef Stored) : ArrayRef(Stored) {}
+};
 
 /// A polynomial over the unbounded integers, in a normal form: two are equal
 /// exactly when their terms are.
@@ -82,7 +97,7 @@ private:
   void add(const Term &T);
   Polynomial plus(const Polynomial &B, int64_t Times) const;
 
-  llvm::SmallVector<Term, 2> Terms;
+  llvm::SmallVector<Term, 3> Terms;
   bool Valid = true;
 };
 

@@ -64,12 +64,13 @@ bool PathToLoad::pass(BasicBlock &Block, EarlyLoad &Way) {
     if (MayMap && Memory.mayWrite(I, *Memory.of(Load)))
       return false;
     if (I.mayWriteToMemory())
-      Way.AfterWrite |= any_of(Way.Needs.Unchanged, [&](LoadInst *Field) {
-        const Access &Read = *Memory.of(*Field);
-        auto Reaches = [&](auto *To) { return Memory.mayAlias(*To, Read); };
-        return Write ? any_of(Write->phases(), Reaches)
-                     : Memory.mayWrite(I, Read);
-      });
+      Way.AfterWrite |=
+          any_of(Way.Needs.onMemory().Unchanged, [&](LoadInst *Field) {
+            const Access &Read = *Memory.of(*Field);
+            auto Reaches = [&](auto *To) { return Memory.mayAlias(*To, Read); };
+            return Write ? any_of(Write->phases(), Reaches)
+                         : Memory.mayWrite(I, Read);
+          });
   }
   return true;
 }

@@ -54,7 +54,9 @@ const Symbol &SymbolTable::store(Symbol New) {
         New.Size += S->Size;
       }
   New.Number = Storage.size();
-  return Storage.emplace_back(std::move(New));
+  Symbol &Stored = Storage.emplace_back(std::move(New));
+  Stored.Alone = &Stored;
+  return Stored;
 }
 
 /// Loads of one type from one address are one symbol.
@@ -68,7 +70,7 @@ const Symbol &SymbolTable::intern(Symbol Wanted) {
   hash_code Hash = hash_combine(Wanted.Kind, identityOf(Wanted));
   for (const Polynomial &Operand : Wanted.Operands)
     for (const Polynomial::Term &T : Operand.terms())
-      Hash = hash_combine(Hash, T.Coefficient, hash_combine_range(T.Factors));
+      Hash = hash_combine(Hash, T.Coefficient, T.Factors.data());
   // DenseMap reserves the two largest keys.
   auto &Bucket = ByHash[static_cast<unsigned>(Hash) >> 1];
   for (const Symbol *S : Bucket)

@@ -8,6 +8,7 @@
 #include "llvm/ADT/StringRef.h"
 
 #include <deque>
+#include <set>
 
 namespace llvm {
 class Loop;
@@ -59,6 +60,9 @@ struct Symbol {
   unsigned Size = 1;
   /// How a variable prints. Its maker owns the text.
   llvm::StringRef Name = {};
+  /// The lists behind the monomials that end in it.
+  const Symbol *Alone = nullptr;
+  mutable std::set<llvm::SmallVector<const Symbol *, 4>> Products = {};
 
   bool isPointer() const;
   /// Whether it is always one of its last two operands.

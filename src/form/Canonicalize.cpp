@@ -5,8 +5,6 @@
 #include "form/Verification.h"
 
 #include "llvm/ADT/MapVector.h"
-#include "llvm/ADT/PostOrderIterator.h"
-#include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Instructions.h"
@@ -118,20 +116,14 @@ void FormUpdater::simplifyEveryLoop() {
 void FormUpdater::closeEveryLoop() {
   LoopCloser Closer(Known, *this);
   for (BasicBlock &Block : Known.F)
-    if (Known.LI.getLoopFor(&Block))
+    if (const Loop *L = Known.LI.getLoopFor(&Block))
       for (Instruction &I : Block)
-        Changed |= Closer.closeUses(I);
+        if (escapesLoop(I, *L, Known.DT))
+          Changed |= Closer.closeUses(I);
 }
 
 void FormUpdater::establishForm(bool KeepBackedges) {
   KeepsBackedges = KeepBackedges;
-  ReversePostOrderTraversal Order(&Known.F);
-  MayBeIrreducible = containsIrreducibleCFG<BasicBlock *>(Order, Known.LI);
-  MayLackForm = any_of(Known.F, [](const BasicBlock &Block) {
-    return any_of(successors(&Block), [&](const BasicBlock *To) {
-      return !canSplitEdge(Block, *To);
-    });
-  });
   auto NeedsBlocks = [](const Loop *L) {
     return !L->isLoopSimplifyForm() && canHaveCanonicalForm(*L);
   };

@@ -27,6 +27,10 @@ bool escapesLoop(const Use &U, const Loop &L, const DominatorTree &DT) {
          !isTokenLike(*U->getType());
 }
 
+bool escapesLoop(const Instruction &I, const Loop &L, const DominatorTree &DT) {
+  return any_of(I.uses(), [&](const Use &U) { return escapesLoop(U, L, DT); });
+}
+
 /// Empty for a loop that has no canonical form, and so is left alone.
 const LoopCloser::ExitList &LoopCloser::exitsOf(const Loop &L) {
   auto [Entry, IsNew] = Exits.try_emplace(&L);

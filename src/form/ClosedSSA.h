@@ -11,6 +11,9 @@ namespace nestfold {
 /// exit block. Tokens and unreachable code are exempt.
 bool escapesLoop(const llvm::Use &U, const llvm::Loop &L,
                  const llvm::DominatorTree &DT);
+/// Whether any use of \p I does.
+bool escapesLoop(const llvm::Instruction &I, const llvm::Loop &L,
+                 const llvm::DominatorTree &DT);
 
 /// Puts single values into LCSSA form.
 ///

@@ -24,6 +24,7 @@ void FormUpdater::finishRewrite(StringRef Name) {
 
 void FormUpdater::inBatch(function_ref<void()> Edits) {
   assert(!Batching && "batches do not nest");
+  surveyEdges();
   Known.SE.forgetAllLoops();
   Batching = true;
   Edits();

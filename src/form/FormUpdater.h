@@ -170,6 +170,7 @@ private:
                        llvm::ValueToValueMapTy &Map);
 
   // Removal.cpp
+  void surveyEdges();
   void cutEdge(llvm::BasicBlock &From, llvm::BasicBlock &To);
   void settle(llvm::BasicBlock *OnlySource = nullptr);
   BlockSet findDeadBlocks();
@@ -194,9 +195,10 @@ private:
   bool VerifyEach;
   bool Changed = false;
   bool KeepsBackedges = false;
+  bool IsSurveyed = false;
   /// Whether the function has edges that cannot be split.
   bool MayLackForm = false;
-  bool MayBeIrreducible = true;
+  bool MayBeIrreducible = false;
   bool Batching = false;
   bool StaleDominators = false;
 

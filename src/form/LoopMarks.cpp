@@ -67,10 +67,26 @@ static constexpr const char *OptOutMark = "nestfold.off";
 
 static constexpr StringLiteral AsWrittenMark = "nestfold.as.written";
 
+/// Whether \p Test holds for the name of a property of some loop in \p F. This
+/// needs no analysis.
+static bool anyLoopProperty(const Function &F,
+                            function_ref<bool(StringRef)> Test) {
+  auto Passes = [&](const MDOperand &Property) {
+    const auto *Node = dyn_cast_or_null<MDNode>(Property);
+    const auto *Name = Node && Node->getNumOperands()
+                           ? dyn_cast_or_null<MDString>(Node->getOperand(0))
+                           : nullptr;
+    return Name && Test(Name->getString());
+  };
+  return any_of(F, [&](const BasicBlock &Block) {
+    const MDNode *ID = Block.getTerminator()->getMetadata(LLVMContext::MD_loop);
+    return ID && any_of(ID->operands(), Passes);
+  });
+}
+
 static bool hasLoopWithPragma(Function &F) {
-  if (none_of(F, [](const BasicBlock &Block) {
-        return Block.getTerminator()->hasMetadata(LLVMContext::MD_loop);
-      }))
+  if (!anyLoopProperty(
+          F, [](StringRef Name) { return Name != "llvm.loop.mustprogress"; }))
     return false;
   DominatorTree Dominators(F);
   LoopInfo Loops(Dominators);
@@ -130,17 +146,8 @@ static std::string doneMark(StringRef Pass) {
 }
 
 bool hasRewrittenLoop(const Function &F) {
-  auto IsMark = [](const MDOperand &Property) {
-    const auto *Node = dyn_cast_or_null<MDNode>(Property);
-    const auto *Name = Node && Node->getNumOperands()
-                           ? dyn_cast_or_null<MDString>(Node->getOperand(0))
-                           : nullptr;
-    return Name && Name->getString().starts_with(DonePrefix);
-  };
-  return any_of(F, [&](const BasicBlock &Block) {
-    const MDNode *ID = Block.getTerminator()->getMetadata(LLVMContext::MD_loop);
-    return ID && any_of(ID->operands(), IsMark);
-  });
+  return anyLoopProperty(
+      F, [](StringRef Name) { return Name.starts_with(DonePrefix); });
 }
 
 void markDone(Loop &L, StringRef Pass) {
@@ -162,11 +169,8 @@ bool isProvisional(const Loop &L) {
 }
 
 bool hasProvisionalLoop(Function &F) {
-  return any_of(F, [](const BasicBlock &Block) {
-    return findOptionMDForLoopID(
-        Block.getTerminator()->getMetadata(LLVMContext::MD_loop),
-        ProvisionalMark);
-  });
+  return anyLoopProperty(
+      F, [](StringRef Name) { return Name == ProvisionalMark; });
 }
 
 static constexpr const char *GeneratedMark = "nestfold-generated";

@@ -7,6 +7,8 @@
 #include "form/FormUpdater.h"
 #include "form/LoopTree.h"
 
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/MemorySSAUpdater.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/Dominators.h"
@@ -48,8 +50,22 @@ static void dropInputs(BasicBlock &To, const BasicBlock &From) {
         /*DeletePHIIfEmpty=*/false);
 }
 
+/// Runs before the first edge goes. Most passes remove none.
+void FormUpdater::surveyEdges() {
+  if (std::exchange(IsSurveyed, true))
+    return;
+  ReversePostOrderTraversal Order(&Known.F);
+  MayBeIrreducible = containsIrreducibleCFG<BasicBlock *>(Order, Known.LI);
+  MayLackForm = any_of(Known.F, [](const BasicBlock &Block) {
+    return any_of(successors(&Block), [&](const BasicBlock *To) {
+      return !canSplitEdge(Block, *To);
+    });
+  });
+}
+
 void FormUpdater::cutEdge(BasicBlock &From, BasicBlock &To) {
   assert(is_contained(successors(&From), &To) && "no such edge");
+  surveyEdges();
   forgetLoopsLeftFrom(From);
   for (PHINode &Phi : To.phis())
     forgetValue(Phi);
@@ -126,6 +142,7 @@ void FormUpdater::eraseLoop(Loop &L) {
   BasicBlock *Preheader = L.getLoopPreheader();
   BasicBlock *Exit = L.getUniqueExitBlock();
   assert(Preheader && Exit && !Exit->isEHPad() && L.hasDedicatedExits());
+  surveyEdges();
   forget(L);
   if (Memory)
     bypassInMemorySSA(L, *Exit, *Memory);

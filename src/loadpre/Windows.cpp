@@ -67,7 +67,7 @@ static std::optional<Track> trackOf(const Access &A, const Symbol &Counter) {
 static hash_code hashOf(const Polynomial &P) {
   hash_code Hash(0);
   for (const Polynomial::Term &T : P.terms())
-    Hash = hash_combine(Hash, T.Coefficient, hash_combine_range(T.Factors));
+    Hash = hash_combine(Hash, T.Coefficient, T.Factors.data());
   return Hash;
 }
 

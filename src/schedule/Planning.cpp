@@ -195,7 +195,7 @@ static Circumstances circumstancesOf(const extract::Extraction &Nest,
   const Kernel &K = *Nest.Tree;
   Circumstances Given{
       Nest.EntriesChecked * PerEntry + PerArray * int64_t(K.Arguments.size()) +
-          PerField * int64_t(Nest.Source->Needs.Unchanged.size()),
+          PerField * int64_t(Nest.Source->Needs.onMemory().Unchanged.size()),
       {},
       Stock};
   if (F.hasProfileData())
@@ -359,7 +359,7 @@ Result<NestPlan> Planner::plan(Scope Where) {
   for (auto [IsChecked, What] :
        {std::pair(!Nest->Source->DisjointRows.empty(),
                   "no two rows overlapping"),
-        std::pair(!Nest->Source->Needs.DelegatedValues.empty(),
+        std::pair(!Nest->Source->Needs.onMemory().DelegatedValues.empty(),
                   "rows of one length"),
         std::pair(!Nest->Source->IndexTables.empty(),
                   "the entries of its index tables")})

@@ -163,7 +163,7 @@ bool RowSeparator::separate(const Array &Written, const Array &Other) {
         continue;
       MayMeet = true;
       if (!Written.HasRows ||
-          !M.Needs.Unchanged.contains(dyn_cast<LoadInst>(A->I)))
+          !M.Needs.onMemory().Unchanged.contains(dyn_cast<LoadInst>(A->I)))
         continue;
       if (Other.HasRows || !separateFromField(*Write, *A))
         return false;
@@ -184,7 +184,8 @@ bool RowSeparator::separate(const Array &Written, const Array &Other) {
         return Each.second == &Other &&
                !any_of(Memory.all(), [&](const Access &A) {
                  return A.Address == Row.Operands[0] &&
-                        M.Needs.Unchanged.contains(dyn_cast<LoadInst>(A.I));
+                        M.Needs.onMemory().Unchanged.contains(
+                            dyn_cast<LoadInst>(A.I));
                });
       }))
     addPair(M.DisjointRows, *Writes,
