@@ -35,6 +35,11 @@ struct Interval {
   }
 
   friend Interval operator*(Interval A, Interval B) {
+    // Nearly every product is of a coefficient and a symbol.
+    if (A.Low == A.High) {
+      Wide First = times(A.Low, B.Low), Last = times(A.Low, B.High);
+      return widened(std::min(First, Last), std::max(First, Last));
+    }
     auto [Low, High] =
         std::minmax({times(A.Low, B.Low), times(A.Low, B.High),
                      times(A.High, B.Low), times(A.High, B.High)});

@@ -5,6 +5,7 @@
 #include "form/LoopMarks.h"
 #include "report/Describe.h"
 #include "reroll/Cost.h"
+#include "reroll/Order.h"
 #include "reroll/RolledLoop.h"
 #include "reroll/Search.h"
 #include "reroll/straight/Run.h"
@@ -200,6 +201,12 @@ static bool mayBeAllCopies(const Body &Code) {
                 : count_if(Code.instructions(), IsaPred<LoadInst>) != 1;
 }
 
+/// The part of the cost model that needs no analysis.
+static bool mayGetFaster(const Body &Code, const Facts &Known) {
+  return all_of(Code.effects(), [](auto *I) { return isPlainAccess(*I); }) &&
+         !standsBesideNest(*Code.loop(), Known.LI);
+}
+
 static void rerollLoop(Loop &L, Workspace &W) {
   if (isOptedOut(L) || hasTransformPragma(L))
     return W.Report.refused(L, refuse(Reason::DisabledInSource));
@@ -216,7 +223,8 @@ static void rerollLoop(Loop &L, Workspace &W) {
       Reroller(*Code, W).explain();
     return;
   }
-  Reroller(*Code, W).run();
+  if (!OnlyWholeBodies || W.Report.areWanted() || mayGetFaster(*Code, W.Known))
+    Reroller(*Code, W).run();
 }
 
 bool hasRerolledLoop(const LoopInfo &LI) {
