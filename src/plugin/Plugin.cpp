@@ -6,6 +6,7 @@
 #include "openmp/Captures.h"
 #include "plugin/Options.h"
 #include "plugin/Passes.h"
+#include "reroll/straight/WideShifts.h"
 #include "schedule/PlaceGuards.h"
 #include "schedule/Schedule.h"
 #include "schedule/ShiftNeighbours.h"
@@ -19,6 +20,8 @@ static void addStage(FunctionPassManager &Passes, Stage When,
                      bool VectorizerFollows = false) {
   if (When == Stage::BeforeVectorizer && !options::Record.empty())
     Passes.addPass(ListNestsPass());
+  if (When == Stage::BeforeVectorizer && options::EnableReroll)
+    Passes.addPass(straight::SplitShiftsPass());
   for (const PassEntry &Entry : passTable()) {
     if (Entry.When != When || !*Entry.Enabled ||
         (Entry.NeedsVectorizer && !VectorizerFollows))
@@ -62,6 +65,10 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
     return false;
   if (Text == NarrowRerolledPass::Name) {
     Passes.addPass(NarrowRerolledPass());
+    return true;
+  }
+  if (Text == straight::SplitShiftsPass::Name) {
+    Passes.addPass(straight::SplitShiftsPass());
     return true;
   }
   if (Text == ShiftNeighboursPass::Name) {

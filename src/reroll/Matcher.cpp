@@ -1,7 +1,5 @@
 #include "reroll/Matcher.h"
 
-#include "reroll/StandIn.h"
-
 using namespace llvm;
 
 namespace nestfold {
@@ -79,7 +77,7 @@ bool Matcher::matchOperand(PatternNode &N, Use &Model, ArrayRef<bool> Swapped) {
   if (Equal < Found.Copies &&
       !all_of(
           seq(Found.Copies),
-          [&](unsigned Copy) { return mayVary(UseIn(Copy)); })) {
+          [&](unsigned Copy) { return Code.mayDiffer(UseIn(Copy)); })) {
     Agreeing = Equal;
     return false;
   }

@@ -2,6 +2,7 @@
 #define NESTFOLD_REROLL_MATCHER_H
 
 #include "reroll/Pattern.h"
+#include "reroll/StandIn.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
 
@@ -34,6 +35,8 @@ public:
   virtual llvm::BasicBlock *predecessorLike(llvm::PHINode &Model,
                                             llvm::BasicBlock &From,
                                             llvm::PHINode &Copy) const = 0;
+  /// Whether the operand \p U may differ from copy to copy.
+  virtual bool mayDiffer(const llvm::Use &U) const { return mayVary(U); }
   /// How much \p A and \p B look like \p X and \p Y in the next copy.
   virtual unsigned resemblance(llvm::Value *A, llvm::Value *B, llvm::Value *X,
                                llvm::Value *Y) const = 0;

@@ -1,6 +1,7 @@
 #include "reroll/straight/BackEnd.h"
 
 #include "compat/IR.h"
+#include "reroll/straight/WideShifts.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -52,6 +53,10 @@ static void optimize(Module &M, TargetMachine &Machine, bool ForMinSize) {
   Tuning.SLPVectorization = true;
   Tuning.LoopVectorization = !ForMinSize;
   PassBuilder Builder(&Machine, Tuning);
+  Builder.registerVectorizerStartEPCallback(
+      [](FunctionPassManager &Passes, OptimizationLevel) {
+        Passes.addPass(SplitShiftsPass());
+      });
   LoopAnalysisManager Loops;
   FunctionAnalysisManager Functions;
   CGSCCAnalysisManager Cycles;

@@ -1,5 +1,7 @@
 #include "reroll/straight/Regularize.h"
 
+#include "analysis/Effects.h"
+#include "compat/Containers.h"
 #include "compat/IR.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
@@ -17,7 +19,7 @@ using namespace llvm;
 
 namespace nestfold::straight {
 
-static void joinBlocks(Function &F) {
+void joinBlocks(Function &F) {
   for (BasicBlock &Block : make_early_inc_range(F))
     MergeBlockIntoPredecessor(&Block);
 }
@@ -30,12 +32,93 @@ static bool holdsOneType(const AllocaInst &Slot) {
          });
 }
 
-void promoteVariables(Function &F) {
+SmallVector<AllocaInst *> variablesOf(Function &F) {
   SmallVector<AllocaInst *> Variables;
   for (Instruction &I : F.getEntryBlock())
     if (auto *Slot = dyn_cast<AllocaInst>(&I);
         Slot && isAllocaPromotable(Slot) && holdsOneType(*Slot))
       Variables.push_back(Slot);
+  return Variables;
+}
+
+/// Null for a variable with several.
+using OnlyStores = DenseMap<const Value *, StoreInst *>;
+
+/// Adds the instructions that give \p Root, operands first. Returns whether
+/// they would give the same at \p Later, in their own block.
+static bool collectMovable(Value &Root, const Instruction &Later,
+                           const OnlyStores &Stores,
+                           SmallVectorImpl<Instruction *> &Into,
+                           unsigned Depth = 0) {
+  constexpr unsigned MaxDepth = 4;
+  auto *I = dyn_cast<Instruction>(&Root);
+  if (!I)
+    return true;
+  if (!I->hasOneUse() || I->getParent() != Later.getParent())
+    return false;
+  if (auto *Load = dyn_cast<LoadInst>(I)) {
+    const StoreInst *Store = Stores.lookup(Load->getPointerOperand());
+    if (!Store ||
+        (Store->getParent() == I->getParent() && I->comesBefore(Store)))
+      return false;
+  } else if (Depth == MaxDepth || !isa<BinaryOperator, CastInst>(I) ||
+             I->isIntDivRem() || mayRaiseFPException(*I) ||
+             !all_of(I->operand_values(), [&](Value *V) {
+               return collectMovable(*V, Later, Stores, Into, Depth + 1);
+             })) {
+    return false;
+  }
+  Into.push_back(I);
+  return true;
+}
+
+void substituteTemporaries(Function &F) {
+  SmallVector<AllocaInst *> Variables = variablesOf(F);
+  OnlyStores Stores;
+  for (AllocaInst *Slot : Variables)
+    for (User *U : Slot->users())
+      if (auto *Store = dyn_cast<StoreInst>(U))
+        if (auto [Entry, IsNew] = Stores.try_emplace(Slot, Store); !IsNew)
+          Entry->second = nullptr;
+
+  // All are judged before one moves, which makes LLVM number the block again.
+  struct Move {
+    LoadInst *Read;
+    StoreInst *Write;
+    SmallVector<Instruction *> Work;
+  };
+  SmallVector<Move, 0> Moves;
+  SmallPtrSet<const Value *, 32> Taken;
+  for (AllocaInst *Slot : Variables) {
+    StoreInst *Write = Stores.lookup(Slot);
+    if (!Write || !Slot->hasNUses(2))
+      continue;
+    Move Each{
+        dyn_cast<LoadInst>(*find_if_not(Slot->users(), IsaPred<StoreInst>)),
+        Write,
+        {}};
+    if (!Each.Read || !isa<BinaryOperator>(Write->getValueOperand()) ||
+        !collectMovable(*Write->getValueOperand(), *Each.Read, Stores,
+                        Each.Work) ||
+        Write->getParent() != Each.Read->getParent() ||
+        !Write->comesBefore(Each.Read) || Taken.contains(Each.Read) ||
+        any_of(Each.Work, [&](auto *I) { return Taken.contains(I); }))
+      continue;
+    Taken.insert(Each.Read);
+    insertAll(Taken, Each.Work);
+    Moves.push_back(std::move(Each));
+  }
+  for (const auto &[Read, Write, Work] : Moves) {
+    for (Instruction *I : Work)
+      moveBefore(*I, Read->getIterator());
+    Read->replaceAllUsesWith(Write->getValueOperand());
+    Read->eraseFromParent();
+    Write->eraseFromParent();
+  }
+}
+
+void promoteVariables(Function &F) {
+  SmallVector<AllocaInst *> Variables = variablesOf(F);
   // A phi with an undefined input would be omitted, and only in the first copy.
   SmallVector<Instruction *> Starts;
   for (AllocaInst *Slot : Variables) {

@@ -3,8 +3,24 @@
 
 #include "analysis/Facts.h"
 
+#include "llvm/ADT/SmallVector.h"
+
+namespace llvm {
+class AllocaInst;
+} // namespace llvm
+
 /// Rewrites of a draft that make its copies look alike.
 namespace nestfold::straight {
+
+/// The scalars on the stack whose addresses are not taken.
+llvm::SmallVector<llvm::AllocaInst *> variablesOf(llvm::Function &F);
+
+/// Appends each block to its predecessor, where that leads nowhere else.
+void joinBlocks(llvm::Function &F);
+
+/// Computes a variable that is assigned once and read once where it is read, if
+/// it comes from other variables that are assigned once.
+void substituteTemporaries(llvm::Function &F);
 
 /// Brings a front end's output to SSA form, and joins the blocks that macros
 /// leave. Unlike LLVM's own first passes, it treats the first copy like the

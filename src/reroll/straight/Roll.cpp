@@ -3,9 +3,11 @@
 #include "analysis/Eligibility.h"
 #include "form/LoopMarks.h"
 #include "reroll/straight/Draft.h"
+#include "reroll/straight/Gather.h"
 #include "reroll/straight/Regularize.h"
 #include "reroll/straight/Run.h"
 #include "reroll/straight/Trial.h"
+#include "reroll/straight/WideShifts.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/MDBuilder.h"
@@ -30,9 +32,11 @@ public:
   bool run();
 
 private:
-  std::unique_ptr<Draft> makeDraft(Gain Wanted);
+  std::unique_ptr<Draft> makeDraft(Gain Wanted, bool Gathers = false);
+  std::unique_ptr<Draft> makeGatheredDraft(const Draft &Rival);
   Result<int> measureSaving(Draft &D);
   bool adopt(Draft &D, std::optional<int> Saved);
+  bool adoptSmallest(ArrayRef<std::unique_ptr<Draft>> Drafts);
   bool decline(const Draft &D, const Refusal &Why);
 
   Function &F;
@@ -43,16 +47,44 @@ private:
 
 } // namespace
 
-std::unique_ptr<Draft> Roller::makeDraft(Gain Wanted) {
+/// Null if it is to gather variables, and finds none.
+std::unique_ptr<Draft> Roller::makeDraft(Gain Wanted, bool Gathers) {
   auto D = std::make_unique<Draft>(F, Request.Analyses);
   bool IsSource = Request.Stage == RollStage::Source;
   removeUnreachableBlocks(D->body());
+  if (Gathers && !gatherVariables(D->body()))
+    return nullptr;
   if (IsSource)
     promoteVariables(D->body());
-  D->Rolled =
-      rollRuns(Request.FactsOf(D->body()), {Wanted, IsSource, Request.Trace});
+  Facts Known = Request.FactsOf(D->body());
+  D->Rolled = rollRuns(Known, {Wanted, IsSource, Request.Trace});
+  // Before inlining, LLVM has yet to join two shifts into a rotation.
+  if (!IsSource)
+    splitWideShifts(Known.LI);
   if (!D->Rolled.Runs.empty())
     tidy(D->body());
+  return D;
+}
+
+static int estimateBytes(const Draft &D) {
+  int Bytes = bytesOfFunction(D.body());
+  for (const GlobalVariable *Table : D.Rolled.Tables)
+    Bytes +=
+        int(D.body().getDataLayout().getTypeAllocSize(Table->getValueType()));
+  return Bytes;
+}
+
+/// Null unless it may be smaller than \p Rival.
+std::unique_ptr<Draft> Roller::makeGatheredDraft(const Draft &Rival) {
+  constexpr unsigned FewestInstructions = 60;
+  if (Request.Stage != RollStage::Source ||
+      F.getInstructionCount() < FewestInstructions)
+    return nullptr;
+  std::unique_ptr<Draft> D = makeDraft(Gain::Likely, /*Gathers=*/true);
+  // The estimate favours the rival, whose spills it does not count.
+  if (!D || D->Rolled.Runs.empty() ||
+      2 * estimateBytes(*D) >= 3 * estimateBytes(Rival))
+    return nullptr;
   return D;
 }
 
@@ -101,37 +133,54 @@ static uint64_t trialBudget(const SearchResult &Rolled, RollStage Stage) {
   return 100 + Estimate * (Stage == RollStage::Source ? 10 : 30);
 }
 
+bool Roller::adoptSmallest(ArrayRef<std::unique_ptr<Draft>> Drafts) {
+  Before = Judge->measure(F);
+  Draft *Best = Drafts.front().get();
+  Result<int> Most = measureSaving(*Best);
+  for (Draft &D : make_pointee_range(Drafts.drop_front()))
+    if (Result<int> Saved = measureSaving(D);
+        Saved && (!Most || *Saved >= *Most)) {
+      Best = &D;
+      Most = Saved;
+    }
+  return Most ? adopt(*Best, *Most) : decline(*Best, Most.refusal());
+}
+
+static bool isClear(const RolledRun &R) { return R.Rating == Gain::Clear; }
+
 bool Roller::run() {
-  std::unique_ptr<Draft> Best =
+  // Of two drafts that save the same, the later is taken.
+  SmallVector<std::unique_ptr<Draft>, 3> Drafts;
+  std::unique_ptr<Draft> Plain =
       makeDraft(Request.Force ? Gain::Any : Gain::Likely);
-  const SearchResult &First = Best->Rolled;
+  const SearchResult &First = Plain->Rolled;
   if (First.RanOut)
-    decline(*Best, overBudget("the search for copies", First.Budget));
-  if (First.Runs.empty())
+    decline(*Plain, overBudget("the search for copies", First.Budget));
+  bool HasDoubts = !Request.Force && any_of(First.Runs, isClear) &&
+                   !all_of(First.Runs, isClear);
+  if (std::unique_ptr<Draft> Gathered = makeGatheredDraft(*Plain))
+    Drafts.push_back(std::move(Gathered));
+  if (!First.Runs.empty())
+    Drafts.push_back(std::move(Plain));
+  if (Drafts.empty())
     return false;
   if (Request.Stage == RollStage::Optimized &&
       holdsUnmarkedOptOut(*F.getParent()))
-    return decline(*Best, refuse(Reason::DisabledInFile));
+    return decline(*Drafts.back(), refuse(Reason::DisabledInFile));
   // Before inlining, a callee may yet need a constant, so even force is tried.
   if (Request.Force && Request.Stage == RollStage::Optimized)
-    return adopt(*Best, std::nullopt);
+    return adopt(*Drafts.back(), std::nullopt);
 
   Judge.emplace(F, Request.Stage == RollStage::Optimized);
-  uint64_t Budget = trialBudget(First, Request.Stage);
+  uint64_t Budget = 0;
+  for (const Draft &D : make_pointee_range(Drafts))
+    Budget = std::max(Budget, trialBudget(D.Rolled, Request.Stage));
   if (!Request.Force && Judge->size() > Budget)
-    return decline(*Best,
+    return decline(*Drafts.back(),
                    overBudget("the code to measure for this gain", Budget));
-  Before = Judge->measure(F);
-  Result<int> Saved = measureSaving(*Best);
-  auto IsClear = [](const RolledRun &R) { return R.Rating == Gain::Clear; };
-  if (!Request.Force && any_of(First.Runs, IsClear) &&
-      !all_of(First.Runs, IsClear)) {
-    std::unique_ptr<Draft> Fewer = makeDraft(Gain::Clear);
-    if (Result<int> Other = measureSaving(*Fewer);
-        Other && (!Saved || *Other >= *Saved))
-      return adopt(*Fewer, *Other);
-  }
-  return Saved ? adopt(*Best, *Saved) : decline(*Best, Saved.refusal());
+  if (HasDoubts)
+    Drafts.push_back(makeDraft(Gain::Clear));
+  return adoptSmallest(Drafts);
 }
 
 /// Inside a loop, the x86 back end may turn a selection into a branch, which

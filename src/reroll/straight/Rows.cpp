@@ -13,10 +13,12 @@ constexpr int BytesPerRow = 3, TableBytes = 16;
 
 static void credit(ArrayRef<Candidate *> Rows, const Listing &Code) {
   const Window &First = Rows.front()->Where;
-  // Rows of one length are a run as they stand.
-  if (Rows.size() < 3 || all_of(Rows, [&](const Candidate *Row) {
-        return Row->Where.Copies == First.Copies;
-      }))
+  // Rows of one length are a run as they stand. Any two copies are linear, and
+  // three often are by chance.
+  auto IsUsual = [&](auto *Row) { return Row->Where.Copies == First.Copies; };
+  if (Rows.size() < 3 ||
+      3 * size_t(count_if(Rows, IsUsual)) > 2 * Rows.size() ||
+      all_of(Rows, [](auto *Row) { return Row->Where.Copies < 4; }))
     return;
   unsigned End = Rows.back()->Where.end();
   int Saved = bytesOfSteps(Code, First.position(1, 0), First.end()) +

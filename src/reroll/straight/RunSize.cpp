@@ -1,10 +1,17 @@
 #include "reroll/straight/RunSize.h"
 
+#include "reroll/straight/WideShifts.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
 namespace nestfold::straight {
+
+/// What a double word takes more to shift by a variable than by a constant.
+constexpr int WideShiftBytes = 24;
 
 static int bytesOf(const Instruction &I) {
   if (isa<PHINode, TruncInst, BitCastInst, FreezeInst, PtrToIntInst,
@@ -33,6 +40,30 @@ int bytesOfSteps(const Listing &Code, unsigned Begin, unsigned End) {
   return Bytes;
 }
 
+/// Whether \p Address is only loaded from and stored to, at fixed offsets.
+static bool isNeverIndexed(const Value &Address) {
+  return all_of(Address.users(), [&](const User *U) {
+    const auto *Offset = dyn_cast<GetElementPtrInst>(U);
+    return Offset ? Offset->hasAllConstantIndices() && isNeverIndexed(*Offset)
+                  : getLoadStorePointerOperand(U) == &Address ||
+                        isa<LifetimeIntrinsic>(U);
+  });
+}
+
+int bytesOfFunction(const Function &F) {
+  SmallPtrSet<const Value *, 8> InRegisters;
+  int Bytes = 0;
+  for (const Instruction &I : instructions(F)) {
+    const Value *Address = getLoadStorePointerOperand(&I);
+    if (isa<AllocaInst>(I) && isNeverIndexed(I))
+      InRegisters.insert(&I);
+    else if (Address ? !InRegisters.contains(getUnderlyingObject(Address))
+                     : !isa<AllocaInst, GetElementPtrInst>(I))
+      Bytes += bytesOf(I);
+  }
+  return Bytes;
+}
+
 /// What a copy spends on a constant of its own that no immediate holds.
 static int bytesOfLiteral(const Series &Rule, const DataLayout &DL) {
   if (Rule.Kind != Series::Table)
@@ -54,6 +85,9 @@ int bytesSaved(const Run &R, const Listing &Code) {
       if (isa<StoreInst>(Step->model()))
         Saved += 2 * int(Where.Copies);
     }
+    for (auto [U, Input] : zip(Step->model().operands(), Step->Operands))
+      if (Input && Input->Rule && isWideShiftAmount(U))
+        Saved -= WideShiftBytes;
     for (const PatternNode *Passed : Step->ExitValues)
       Saved += Passed->Rule ? 4 * int(Where.Copies) : 0;
   }

@@ -22,6 +22,8 @@ struct Candidate {
 };
 
 int bytesOfSteps(const Listing &Code, unsigned Begin, unsigned End);
+/// The same for all of \p F, once LLVM has put in registers what it can.
+int bytesOfFunction(const llvm::Function &F);
 int bytesSaved(const Run &R, const Listing &Code);
 /// Rates a saving on the steps in this range.
 Gain rate(int Saved, const Listing &Code, unsigned Begin, unsigned End);

@@ -1,7 +1,7 @@
 #include "reroll/straight/WindowView.h"
 
 #include "analysis/Target.h"
-#include "reroll/StandIn.h"
+#include "reroll/straight/WideShifts.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -124,6 +124,10 @@ BasicBlock *WindowView::predecessorLike(PHINode &Model, BasicBlock &From,
                                         PHINode &Copy) const {
   unsigned Earlier = position(Model) - position(Copy);
   return Code[*Code.positionOf(*From.getTerminator()) - Earlier].getParent();
+}
+
+bool WindowView::mayDiffer(const Use &U) const {
+  return mayVary(U) || isWideShiftAmount(U);
 }
 
 unsigned WindowView::resemblance(Value *A, Value *B, Value *X, Value *Y) const {

@@ -31,6 +31,7 @@ public:
   llvm::BasicBlock *predecessorLike(llvm::PHINode &Model,
                                     llvm::BasicBlock &From,
                                     llvm::PHINode &Copy) const override;
+  bool mayDiffer(const llvm::Use &U) const override;
   unsigned resemblance(llvm::Value *A, llvm::Value *B, llvm::Value *X,
                        llvm::Value *Y) const override;
 

@@ -1,0 +1,185 @@
+#include "reroll/straight/Gather.h"
+
+#include "reroll/straight/Regularize.h"
+#include "reroll/straight/RunSize.h"
+
+#include "llvm/ADT/IntEqClasses.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace nestfold::straight {
+
+/// Fewer copies, or less code, do not repay the loads and the stores.
+constexpr unsigned FewestCopies = 4;
+constexpr int FewestBytes = 64;
+/// LLVM may turn the assignments of a smaller block into selections.
+constexpr unsigned SmallestBranchingBlock = 32;
+
+namespace {
+
+struct Variable {
+  AllocaInst *Slot;
+  /// The most steps from a store to a load that follows it.
+  unsigned Lifetime = 0;
+  /// How often a copy has it where the next copy has another variable.
+  unsigned Roles = 0;
+};
+
+/// Sorts the variables into families, whose members stand in for each other
+/// from copy to copy.
+class FamilyFinder {
+public:
+  FamilyFinder(const Listing &Code, ArrayRef<AllocaInst *> Slots);
+
+  void relate(const Repeat &Stretch);
+  /// Those that are worth an array, the most used first.
+  SmallVector<SmallVector<AllocaInst *>> families();
+
+private:
+  std::optional<unsigned> variableAt(unsigned Position) const;
+
+  const Listing &Code;
+  SmallVector<Variable> Variables;
+  DenseMap<const Value *, unsigned> Numbers;
+  IntEqClasses Related;
+};
+
+} // namespace
+
+FamilyFinder::FamilyFinder(const Listing &Code, ArrayRef<AllocaInst *> Slots)
+    : Code(Code), Related(Slots.size()) {
+  for (AllocaInst *Slot : Slots) {
+    Numbers[Slot] = Variables.size();
+    Variables.push_back({Slot});
+  }
+  SmallVector<unsigned> LastStore(Slots.size());
+  for (unsigned At : seq(Code.size()))
+    if (std::optional<unsigned> Number = variableAt(At)) {
+      unsigned &Lifetime = Variables[*Number].Lifetime;
+      if (isa<StoreInst>(Code[At]))
+        LastStore[*Number] = At;
+      Lifetime = std::max(Lifetime, At - LastStore[*Number]);
+    }
+}
+
+std::optional<unsigned> FamilyFinder::variableAt(unsigned Position) const {
+  auto Found = Numbers.find(getLoadStorePointerOperand(&Code[Position]));
+  return Found == Numbers.end() ? std::nullopt : std::optional(Found->second);
+}
+
+void FamilyFinder::relate(const Repeat &Stretch) {
+  auto [Begin, End, Period] = Stretch;
+  for (unsigned At : seq(Begin, End - Period)) {
+    std::optional<unsigned> Own = variableAt(At);
+    std::optional<unsigned> Next = variableAt(At + Period);
+    if (!Own || !Next || Own == Next ||
+        getLoadStoreType(&Code[At]) != getLoadStoreType(&Code[At + Period]))
+      continue;
+    // What lasts no longer than a copy is better off in a register.
+    if (std::min(Variables[*Own].Lifetime, Variables[*Next].Lifetime) <= Period)
+      continue;
+    Related.join(*Own, *Next);
+    ++Variables[*Own].Roles;
+  }
+}
+
+SmallVector<SmallVector<AllocaInst *>> FamilyFinder::families() {
+  struct Family {
+    SmallVector<AllocaInst *> Members;
+    unsigned Roles = 0;
+  };
+  Related.compress();
+  SmallVector<Family> All(Related.getNumClasses());
+  for (auto [Number, Each] : enumerate(Variables)) {
+    Family &Own = All[Related[Number]];
+    Own.Members.push_back(Each.Slot);
+    Own.Roles += Each.Roles;
+  }
+  sort(All, [&](const Family &A, const Family &B) {
+    return std::pair(B.Roles, Numbers.at(A.Members.front())) <
+           std::pair(A.Roles, Numbers.at(B.Members.front()));
+  });
+  SmallVector<SmallVector<AllocaInst *>> Worthy;
+  for (Family &Each : All)
+    if (Each.Members.size() >= FewestCopies)
+      Worthy.push_back(std::move(Each.Members));
+  return Worthy;
+}
+
+/// Floats stay apart, since memory may round what a register does not. A store
+/// under a condition would keep a branch that LLVM can remove, and that
+/// constant-time code must not get.
+static SmallVector<AllocaInst *> findGatherable(Function &F) {
+  SmallPtrSet<const Value *, 16> Selected;
+  for (BasicBlock &Block : drop_begin(F))
+    if (!hasNItemsOrMore(Block, SmallestBranchingBlock))
+      for (Instruction &I : Block)
+        if (auto *Store = dyn_cast<StoreInst>(&I))
+          Selected.insert(Store->getPointerOperand());
+  SmallVector<AllocaInst *> Slots = variablesOf(F);
+  erase_if(Slots, [&](const AllocaInst *Slot) {
+    return !Slot->getAllocatedType()->isIntegerTy() ||
+           Slot->isArrayAllocation() || Selected.contains(Slot) ||
+           Slot->getAddressSpace() != F.getDataLayout().getAllocaAddrSpace();
+  });
+  return Slots;
+}
+
+static void dropLifetimeMarkers(AllocaInst &Slot) {
+  for (User *U : make_early_inc_range(Slot.users()))
+    if (auto *Marker = dyn_cast<LifetimeIntrinsic>(U))
+      Marker->eraseFromParent();
+}
+
+static void gather(ArrayRef<AllocaInst *> Family, ArrayType *Ty, Function &F) {
+  IRBuilder<> B(&F.getEntryBlock().front());
+  AllocaInst *Array = B.CreateAlloca(Ty, nullptr, "gathered");
+  Align Each = F.getDataLayout().getABITypeAlign(Ty->getElementType());
+  for (auto [Index, Slot] : enumerate(Family)) {
+    for (User *U : Slot->users())
+      if (auto *Load = dyn_cast<LoadInst>(U))
+        Load->setAlignment(Each);
+      else if (auto *Store = dyn_cast<StoreInst>(U))
+        Store->setAlignment(Each);
+    B.SetInsertPoint(Slot);
+    Slot->replaceAllUsesWith(B.CreateConstInBoundsGEP2_32(Ty, Array, 0, Index));
+    Slot->eraseFromParent();
+  }
+}
+
+static bool isWorthGathering(const Repeat &Stretch, const Listing &Code) {
+  auto [Begin, End, Period] = Stretch;
+  return End - Begin >= FewestCopies * Period &&
+         Code[Begin].getParent() == Code[End - 1].getParent() &&
+         bytesOfSteps(Code, Begin + Period, End) >= FewestBytes;
+}
+
+bool gatherVariables(Function &F) {
+  joinBlocks(F);
+  for (AllocaInst *Slot : variablesOf(F))
+    dropLifetimeMarkers(*Slot);
+  substituteTemporaries(F);
+  SmallVector<AllocaInst *> Slots = findGatherable(F);
+  Listing Code(F, /*AnyCallee=*/false);
+  FamilyFinder Finder(Code, Slots);
+  DenseSet<std::pair<unsigned, unsigned>> Seen;
+  for (const Repeat &Stretch : Code.repeats())
+    if (Seen.insert({Stretch.Begin, Stretch.End}).second &&
+        isWorthGathering(Stretch, Code))
+      Finder.relate(Stretch);
+
+  uint64_t Room = MostGathered;
+  for (ArrayRef<AllocaInst *> Family : Finder.families()) {
+    auto *Ty = ArrayType::get(Family[0]->getAllocatedType(), Family.size());
+    if (uint64_t Bytes = F.getDataLayout().getTypeAllocSize(Ty);
+        Bytes <= Room) {
+      Room -= Bytes;
+      gather(Family, Ty, F);
+    }
+  }
+  return Room < MostGathered;
+}
+
+} // namespace nestfold::straight
