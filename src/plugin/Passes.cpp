@@ -102,7 +102,7 @@ PreservedAnalyses RollPass::run(Function &F,
     return true;
   };
   if (!rollStraightCode(F, {When, Analyses, FactsOf, Report, MayRewrite,
-                            options::Force, options::Trace}))
+                            options::Force, options::Trace, IsNamed}))
     return PreservedAnalyses::all();
   if (options::Verify && verifyFunction(F, &errs()))
     reportFatalInternalError("rolling broke the IR of " + F.getName());

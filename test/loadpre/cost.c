@@ -60,3 +60,16 @@ void opted_out(float *restrict X, int N) {
   for (int I = 2; I < N; I++)
     X[I] = X[I - 1] * 0.5f - X[I - 2];
 }
+
+#define STIR(X) X = X * X + 7; X ^= X >> 3;
+#define STIR8(X) STIR(X) STIR(X) STIR(X) STIR(X) STIR(X) STIR(X) STIR(X) STIR(X)
+
+void large_body(unsigned *restrict To, const unsigned *restrict From, int N, void Call(void)) {
+  // CHECK: cost.c:[[@LINE+1]]:{{.*}} the size of the loop is past the budget of 80
+  for (int I = 0; I < N; I++) {
+    unsigned X = From[I] + From[I + 1] * From[I + 3];
+    STIR8(X) STIR8(X) STIR8(X)
+    To[I] = X;
+    Call();
+  }
+}

@@ -3,6 +3,7 @@
 // RUN: %{x86} -o /dev/null -Rpass='nestfold-(roll-for-)?schedule' 2>&1 | FileCheck %s --implicit-check-not=rolled
 // RUN: %{x86} -emit-llvm -o - -mllvm -nestfold-enable-schedule=false -mllvm -nestfold-verify \
 // RUN:   | FileCheck %s --check-prefix=UNDONE --implicit-check-not=nestfold.provisional
+// RUN: %{x86} -o /dev/null -Rpass-missed=nestfold-roll-for-scheduler 2>&1 | FileCheck %s --check-prefix=MISSED
 // RUN: %same-output %s -O3 -mllvm -nestfold-verify > /dev/null
 
 #define KERNEL __attribute__((noinline)) int
@@ -29,6 +30,7 @@ KERNEL in_one_array(int *C, int *B, int N) {
 // These sums start from a value that their cells do not hold.
 KERNEL other_start(int *C, int *B, int N) {
   unsigned S0 = C[1], S1 = C[0], S2 = C[3], S3 = C[2];
+  // MISSED: for-scheduler.c:[[@LINE+1]]:{{.*}} remark: not rolled:
   for (int K = 0; K < N; K++) {
     C[0] = S0 += B[4 * K] * 3u;
     C[1] = S1 += B[4 * K + 1] * 3u;

@@ -12,6 +12,7 @@
 // Nor is code rolled that may come from a function or a loop that opted out.
 // RUN: %{x86} -O2 -DOFF -o /dev/null -Rpass=nestfold-roll 2>&1 | count 0
 // RUN: %{x86} -O2 -DPRAGMA -o /dev/null -Rpass=nestfold-roll 2>&1 | count 0
+// RUN: %{x86} -O2 -DOFF -o /dev/null -Rpass-missed=nestfold-roll 2>&1 | grep 'may come from code elsewhere in the file'
 
 // The trace shows which calls take the loop.
 // RUN: %clang -O2 -DTRACE -mllvm -nestfold-force -mllvm -nestfold-trace %s -o %t
@@ -82,6 +83,7 @@ KERNEL last_value(int *D, int *S, int N) {
 
 KERNEL trailing(int *D, int *S, int N) {
 #define TRAIL(I) D[I + 2] = D[I] + S[I];
+  // CHECK: for-vectorizer.c:[[@LINE+1]]:{{.*}} remark: not rolled: the stores side by side are not independent copies
   EACH16(TRAIL)
   return 0;
 }
@@ -104,6 +106,13 @@ void quotients(float *D, float *X, float *Y) {
 void apart(int *__restrict D, int *__restrict S, int N) {
   // CHECK: for-vectorizer.c:[[@LINE+1]]:{{.*}} remark: not rolled: it would not be faster: the SLP vectoriser can pack
   EACH16(SCALE)
+}
+
+// A guard would move the array out of the first block, and so out of the fixed frame.
+void late_array(int *D, int *S, int N) {
+  // CHECK: for-vectorizer.c:[[@LINE+1]]:{{.*}} remark: not rolled: {{.*}} must stay in the first block
+  EACH16(SCALE)
+  D[N] = *(volatile int *)__builtin_alloca(N);
 }
 
 #ifndef NO_MAIN

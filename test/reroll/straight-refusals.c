@@ -7,6 +7,8 @@
 // RUN: for how in OFF UNROLLED; do \
 // RUN:   diff <(%clang --target=thumbv7m-none-eabi -Oz -S %s -D$how -o -) \
 // RUN:        <(clang --target=thumbv7m-none-eabi -Oz -S %s -D$how -o -) || exit 1; done
+// RUN: %clang --target=thumbv7m-none-eabi -Oz -S %s -DUNROLLED -o /dev/null -Rpass-missed=nestfold-roll 2>&1 \
+// RUN:   | grep 'may come from code elsewhere in the file'
 
 #define X4(F, I) F(I) F(I + 1) F(I + 2) F(I + 3)
 #define X12(F) X4(F, 0) X4(F, 4) X4(F, 8)
@@ -33,12 +35,6 @@ void clear(char *Out) {
 void divide(unsigned *Out) {
 #define DIVIDE(I) Out[I] /= SQUARE(I);
   X12(DIVIDE)
-}
-
-// A wide shift by a variable is a library call.
-void shift(unsigned long long *Out) {
-#define SHIFT(I) Out[I] <<= (I) + 1;
-  X12(SHIFT)
 }
 
 void delay(void) {

@@ -47,16 +47,18 @@ static std::unique_ptr<TargetMachine> machineFor(const Function &F) {
       M.getCodeModel()));
 }
 
-static void optimize(Module &M, TargetMachine &Machine, bool ForMinSize) {
+static void optimize(Module &M, TargetMachine &Machine, bool ForMinSize,
+                     Pipeline Ahead) {
   // As clang tunes it.
   PipelineTuningOptions Tuning;
   Tuning.SLPVectorization = true;
   Tuning.LoopVectorization = !ForMinSize;
   PassBuilder Builder(&Machine, Tuning);
-  Builder.registerVectorizerStartEPCallback(
-      [](FunctionPassManager &Passes, OptimizationLevel) {
-        Passes.addPass(SplitShiftsPass());
-      });
+  if (Ahead == Pipeline::WithPlugin)
+    Builder.registerVectorizerStartEPCallback(
+        [](FunctionPassManager &Passes, OptimizationLevel) {
+          Passes.addPass(SplitShiftsPass());
+        });
   LoopAnalysisManager Loops;
   FunctionAnalysisManager Functions;
   CGSCCAnalysisManager Cycles;
@@ -103,7 +105,7 @@ static bool awaitsLowering(const Function &F) {
 }
 
 std::optional<Footprint> compile(StringRef Bitcode, const Function &Like,
-                                 bool Optimize) {
+                                 Pipeline Ahead) {
   // The user's opt-bisect counts only the passes of the real compilation.
   OptPassGate Open;
   LLVMContext Context;
@@ -119,8 +121,8 @@ std::optional<Footprint> compile(StringRef Bitcode, const Function &Like,
       parseBitcodeFile(MemoryBufferRef(Bitcode, "trial"), Context));
   if (!M || !Machine || !Machine->isCompatibleDataLayout((*M)->getDataLayout()))
     return std::nullopt;
-  if (Optimize)
-    optimize(**M, *Machine, Like.hasMinSize());
+  if (Ahead != Pipeline::None)
+    optimize(**M, *Machine, Like.hasMinSize(), Ahead);
   if (any_of(**M, awaitsLowering))
     return std::nullopt;
 

@@ -20,6 +20,14 @@ struct Footprint {
   std::set<std::string> Needs;
 };
 
+/// The passes that are yet to run before the back end.
+enum class Pipeline {
+  None,
+  Stock,
+  /// LLVM's, with `SplitShiftsPass` in it.
+  WithPlugin
+};
+
 /// Whether the host can write an object file for the target of \p F.
 bool hasBackEnd(const llvm::Function &F);
 
@@ -27,7 +35,7 @@ bool hasBackEnd(const llvm::Function &F);
 /// has a context of its own, so the user sees none of its diagnostics. Fails if
 /// one is an error.
 std::optional<Footprint> compile(llvm::StringRef Bitcode,
-                                 const llvm::Function &Like, bool Optimize);
+                                 const llvm::Function &Like, Pipeline Ahead);
 
 } // namespace nestfold::straight
 

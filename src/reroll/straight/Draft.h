@@ -24,6 +24,8 @@ public:
   void adopt() { moveBody(*Body, Original); }
 
   SearchResult Rolled;
+  /// The bytes of the arrays that variables were gathered into.
+  unsigned Gathered = 0;
 
 private:
   llvm::Function &Original;

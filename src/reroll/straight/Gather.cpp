@@ -11,6 +11,8 @@ using namespace llvm;
 
 namespace nestfold::straight {
 
+/// The most bytes that gathering adds to a function's stack frame.
+constexpr unsigned MostGathered = 512;
 /// Fewer copies, or less code, do not repay the loads and the stores.
 constexpr unsigned FewestCopies = 4;
 constexpr int FewestBytes = 64;
@@ -156,7 +158,7 @@ static bool isWorthGathering(const Repeat &Stretch, const Listing &Code) {
          bytesOfSteps(Code, Begin + Period, End) >= FewestBytes;
 }
 
-bool gatherVariables(Function &F) {
+unsigned gatherVariables(Function &F) {
   joinBlocks(F);
   for (AllocaInst *Slot : variablesOf(F))
     dropLifetimeMarkers(*Slot);
@@ -179,7 +181,7 @@ bool gatherVariables(Function &F) {
       gather(Family, Ty, F);
     }
   }
-  return Room < MostGathered;
+  return MostGathered - Room;
 }
 
 } // namespace nestfold::straight

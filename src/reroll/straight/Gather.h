@@ -7,17 +7,14 @@ class Function;
 
 namespace nestfold::straight {
 
-/// The most bytes that gathering adds to a function's stack frame.
-constexpr unsigned MostGathered = 512;
-
 /// Where copies each work on variables of their own, makes those the elements
-/// of an array, which a loop can index. Returns whether it made one.
+/// of an array, which a loop can index. Returns the bytes of those arrays.
 ///
 ///   h0 += c0; h1 += c1; ...   =>   h[0] += c[0]; h[1] += c[1]; ...
 ///
 /// \p F is as the front end wrote it. LLVM takes an array apart again if no
 /// loop comes to index it.
-bool gatherVariables(llvm::Function &F);
+unsigned gatherVariables(llvm::Function &F);
 
 } // namespace nestfold::straight
 

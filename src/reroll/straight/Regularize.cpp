@@ -11,6 +11,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
@@ -135,6 +136,27 @@ void promoteVariables(Function &F) {
   }
   removeUnreachableBlocks(F);
   joinBlocks(F);
+}
+
+void joinRotations(Function &F) {
+  using namespace PatternMatch;
+  SmallVector<WeakTrackingVH> Dead;
+  for (Instruction &I : instructions(F)) {
+    Value *Word = nullptr;
+    const APInt *Left = nullptr, *Right = nullptr;
+    unsigned Bits =
+        I.getType()->isIntegerTy() ? I.getType()->getIntegerBitWidth() : 0;
+    if (!match(&I,
+               m_c_Or(m_OneUse(m_Shl(m_Value(Word), m_APInt(Left))),
+                      m_OneUse(m_LShr(m_Deferred(Word), m_APInt(Right))))) ||
+        Left->uge(Bits) || *Right != Bits - Left->getZExtValue())
+      continue;
+    Value *Amount = ConstantInt::get(I.getType(), *Right);
+    I.replaceAllUsesWith(IRBuilder<>(&I).CreateIntrinsic(
+        I.getType(), Intrinsic::fshr, {Word, Word, Amount}));
+    Dead.emplace_back(&I);
+  }
+  RecursivelyDeleteTriviallyDeadInstructions(Dead);
 }
 
 static bool continuesChain(const Instruction &I) {

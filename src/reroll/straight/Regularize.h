@@ -27,6 +27,9 @@ void substituteTemporaries(llvm::Function &F);
 /// others, and leaves arrays in memory, where a loop can index them.
 void promoteVariables(llvm::Function &F);
 
+/// Makes a rotation of two shifts by constants, so that one amount varies.
+void joinRotations(llvm::Function &F);
+
 /// Writes `a + b + c` as `0 + a + b + c`, so that each term has an addition.
 void completeChains(llvm::Function &F);
 

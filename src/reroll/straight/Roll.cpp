@@ -52,15 +52,14 @@ std::unique_ptr<Draft> Roller::makeDraft(Gain Wanted, bool Gathers) {
   auto D = std::make_unique<Draft>(F, Request.Analyses);
   bool IsSource = Request.Stage == RollStage::Source;
   removeUnreachableBlocks(D->body());
-  if (Gathers && !gatherVariables(D->body()))
+  D->Gathered = Gathers ? gatherVariables(D->body()) : 0;
+  if (Gathers && !D->Gathered)
     return nullptr;
   if (IsSource)
     promoteVariables(D->body());
   Facts Known = Request.FactsOf(D->body());
   D->Rolled = rollRuns(Known, {Wanted, IsSource, Request.Trace});
-  // Before inlining, LLVM has yet to join two shifts into a rotation.
-  if (!IsSource)
-    splitWideShifts(Known.LI);
+  splitWideShifts(Known.LI);
   if (!D->Rolled.Runs.empty())
     tidy(D->body());
   return D;
@@ -119,6 +118,9 @@ bool Roller::adopt(Draft &D, std::optional<int> Saved) {
     if (Saved && *Saved > 0 && &R == D.Rolled.Runs.begin())
       Message +=
           "; the function is " + std::to_string(*Saved) + " bytes smaller";
+    if (D.Gathered && &R == D.Rolled.Runs.begin())
+      Message += "; up to " + std::to_string(D.Gathered) +
+                 " bytes of variables move to the stack";
     Request.Report.applied(R.Where, "Rolled", Message);
   }
   return true;
@@ -171,7 +173,9 @@ bool Roller::run() {
   if (Request.Force && Request.Stage == RollStage::Optimized)
     return adopt(*Drafts.back(), std::nullopt);
 
-  Judge.emplace(F, Request.Stage == RollStage::Optimized);
+  Judge.emplace(F, Request.Stage == RollStage::Optimized ? Pipeline::None
+                   : Request.IsAlone ? Pipeline::Stock
+                                     : Pipeline::WithPlugin);
   uint64_t Budget = 0;
   for (const Draft &D : make_pointee_range(Drafts))
     Budget = std::max(Budget, trialBudget(D.Rolled, Request.Stage));

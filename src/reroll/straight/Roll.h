@@ -26,6 +26,8 @@ struct RollRequest {
   /// Asked once, before the function changes.
   llvm::function_ref<bool()> MayRewrite;
   bool Force, Trace;
+  /// Whether a user has placed the pass, so that no other of ours need follow.
+  bool IsAlone;
 };
 
 /// Turns straight-line code that repeats itself into loops, if the back end

@@ -255,6 +255,7 @@ SearchResult rollRuns(const Facts &Known, SearchOptions Options) {
   Outcome.Budget =
       BaseBudget + BudgetPerInstruction * Known.F.getInstructionCount();
   RunSearch Search(Known, Options, Outcome);
+  joinRotations(Known.F);
   completeChains(Known.F);
   Search.roll(/*AnyCallee=*/false);
   sinkToUsers(Known);

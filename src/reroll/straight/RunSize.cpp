@@ -11,7 +11,7 @@ using namespace llvm;
 namespace nestfold::straight {
 
 /// What a double word takes more to shift by a variable than by a constant.
-constexpr int WideShiftBytes = 24;
+constexpr int WideShiftBytes = 48;
 
 static int bytesOf(const Instruction &I) {
   if (isa<PHINode, TruncInst, BitCastInst, FreezeInst, PtrToIntInst,

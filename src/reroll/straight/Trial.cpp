@@ -26,9 +26,9 @@ static bool mayBeInlined(const Function &F) {
           F.getInstructionCount() <= LargestInlined);
 }
 
-Trial::Trial(Function &F, bool IsOptimized) : F(F), IsOptimized(IsOptimized) {
+Trial::Trial(Function &F, Pipeline Ahead) : F(F), Ahead(Ahead) {
   Functions.insert(&F);
-  if (IsOptimized)
+  if (Ahead == Pipeline::None)
     return;
   addCallers();
   addCallees();
@@ -138,7 +138,8 @@ std::optional<Footprint> Trial::measure(Function &Body) const {
   for (const GlobalValue *Global : Defined) {
     auto &Copy = *cast<GlobalObject>(Copies[Global]);
     Copy.setComdat(nullptr);
-    if (IsOptimized || Global->use_empty() || isUsedElsewhere(*Global))
+    if (Ahead == Pipeline::None || Global->use_empty() ||
+        isUsedElsewhere(*Global))
       if (Global->isDiscardableIfUnused())
         Copy.setLinkage(GlobalValue::ExternalLinkage);
   }
@@ -148,7 +149,7 @@ std::optional<Footprint> Trial::measure(Function &Body) const {
   SmallString<0> Bitcode;
   raw_svector_ostream Stream(Bitcode);
   WriteBitcodeToFile(*M, Stream, /*ShouldPreserveUseListOrder=*/true);
-  std::optional<Footprint> Found = compile(Bitcode, F, !IsOptimized);
+  std::optional<Footprint> Found = compile(Bitcode, F, Ahead);
   // What the real module defines is no new need.
   if (Found)
     std::erase_if(Found->Needs, [&](const std::string &Name) {

@@ -88,6 +88,35 @@ def _rounds(nest: Nest, count: int) -> Copy:
     return copy
 
 
+def _limbs(nest: Nest, count: int) -> Copy:
+    """Words in variables of their own, which only an array lets a loop reach."""
+    nest.element = nest.pick(U8, U32, U32, U64, U64)
+    name, bits, size = nest.element.name, nest.element.bits, nest.pick(4, 5, 10, 16, 24)
+    limbs = [nest.result("limb") for _ in range(size)]
+    fixed = [nest.variable("fixed", name) for _ in range(size)]
+    for names in (limbs, fixed):
+        for own, cell in zip(names, _cells(nest, size)):
+            nest.line(f"{own} = {cell};")
+    first, second, third = (_series(nest, count, size) for _ in range(3))
+    terms = [nest.variable("term", name) for _ in range(count)]
+    factors, is_early = nest.pick(fixed, fixed, limbs), nest.chance(0.4)
+    products = [f"{terms[k]} = (u64){factors[second[k]]} * {fixed[third[k]]};"
+                for k in range(count)]
+    for product in products * is_early:
+        nest.line(product)
+    compute = formula(nest.rng, nest.element, 3)
+    amounts = nest.pick([3] * count, _series(nest, count, bits))
+    shift = nest.pick("{} >> {}", "(u64){} << {}", "(long long){} >> {}")
+
+    def copy(k: int) -> list[str]:
+        own, other = limbs[first[k]], limbs[third[k]]
+        return [*[products[k]] * (not is_early),
+                f"{own} += {compute.on([limbs[second[k]], other, terms[k]])};",
+                f"{other} ^= {shift.format(own, amounts[k])};"]
+
+    return copy
+
+
 def _carries(nest: Nest, count: int) -> Copy:
     """Multi-word sums, and the columns of a product."""
     nest.element = nest.pick(U8, U16, U32, U32)
@@ -158,8 +187,8 @@ def _spoil(nest: Nest, miss: str, copies: list[list[str]]) -> None:
 
 
 def write(nest: Nest) -> None:
-    shape = nest.pick(_rows, _rows, _interleaved, _rounds, _rounds, _carries, _products, _tests,
-                      _tests, _calls)
+    shape = nest.pick(_rows, _rows, _interleaved, _rounds, _rounds, _limbs, _limbs, _carries,
+                      _products, _tests, _tests, _calls)
     miss = nest.near_miss(f"straight {shape.__name__[1:]}", MISSES)
     count = nest.pick(2, 3, 4, 6, 8, 9, 12, 16, 16, 20, 40)
     with ExitStack() as around:
