@@ -6,7 +6,7 @@
 #include "openmp/Captures.h"
 #include "plugin/Options.h"
 #include "plugin/Passes.h"
-#include "reroll/straight/WideShifts.h"
+#include "reroll/straight/Finish.h"
 #include "schedule/PlaceGuards.h"
 #include "schedule/Schedule.h"
 #include "schedule/ShiftNeighbours.h"
@@ -20,8 +20,6 @@ static void addStage(FunctionPassManager &Passes, Stage When,
                      bool VectorizerFollows = false) {
   if (When == Stage::BeforeVectorizer && !options::Record.empty())
     Passes.addPass(ListNestsPass());
-  if (When == Stage::BeforeVectorizer && options::EnableReroll)
-    Passes.addPass(straight::SplitShiftsPass());
   for (const PassEntry &Entry : passTable()) {
     if (Entry.When != When || !*Entry.Enabled ||
         (Entry.NeedsVectorizer && !VectorizerFollows))
@@ -67,8 +65,8 @@ static bool parsePass(StringRef Text, FunctionPassManager &Passes,
     Passes.addPass(NarrowRerolledPass());
     return true;
   }
-  if (Text == straight::SplitShiftsPass::Name) {
-    Passes.addPass(straight::SplitShiftsPass());
+  if (Text == straight::FinishRolledPass::Name) {
+    Passes.addPass(straight::FinishRolledPass());
     return true;
   }
   if (Text == ShiftNeighboursPass::Name) {
@@ -161,6 +159,13 @@ void nestfold::registerPasses(PassBuilder &Builder) {
           Passes.addPass(PinOptOutsPass());
         if (Level.isOptimizingForSize())
           addRoll(Passes, RollStage::Source);
+      });
+  // This point also lies in the compile steps of LTO, unlike the last.
+  Builder.registerOptimizerEarlyEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
+        if (Level.isOptimizingForSize() && options::EnableReroll)
+          Passes.addPass(
+              createModuleToFunctionPassAdaptor(straight::FinishRolledPass()));
       });
   Builder.registerScalarOptimizerLateEPCallback(
       [](FunctionPassManager &Passes, OptimizationLevel Level) {

@@ -8,11 +8,11 @@
 // Every amount gives what it gave.
 // DEFINE: %{arm} = --target=armv7-linux-gnueabihf -mthumb -Oz -static -fuse-ld=lld %s
 // RUN: clang %{arm} -o %t.stock && %clang %{arm} -o %t.rolled
-// RUN: diff <(qemu-arm %t.stock) <(qemu-arm %t.rolled)
+// RUN: qemu-arm %t.stock > %t.expected && qemu-arm %t.rolled | diff %t.expected -
 
 // The shifts are split before link-time optimisation, which may lack the plugin.
 // DEFINE: %{m3} = --target=thumbv7m-none-eabi -Oz -DNO_MAIN -c
-// RUN: for mode in thin full; do \
+// RUN: for mode in thin full 'thin -mllvm -nestfold-before-thinlto=false'; do \
 // RUN:   %clang %{m3} -flto=$mode %s -o %t.bc && clang %{m3} -x ir %t.bc -o %t.o && \
 // RUN:   llvm-nm -u %t.o | count 0 || exit 1; done
 

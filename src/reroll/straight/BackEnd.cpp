@@ -1,7 +1,7 @@
 #include "reroll/straight/BackEnd.h"
 
 #include "compat/IR.h"
-#include "reroll/straight/WideShifts.h"
+#include "reroll/straight/Finish.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -55,9 +55,9 @@ static void optimize(Module &M, TargetMachine &Machine, bool ForMinSize,
   Tuning.LoopVectorization = !ForMinSize;
   PassBuilder Builder(&Machine, Tuning);
   if (Ahead == Pipeline::WithPlugin)
-    Builder.registerVectorizerStartEPCallback(
-        [](FunctionPassManager &Passes, OptimizationLevel) {
-          Passes.addPass(SplitShiftsPass());
+    Builder.registerOptimizerEarlyEPCallback(
+        [](ModulePassManager &Passes, auto...) {
+          Passes.addPass(createModuleToFunctionPassAdaptor(FinishRolledPass()));
         });
   LoopAnalysisManager Loops;
   FunctionAnalysisManager Functions;

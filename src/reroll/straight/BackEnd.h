@@ -24,7 +24,7 @@ struct Footprint {
 enum class Pipeline {
   None,
   Stock,
-  /// LLVM's, with `SplitShiftsPass` in it.
+  /// LLVM's, with `FinishRolledPass` in it.
   WithPlugin
 };
 

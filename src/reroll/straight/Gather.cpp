@@ -4,6 +4,8 @@
 #include "reroll/straight/RunSize.h"
 
 #include "llvm/ADT/IntEqClasses.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/PostDominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -17,9 +19,11 @@ constexpr unsigned MostGathered = 512;
 constexpr unsigned FewestCopies = 4;
 constexpr int FewestBytes = 64;
 /// LLVM may turn the assignments of a smaller block into selections.
-constexpr unsigned SmallestBranchingBlock = 32;
+constexpr unsigned SmallestBranchingBlock = 256;
 
 namespace {
+
+using Family = SmallVector<AllocaInst *>;
 
 struct Variable {
   AllocaInst *Slot;
@@ -37,7 +41,7 @@ public:
 
   void relate(const Repeat &Stretch);
   /// Those that are worth an array, the most used first.
-  SmallVector<SmallVector<AllocaInst *>> families();
+  SmallVector<Family, 0> families();
 
 private:
   std::optional<unsigned> variableAt(unsigned Position) const;
@@ -87,46 +91,59 @@ void FamilyFinder::relate(const Repeat &Stretch) {
   }
 }
 
-SmallVector<SmallVector<AllocaInst *>> FamilyFinder::families() {
-  struct Family {
-    SmallVector<AllocaInst *> Members;
+SmallVector<Family, 0> FamilyFinder::families() {
+  struct Class {
+    Family Members;
     unsigned Roles = 0;
   };
   Related.compress();
-  SmallVector<Family> All(Related.getNumClasses());
+  SmallVector<Class> All(Related.getNumClasses());
   for (auto [Number, Each] : enumerate(Variables)) {
-    Family &Own = All[Related[Number]];
+    Class &Own = All[Related[Number]];
     Own.Members.push_back(Each.Slot);
     Own.Roles += Each.Roles;
   }
-  sort(All, [&](const Family &A, const Family &B) {
+  sort(All, [&](const Class &A, const Class &B) {
     return std::pair(B.Roles, Numbers.at(A.Members.front())) <
            std::pair(A.Roles, Numbers.at(B.Members.front()));
   });
-  SmallVector<SmallVector<AllocaInst *>> Worthy;
-  for (Family &Each : All)
+  SmallVector<Family, 0> Worthy;
+  for (Class &Each : All)
     if (Each.Members.size() >= FewestCopies)
       Worthy.push_back(std::move(Each.Members));
   return Worthy;
 }
 
-/// Floats stay apart, since memory may round what a register does not. A store
-/// under a condition would keep a branch that LLVM can remove, and that
-/// constant-time code must not get.
+/// Floats stay apart, since memory may round what a register does not.
 static SmallVector<AllocaInst *> findGatherable(Function &F) {
-  SmallPtrSet<const Value *, 16> Selected;
-  for (BasicBlock &Block : drop_begin(F))
-    if (!hasNItemsOrMore(Block, SmallestBranchingBlock))
-      for (Instruction &I : Block)
-        if (auto *Store = dyn_cast<StoreInst>(&I))
-          Selected.insert(Store->getPointerOperand());
   SmallVector<AllocaInst *> Slots = variablesOf(F);
   erase_if(Slots, [&](const AllocaInst *Slot) {
     return !Slot->getAllocatedType()->isIntegerTy() ||
-           Slot->isArrayAllocation() || Selected.contains(Slot) ||
-           Slot->getAddressSpace() != F.getDataLayout().getAllocaAddrSpace();
+           Slot->isArrayAllocation() ||
+           Slot->getAddressSpace() != F.getDataLayout().getAllocaAddrSpace() ||
+           !all_of(Slot->users(), IsaPred<LoadInst, StoreInst>);
   });
   return Slots;
+}
+
+/// A store under a condition would keep a branch that LLVM can remove, and that
+/// constant-time code must not get.
+static void dropSelected(SmallVectorImpl<Family> &Families, Function &F) {
+  DominatorTree Dominators(F);
+  PostDominatorTree PostDominators(F);
+  LoopInfo Loops(Dominators);
+  auto IsConditional = [&](const User *U) {
+    const BasicBlock *Block = cast<Instruction>(U)->getParent();
+    if (!isa<StoreInst>(U) || hasNItemsOrMore(*Block, SmallestBranchingBlock))
+      return false;
+    const Loop *L = Loops.getLoopFor(Block);
+    return L ? !L->getLoopLatch() ||
+                   !Dominators.dominates(Block, L->getLoopLatch())
+             : !PostDominators.dominates(Block, &F.getEntryBlock());
+  };
+  for (Family &Each : Families)
+    erase_if(Each,
+             [&](auto *Slot) { return any_of(Slot->users(), IsConditional); });
 }
 
 static void dropLifetimeMarkers(AllocaInst &Slot) {
@@ -135,11 +152,11 @@ static void dropLifetimeMarkers(AllocaInst &Slot) {
       Marker->eraseFromParent();
 }
 
-static void gather(ArrayRef<AllocaInst *> Family, ArrayType *Ty, Function &F) {
+static void gather(const Family &Members, ArrayType *Ty, Function &F) {
   IRBuilder<> B(&F.getEntryBlock().front());
   AllocaInst *Array = B.CreateAlloca(Ty, nullptr, "gathered");
   Align Each = F.getDataLayout().getABITypeAlign(Ty->getElementType());
-  for (auto [Index, Slot] : enumerate(Family)) {
+  for (auto [Index, Slot] : enumerate(Members)) {
     for (User *U : Slot->users())
       if (auto *Load = dyn_cast<LoadInst>(U))
         Load->setAlignment(Each);
@@ -172,13 +189,18 @@ unsigned gatherVariables(Function &F) {
         isWorthGathering(Stretch, Code))
       Finder.relate(Stretch);
 
+  SmallVector<Family, 0> Families = Finder.families();
+  if (!Families.empty())
+    dropSelected(Families, F);
   uint64_t Room = MostGathered;
-  for (ArrayRef<AllocaInst *> Family : Finder.families()) {
-    auto *Ty = ArrayType::get(Family[0]->getAllocatedType(), Family.size());
+  for (const Family &Members : Families) {
+    if (Members.size() < FewestCopies)
+      continue;
+    auto *Ty = ArrayType::get(Members[0]->getAllocatedType(), Members.size());
     if (uint64_t Bytes = F.getDataLayout().getTypeAllocSize(Ty);
         Bytes <= Room) {
       Room -= Bytes;
-      gather(Family, Ty, F);
+      gather(Members, Ty, F);
     }
   }
   return MostGathered - Room;

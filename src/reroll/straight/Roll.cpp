@@ -3,14 +3,13 @@
 #include "analysis/Eligibility.h"
 #include "form/LoopMarks.h"
 #include "reroll/straight/Draft.h"
+#include "reroll/straight/Finish.h"
 #include "reroll/straight/Gather.h"
 #include "reroll/straight/Regularize.h"
 #include "reroll/straight/Run.h"
 #include "reroll/straight/Trial.h"
-#include "reroll/straight/WideShifts.h"
 
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -59,7 +58,7 @@ std::unique_ptr<Draft> Roller::makeDraft(Gain Wanted, bool Gathers) {
     promoteVariables(D->body());
   Facts Known = Request.FactsOf(D->body());
   D->Rolled = rollRuns(Known, {Wanted, IsSource, Request.Trace});
-  splitWideShifts(Known.LI);
+  finishRolledLoops(Known.F, Known.LI);
   if (!D->Rolled.Runs.empty())
     tidy(D->body());
   return D;
@@ -187,22 +186,6 @@ bool Roller::run() {
   return adoptSmallest(Drafts);
 }
 
-/// Inside a loop, the x86 back end may turn a selection into a branch, which
-/// constant-time code must not get.
-static bool keepSelections(const LoopInfo &Loops) {
-  bool Changed = false;
-  for (const Loop *L : Loops.getLoopsInPreorder())
-    if (findOptionMDForLoop(L, RolledMark))
-      for (BasicBlock *Block : L->blocks())
-        for (Instruction &I : *Block)
-          if (isa<SelectInst>(I)) {
-            I.setMetadata(LLVMContext::MD_unpredictable,
-                          MDBuilder(I.getContext()).createUnpredictable());
-            Changed = true;
-          }
-  return Changed;
-}
-
 static bool mayRoll(Function &F, const RollRequest &Request) {
   if (F.isPresplitCoroutine() || F.hasFnAttribute(Attribute::Naked) ||
       any_of(F, [](BasicBlock &Block) { return Block.hasAddressTaken(); }))
@@ -231,7 +214,8 @@ bool rollStraightCode(Function &F, const RollRequest &Request) {
     return Changed;
   if (Changed)
     Request.Analyses.invalidate(F, PreservedAnalyses::none());
-  return keepSelections(Request.Analyses.getResult<LoopAnalysis>(F)) || Changed;
+  return finishRolledLoops(F, Request.Analyses.getResult<LoopAnalysis>(F)) ||
+         Changed;
 }
 
 } // namespace nestfold

@@ -1,12 +1,11 @@
 #include "reroll/straight/WideShifts.h"
 
 #include "compat/Containers.h"
-#include "reroll/straight/Run.h"
 
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Operator.h"
 
 using namespace llvm;
 
@@ -59,13 +58,12 @@ static void split(Use &Amount) {
   auto Halves = [&](Value *V) -> std::array<Value *, 2> {
     return {B.CreateTrunc(B.CreateLShr(V, Bits), Word), B.CreateTrunc(V, Word)};
   };
-  // The words must agree on the bits of an undefined value.
-  Value *First = B.CreateFreeze(I.getOperand(0));
-  Value *Upper = First, *Lower = Constant::getNullValue(Wide);
+  Value *Upper = I.getOperand(0), *Lower = Constant::getNullValue(Wide);
+  // The copies of the sign must agree with an undefined value's own.
+  if (I.getOpcode() == Instruction::AShr)
+    Upper = B.CreateFreeze(Upper);
   if (!I.isShift())
-    Lower = I.getOperand(1) == I.getOperand(0)
-                ? First
-                : B.CreateFreeze(I.getOperand(1));
+    Lower = I.getOperand(1);
   else if (I.getOpcode() != Instruction::Shl)
     std::swap(Upper, Lower);
   auto [Top, Second] = Halves(Upper);
@@ -92,27 +90,15 @@ static void split(Use &Amount) {
   I.eraseFromParent();
 }
 
-bool splitWideShifts(const LoopInfo &Loops) {
-  SmallSetVector<Use *, 4> Amounts;
-  for (const Loop *L : Loops.getLoopsInPreorder())
-    if (findOptionMDForLoop(L, RolledMark))
-      for (BasicBlock *Block : L->blocks())
-        for (Instruction &I : *Block)
-          for (Use &U : I.operands())
-            if (!isa<Constant>(U) && isWideShiftAmount(U) && isFreeOfData(*U))
-              Amounts.insert(&U);
+bool splitWideShifts(BasicBlock &Block) {
+  SmallVector<Use *, 4> Amounts;
+  for (Instruction &I : Block)
+    for (Use &U : I.operands())
+      if (!isa<Constant>(U) && isWideShiftAmount(U) && isFreeOfData(*U))
+        Amounts.push_back(&U);
   for (Use *Amount : Amounts)
     split(*Amount);
   return !Amounts.empty();
-}
-
-PreservedAnalyses SplitShiftsPass::run(Function &F,
-                                       FunctionAnalysisManager &Analyses) {
-  if (!splitWideShifts(Analyses.getResult<LoopAnalysis>(F)))
-    return PreservedAnalyses::all();
-  PreservedAnalyses Preserved;
-  Preserved.preserveSet<CFGAnalyses>();
-  return Preserved;
 }
 
 } // namespace nestfold::straight
