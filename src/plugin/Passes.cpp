@@ -101,8 +101,9 @@ PreservedAnalyses RollPass::run(Function &F,
       Before = copyForSnapshot(F);
     return true;
   };
-  if (!rollStraightCode(F, {When, Analyses, FactsOf, Report, MayRewrite,
-                            options::Force, options::Trace, IsNamed}))
+  if (!rollStraightCode(F,
+                        {When, Analyses, FactsOf, Report, Compiler, MayRewrite,
+                         options::Force, options::Trace, IsNamed}))
     return PreservedAnalyses::all();
   if (options::Verify && verifyFunction(F, &errs()))
     reportFatalInternalError("rolling broke the IR of " + F.getName());

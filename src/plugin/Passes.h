@@ -43,6 +43,7 @@ struct RollPass : llvm::PassInfoMixin<RollPass> {
   /// Whether the user asked for this pass, and not for a whole pipeline. Only
   /// then can force make it roll a function that is built for speed.
   bool IsNamed;
+  straight::BackEnd Compiler;
 };
 
 /// Prints or verifies, and changes nothing.

@@ -3,6 +3,7 @@
 #include "compat/IR.h"
 #include "reroll/straight/Finish.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -11,6 +12,7 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Object/ObjectFile.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -33,18 +35,35 @@ static const Target *targetOf(const Module &M) {
 
 bool hasBackEnd(const Function &F) { return targetOf(*F.getParent()); }
 
-static std::unique_ptr<TargetMachine> machineFor(const Function &F) {
+/// Each function names its own features. The back end reads those of the module
+/// again for each object, and is slow to turn one off.
+static std::string enabledFeatures(const Function &F) {
+  SmallVector<StringRef> Features;
+  SplitString(F.getFnAttribute("target-features").getValueAsString(), Features,
+              ",");
+  erase_if(Features, [](StringRef Each) { return Each.starts_with("-"); });
+  return join(Features, ",");
+}
+
+TargetMachine *BackEnd::machineFor(const Function &F) {
   const Module &M = *F.getParent();
   TargetOptions Options;
   // Padding between functions would blur the comparison.
   Options.FunctionSections = Options.DataSections = true;
   if (auto *ABI = dyn_cast_or_null<MDString>(M.getModuleFlag("target-abi")))
     Options.MCOptions.ABIName = ABI->getString();
-  return std::unique_ptr<TargetMachine>(targetOf(M)->createTargetMachine(
-      spelled(tripleOf(M)), F.getFnAttribute("target-cpu").getValueAsString(),
-      F.getFnAttribute("target-features").getValueAsString(), Options,
-      M.getPICLevel() == PICLevel::NotPIC ? Reloc::Static : Reloc::PIC_,
-      M.getCodeModel()));
+  StringRef Processor = F.getFnAttribute("target-cpu").getValueAsString();
+  std::string Features = enabledFeatures(F);
+  Reloc::Model Relocation =
+      M.getPICLevel() == PICLevel::NotPIC ? Reloc::Static : Reloc::PIC_;
+  std::optional<CodeModel::Model> Model = M.getCodeModel();
+  std::shared_ptr<TargetMachine> &Machine = Machines[formatv(
+      "{0} {1} {2} {3} {4} {5}", tripleOf(M).str(), Processor, Features,
+      Options.MCOptions.ABIName, int(Relocation), Model ? int(*Model) : -1)];
+  if (!Machine)
+    Machine.reset(targetOf(M)->createTargetMachine(
+        spelled(tripleOf(M)), Processor, Features, Options, Relocation, Model));
+  return Machine.get();
 }
 
 static void optimize(Module &M, TargetMachine &Machine, bool ForMinSize,
@@ -104,8 +123,8 @@ static bool awaitsLowering(const Function &F) {
   });
 }
 
-std::optional<Footprint> compile(StringRef Bitcode, const Function &Like,
-                                 Pipeline Ahead) {
+std::optional<Footprint>
+BackEnd::compile(StringRef Bitcode, const Function &Like, Pipeline Ahead) {
   // The user's opt-bisect counts only the passes of the real compilation.
   OptPassGate Open;
   LLVMContext Context;
@@ -116,7 +135,7 @@ std::optional<Footprint> compile(StringRef Bitcode, const Function &Like,
         *static_cast<bool *>(Flag) |= Info->getSeverity() == DS_Error;
       },
       &Failed);
-  std::unique_ptr<TargetMachine> Machine = machineFor(Like);
+  TargetMachine *Machine = machineFor(Like);
   auto M = expectedToOptional(
       parseBitcodeFile(MemoryBufferRef(Bitcode, "trial"), Context));
   if (!M || !Machine || !Machine->isCompatibleDataLayout((*M)->getDataLayout()))

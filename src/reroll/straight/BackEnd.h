@@ -3,12 +3,15 @@
 
 #include "llvm/ADT/StringRef.h"
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 
 namespace llvm {
 class Function;
+class TargetMachine;
 } // namespace llvm
 
 namespace nestfold::straight {
@@ -31,11 +34,21 @@ enum class Pipeline {
 /// Whether the host can write an object file for the target of \p F.
 bool hasBackEnd(const llvm::Function &F);
 
-/// Compiles a module in memory, for the processor and the level of \p Like. It
-/// has a context of its own, so the user sees none of its diagnostics. Fails if
-/// one is an error.
-std::optional<Footprint> compile(llvm::StringRef Bitcode,
-                                 const llvm::Function &Like, Pipeline Ahead);
+/// Compiles modules in memory. It keeps the target's machines, which take
+/// longer to set up than a small function takes to compile.
+class BackEnd {
+public:
+  /// Takes the processor and the level of \p Like. It has a context of its own,
+  /// so the user sees none of its diagnostics. Fails if one is an error.
+  std::optional<Footprint> compile(llvm::StringRef Bitcode,
+                                   const llvm::Function &Like, Pipeline Ahead);
+
+private:
+  llvm::TargetMachine *machineFor(const llvm::Function &F);
+
+  /// By all that `machineFor` reads. A pipeline may run on several modules.
+  std::map<std::string, std::shared_ptr<llvm::TargetMachine>> Machines;
+};
 
 } // namespace nestfold::straight
 

@@ -172,9 +172,11 @@ bool Roller::run() {
   if (Request.Force && Request.Stage == RollStage::Optimized)
     return adopt(*Drafts.back(), std::nullopt);
 
-  Judge.emplace(F, Request.Stage == RollStage::Optimized ? Pipeline::None
-                   : Request.IsAlone ? Pipeline::Stock
-                                     : Pipeline::WithPlugin);
+  Judge.emplace(F,
+                Request.Stage == RollStage::Optimized ? Pipeline::None
+                : Request.IsAlone                     ? Pipeline::Stock
+                                                      : Pipeline::WithPlugin,
+                Request.Compiler);
   uint64_t Budget = 0;
   for (const Draft &D : make_pointee_range(Drafts))
     Budget = std::max(Budget, trialBudget(D.Rolled, Request.Stage));

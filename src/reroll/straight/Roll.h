@@ -3,6 +3,7 @@
 
 #include "analysis/Facts.h"
 #include "report/Remarks.h"
+#include "reroll/straight/BackEnd.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/IR/PassManager.h"
@@ -23,6 +24,7 @@ struct RollRequest {
   llvm::FunctionAnalysisManager &Analyses;
   llvm::function_ref<Facts(llvm::Function &)> FactsOf;
   Remarks &Report;
+  straight::BackEnd &Compiler;
   /// Asked once, before the function changes.
   llvm::function_ref<bool()> MayRewrite;
   bool Force, Trace;

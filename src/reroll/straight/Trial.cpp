@@ -26,7 +26,8 @@ static bool mayBeInlined(const Function &F) {
           F.getInstructionCount() <= LargestInlined);
 }
 
-Trial::Trial(Function &F, Pipeline Ahead) : F(F), Ahead(Ahead) {
+Trial::Trial(Function &F, Pipeline Ahead, BackEnd &Compiler)
+    : F(F), Ahead(Ahead), Compiler(Compiler) {
   Functions.insert(&F);
   if (Ahead == Pipeline::None)
     return;
@@ -149,7 +150,7 @@ std::optional<Footprint> Trial::measure(Function &Body) const {
   SmallString<0> Bitcode;
   raw_svector_ostream Stream(Bitcode);
   WriteBitcodeToFile(*M, Stream, /*ShouldPreserveUseListOrder=*/true);
-  std::optional<Footprint> Found = compile(Bitcode, F, Ahead);
+  std::optional<Footprint> Found = Compiler.compile(Bitcode, F, Ahead);
   // What the real module defines is no new need.
   if (Found)
     std::erase_if(Found->Needs, [&](const std::string &Name) {

@@ -18,7 +18,7 @@ public:
   /// If \p F is yet to be optimised, the trial does that too, together with the
   /// functions that LLVM may inline into it, and those that it may inline it
   /// into.
-  Trial(llvm::Function &F, Pipeline Ahead);
+  Trial(llvm::Function &F, Pipeline Ahead, BackEnd &Compiler);
 
   /// \p Body is the function or a draft of it. Fails if the compiler reports an
   /// error, or the neighbours are past the budget.
@@ -33,6 +33,7 @@ private:
 
   llvm::Function &F;
   Pipeline Ahead;
+  BackEnd &Compiler;
   llvm::SetVector<const llvm::Function *> Functions;
   /// The instructions of the neighbours.
   unsigned Size = 0;
