@@ -107,6 +107,14 @@ bool holdsUnmarkedOptOut(const Module &M) {
   return M.getNamedMetadata(AsWrittenMark);
 }
 
+static constexpr StringLiteral VectorizerOffMark = "nestfold-no-vectorizer";
+
+void markVectorizerOff(Function &F) { F.addFnAttr(VectorizerOffMark); }
+
+bool isVectorizerOff(const Function &F) {
+  return F.hasFnAttribute(VectorizerOffMark);
+}
+
 bool pinOptOut(Function &F) {
   if (F.isDeclaration() || !isOptedOut(F))
     return false;

@@ -25,6 +25,10 @@ bool pinOptOut(llvm::Function &F);
 bool noteUnmarkedOptOut(llvm::Function &F);
 bool holdsUnmarkedOptOut(const llvm::Module &M);
 
+/// Records that LLVM's loop vectoriser is off, as under -fno-vectorize.
+void markVectorizerOff(llvm::Function &F);
+bool isVectorizerOff(const llvm::Function &F);
+
 /// Whether \p L must stay as written: its function has opted out, or it has
 /// `#pragma clang loop vectorize(disable)` or `distribute(disable)`, or
 /// `llvm.loop.disable_nonforced`. Ask for each loop that a rewrite changes.

@@ -123,6 +123,10 @@ PreservedAnalyses PinOptOutsPass::run(Module &M, ModuleAnalysisManager &) {
   for (Function &F : M) {
     Changed |= pinOptOut(F);
     Changed |= noteUnmarkedOptOut(F);
+    if (VectorizerIsOff && *VectorizerIsOff && !F.isDeclaration()) {
+      markVectorizerOff(F);
+      Changed = true;
+    }
   }
   return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
 }

@@ -70,6 +70,9 @@ struct PinOptOutsPass : llvm::PassInfoMixin<PinOptOutsPass> {
   void printPipeline(llvm::raw_ostream &OS, PassNameMap) { OS << Name; }
   static bool isRequired() { return true; }
   static constexpr llvm::StringLiteral Name = "nestfold-pin-opt-outs";
+  /// Whether the user has turned the loop vectoriser off, if that is known. It
+  /// is set once the whole pipeline has been built.
+  std::shared_ptr<const bool> VectorizerIsOff = nullptr;
 };
 
 /// Stops a build that asks for threads, and has no runtime for them.

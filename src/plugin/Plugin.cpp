@@ -149,14 +149,29 @@ static void addAfterFrontEnd(ModulePassManager &Passes,
     Passes.addPass(createModuleToFunctionPassAdaptor(std::move(Early)));
 }
 
+/// The IR does not show -fno-vectorize, but the parameters of the pass do.
+static bool vectorizesOnlyOnRequest(ModulePassManager &Passes) {
+  std::string Text;
+  raw_string_ostream OS(Text);
+  Passes.printPipeline(OS, [](StringRef Name) { return Name; });
+  return StringRef(Text).contains(";vectorize-forced-only");
+}
+
 void nestfold::registerPasses(PassBuilder &Builder) {
   options::readEnvironment();
+  auto VectorizerIsOff = std::make_shared<bool>(false);
+  Builder.registerOptimizerLastEPCallback(
+      [=](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
+        *VectorizerIsOff = Level.getSpeedupLevel() > 1 &&
+                           !Level.isOptimizingForSize() &&
+                           vectorizesOnlyOnRequest(Passes);
+      });
   Builder.registerPipelineStartEPCallback(
-      [](ModulePassManager &Passes, OptimizationLevel Level) {
+      [=](ModulePassManager &Passes, OptimizationLevel Level) {
         if (options::Threads)
           Passes.addPass(RequireOpenMPPass());
         if (Level != OptimizationLevel::O0)
-          Passes.addPass(PinOptOutsPass());
+          Passes.addPass(PinOptOutsPass{{}, VectorizerIsOff});
         if (Level.isOptimizingForSize())
           addRoll(Passes, RollStage::Source);
       });

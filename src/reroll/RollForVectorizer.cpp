@@ -1,5 +1,6 @@
 #include "reroll/RollForVectorizer.h"
 
+#include "form/LoopMarks.h"
 #include "report/Describe.h"
 #include "reroll/BodyView.h"
 #include "reroll/Cost.h"
@@ -146,6 +147,8 @@ static std::optional<Refusal> whyNotSplit(const BasicBlock &Block,
                                           const LoopInfo &LI) {
   if (std::optional<Refusal> Why = whyNotRolledForSpeed(Block, LI))
     return Why;
+  if (isVectorizerOff(*Block.getParent()))
+    return refuse(Reason::NoGain, "vectorising is turned off");
   if (Block.size() > Body::MaxInstructions)
     return overBudget("the number of instructions", Body::MaxInstructions);
   if (const Instruction *Pinned = findPinnedToEntry(Block))

@@ -1,6 +1,7 @@
 #include "reroll/Cost.h"
 
 #include "analysis/Vectorizer.h"
+#include "form/LoopMarks.h"
 #include "report/Describe.h"
 #include "reroll/Order.h"
 
@@ -256,7 +257,7 @@ static std::optional<Refusal> whyNotVectorized(const Pattern &Found,
   unsigned Bits = Target.VectorizerBits;
   // -O1 disables unrolling on every loop, and does not run the vectoriser.
   if (hasUnrollTransformation(&L) & TM_Disable ||
-      hasVectorizeTransformation(&L) & TM_Disable)
+      hasVectorizeTransformation(&L) & TM_Disable || isVectorizerOff(Known.F))
     return noGain("unrolling or vectorising is turned off");
   if (std::optional<Refusal> Why = whyNoVectorForm(Found, Code, Target, Known))
     return Why;

@@ -6,7 +6,8 @@
 // RUN: %same-output %s -O2 > /dev/null
 // RUN: %same-output %s -O3 -mllvm -nestfold-force -mllvm -nestfold-verify > /dev/null
 
-// Nothing would vectorise the loop at -O1, or in ThinLTO's compile step.
+// Nothing would vectorise the loop at -O1, under -fno-vectorize, or in ThinLTO's compile step.
+// RUN: %{x86} -O2 -fno-vectorize -o /dev/null -Rpass=nestfold-roll 2>&1 | count 0
 // RUN: %{x86} -O1 -o /dev/null -Rpass=nestfold-roll 2>&1 | count 0
 // RUN: %{x86} -O2 -flto=thin -o /dev/null -Rpass=nestfold-roll 2>&1 | count 0
 // Nor is code rolled that may come from a function or a loop that opted out.
