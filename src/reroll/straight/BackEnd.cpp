@@ -1,6 +1,9 @@
 #include "reroll/straight/BackEnd.h"
 
+#include "analysis/Eligibility.h"
 #include "compat/IR.h"
+#include "form/Canonicalize.h"
+#include "reroll/Reroll.h"
 #include "reroll/straight/Finish.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -66,6 +69,36 @@ TargetMachine *BackEnd::machineFor(const Function &F) {
   return Machine.get();
 }
 
+namespace {
+
+/// Rerolls as the real pipeline will, since a new loop may stand in its way.
+struct SilentRerollPass : PassInfoMixin<SilentRerollPass> {
+  static PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
+    Facts Known = gatherFacts(F, Analyses);
+    if (Known.LI.empty() || whyIneligible(F))
+      return PreservedAnalyses::all();
+    FormUpdater Form(Known, nullptr, /*VerifyEach=*/false);
+    Remarks Silent(F);
+    Workspace W{/*Pass=*/"", Known, Form, Silent, /*Force=*/false};
+    canonicalizeLoops(W, /*KeepBackedges=*/false);
+    rerollLoops(W);
+    return PreservedAnalyses::none();
+  }
+};
+
+} // namespace
+
+static void addOwnPasses(PassBuilder &Builder) {
+  Builder.registerOptimizerEarlyEPCallback(
+      [](ModulePassManager &Passes, auto...) {
+        Passes.addPass(createModuleToFunctionPassAdaptor(FinishRolledPass()));
+      });
+  Builder.registerVectorizerStartEPCallback(
+      [](FunctionPassManager &Passes, OptimizationLevel) {
+        Passes.addPass(SilentRerollPass());
+      });
+}
+
 static void optimize(Module &M, TargetMachine &Machine, bool ForMinSize,
                      Pipeline Ahead) {
   // As clang tunes it.
@@ -74,10 +107,7 @@ static void optimize(Module &M, TargetMachine &Machine, bool ForMinSize,
   Tuning.LoopVectorization = !ForMinSize;
   PassBuilder Builder(&Machine, Tuning);
   if (Ahead == Pipeline::WithPlugin)
-    Builder.registerOptimizerEarlyEPCallback(
-        [](ModulePassManager &Passes, auto...) {
-          Passes.addPass(createModuleToFunctionPassAdaptor(FinishRolledPass()));
-        });
+    addOwnPasses(Builder);
   LoopAnalysisManager Loops;
   FunctionAnalysisManager Functions;
   CGSCCAnalysisManager Cycles;

@@ -27,7 +27,7 @@ struct Footprint {
 enum class Pipeline {
   None,
   Stock,
-  /// LLVM's, with `FinishRolledPass` in it.
+  /// LLVM's, with those of ours that work on rolled and unrolled loops.
   WithPlugin
 };
 
