@@ -9,6 +9,7 @@
 #include "reroll/RolledLoop.h"
 #include "reroll/Search.h"
 #include "reroll/straight/Run.h"
+#include "reroll/straight/Trial.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 
@@ -20,13 +21,17 @@ namespace nestfold {
 
 namespace {
 
+/// Why no loop of the function is to be rerolled. It is asked before each is.
+using Veto = function_ref<std::optional<Refusal>()>;
+
 /// Tries the rewrites of one loop, best first. Each attempt returns whether the
 /// matter is settled.
 class Reroller {
 public:
-  Reroller(const Body &Code, Workspace &W)
-      : Code(Code), L(*Code.loop()), W(W), Index(Code, W.Known.SE),
-        Finder(Code, Index, W.Known.DT), ForSize(W.Known.F.hasOptSize()) {}
+  Reroller(const Body &Code, Workspace &W, Veto WhyNone)
+      : Code(Code), L(*Code.loop()), W(W), WhyNone(WhyNone),
+        Index(Code, W.Known.SE), Finder(Code, Index, W.Known.DT),
+        ForSize(W.Known.F.hasOptSize()) {}
 
   void run();
   void explain() { W.Report.refused(L, Finder.explain()); }
@@ -45,6 +50,7 @@ private:
   const Body &Code;
   Loop &L;
   Workspace &W;
+  Veto WhyNone;
   Indices Index;
   Search Finder;
   bool ForSize;
@@ -62,7 +68,9 @@ bool Reroller::decline(Refusal Why) {
 
 bool Reroller::commit(StringRef Name, const Twine &Message, StringRef Guard,
                       function_ref<void()> Rewrite) {
-  if (W.mayRewrite(L)) {
+  if (std::optional<Refusal> Why = WhyNone()) {
+    W.Report.refused(L, *Why);
+  } else if (W.mayRewrite(L)) {
     W.Report.applied(L, Name, Message, Guard);
     Rewrite();
     W.Form.finishRewrite("rerolling");
@@ -207,7 +215,7 @@ static bool mayGetFaster(const Body &Code, const Facts &Known) {
          !standsBesideNest(*Code.loop(), Known.LI);
 }
 
-static void rerollLoop(Loop &L, Workspace &W) {
+static void rerollLoop(Loop &L, Workspace &W, Veto WhyNone) {
   if (isOptedOut(L) || hasTransformPragma(L))
     return W.Report.refused(L, refuse(Reason::DisabledInSource));
   // The vectoriser has no use for such a loop.
@@ -220,11 +228,11 @@ static void rerollLoop(Loop &L, Workspace &W) {
   if (OnlyWholeBodies && !mayBeAllCopies(*Code)) {
     // The search would add nothing but a better reason.
     if (W.Report.areWanted())
-      Reroller(*Code, W).explain();
+      Reroller(*Code, W, WhyNone).explain();
     return;
   }
   if (!OnlyWholeBodies || W.Report.areWanted() || mayGetFaster(*Code, W.Known))
-    Reroller(*Code, W).run();
+    Reroller(*Code, W, WhyNone).run();
 }
 
 bool hasRerolledLoop(const LoopInfo &LI) {
@@ -232,7 +240,7 @@ bool hasRerolledLoop(const LoopInfo &LI) {
                 [](const Loop *L) { return isDone(*L, RerollMark); });
 }
 
-void rerollLoops(Workspace &W) {
+static void rerollAll(Workspace &W, Veto WhyNone) {
   // A remainder loop may vanish before its turn.
   SmallVector<WeakVH> Headers;
   for (Loop *L : W.Known.LI.getLoopsInPreorder())
@@ -241,7 +249,41 @@ void rerollLoops(Workspace &W) {
       Headers.emplace_back(L->getHeader());
   for (Value *Header : Headers)
     if (Header)
-      rerollLoop(*W.Known.LI.getLoopFor(cast<BasicBlock>(Header)), W);
+      rerollLoop(*W.Known.LI.getLoopFor(cast<BasicBlock>(Header)), W, WhyNone);
+}
+
+void rerollByEstimate(Workspace &W) {
+  rerollAll(W, [] { return std::optional<Refusal>(); });
+}
+
+/// The estimate does not see what the new counters do to the registers of the
+/// loops around them.
+static std::optional<Refusal> whyLarger(Function &F) {
+  constexpr unsigned LargestMeasured = 5000;
+  if (!straight::hasBackEnd(F) || F.getInstructionCount() > LargestMeasured)
+    return std::nullopt;
+  straight::BackEnd Compiler;
+  auto Measure = [&](bool Rerolls) {
+    return straight::Trial(F, {straight::Pipeline::FromVectorizer, Rerolls},
+                           Compiler)
+        .measure(F);
+  };
+  std::optional<straight::Footprint> Before = Measure(false);
+  std::optional<straight::Footprint> After = Before ? Measure(true) : Before;
+  if (!After || After->Bytes <= Before->Bytes)
+    return std::nullopt;
+  return refuse(Reason::NoSmaller, std::to_string(After->Bytes),
+                std::to_string(Before->Bytes));
+}
+
+void rerollLoops(Workspace &W) {
+  bool IsDecided = W.Force || !W.Known.F.hasOptSize();
+  std::optional<Refusal> Why;
+  rerollAll(W, [&] {
+    if (!std::exchange(IsDecided, true))
+      Why = whyLarger(W.Known.F);
+    return Why;
+  });
 }
 
 } // namespace nestfold

@@ -15,7 +15,12 @@ namespace nestfold {
 /// `Search` guesses which statements are copies of each other, and `Matcher`
 /// proves it and gives a `Pattern`. Flat.h, Merge.h and Nested.h are the three
 /// ways to put a pattern's loop in the place of the old code.
+///
+/// For size, it first compiles the function both ways, and changes nothing if
+/// that would grow.
 void rerollLoops(Workspace &W);
+/// The same without that measurement.
+void rerollByEstimate(Workspace &W);
 
 bool hasRerolledLoop(const llvm::LoopInfo &LI);
 

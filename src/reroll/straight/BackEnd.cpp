@@ -17,6 +17,7 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/IPO/ConstantMerge.h"
 
 using namespace llvm;
 
@@ -81,7 +82,7 @@ struct SilentRerollPass : PassInfoMixin<SilentRerollPass> {
     Remarks Silent(F);
     Workspace W{/*Pass=*/"", Known, Form, Silent, /*Force=*/false};
     canonicalizeLoops(W, /*KeepBackedges=*/false);
-    rerollLoops(W);
+    rerollByEstimate(W);
     return PreservedAnalyses::none();
   }
 };
@@ -106,7 +107,7 @@ static void optimize(Module &M, TargetMachine &Machine, bool ForMinSize,
   Tuning.SLPVectorization = true;
   Tuning.LoopVectorization = !ForMinSize;
   PassBuilder Builder(&Machine, Tuning);
-  if (Ahead == Pipeline::WithPlugin)
+  if (Ahead.HasPlugin)
     addOwnPasses(Builder);
   LoopAnalysisManager Loops;
   FunctionAnalysisManager Functions;
@@ -117,10 +118,17 @@ static void optimize(Module &M, TargetMachine &Machine, bool ForMinSize,
   Builder.registerFunctionAnalyses(Functions);
   Builder.registerLoopAnalyses(Loops);
   Builder.crossRegisterProxies(Loops, Functions, Cycles, Modules);
-  Builder
-      .buildPerModuleDefaultPipeline(ForMinSize ? OptimizationLevel::Oz
-                                                : OptimizationLevel::Os)
-      .run(M, Modules);
+  OptimizationLevel Level =
+      ForMinSize ? OptimizationLevel::Oz : OptimizationLevel::Os;
+  ModulePassManager Passes;
+  if (Ahead.Part == Pipeline::Whole)
+    Passes = Builder.buildPerModuleDefaultPipeline(Level);
+  else if (Ahead.Part == Pipeline::FromVectorizer)
+    Passes = Builder.buildModuleOptimizationPipeline(Level,
+                                                     ThinOrFullLTOPhase::None);
+  else
+    Passes.addPass(ConstantMergePass());
+  Passes.run(M, Modules);
 }
 
 static std::optional<Footprint> footprintOf(StringRef Object) {
@@ -170,8 +178,7 @@ BackEnd::compile(StringRef Bitcode, const Function &Like, Pipeline Ahead) {
       parseBitcodeFile(MemoryBufferRef(Bitcode, "trial"), Context));
   if (!M || !Machine || !Machine->isCompatibleDataLayout((*M)->getDataLayout()))
     return std::nullopt;
-  if (Ahead != Pipeline::None)
-    optimize(**M, *Machine, Like.hasMinSize(), Ahead);
+  optimize(**M, *Machine, Like.hasMinSize(), Ahead);
   if (any_of(**M, awaitsLowering))
     return std::nullopt;
 

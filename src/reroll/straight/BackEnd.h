@@ -24,11 +24,10 @@ struct Footprint {
 };
 
 /// The passes that are yet to run before the back end.
-enum class Pipeline {
-  None,
-  Stock,
-  /// LLVM's, with those of ours that work on rolled and unrolled loops.
-  WithPlugin
+struct Pipeline {
+  enum { Whole, FromVectorizer, Last } Part;
+  /// Whether they include those of ours that work on rolled and unrolled loops.
+  bool HasPlugin = false;
 };
 
 /// Whether the host can write an object file for the target of \p F.

@@ -172,10 +172,10 @@ bool Roller::run() {
   if (Request.Force && Request.Stage == RollStage::Optimized)
     return adopt(*Drafts.back(), std::nullopt);
 
+  bool IsSource = Request.Stage == RollStage::Source;
   Judge.emplace(F,
-                Request.Stage == RollStage::Optimized ? Pipeline::None
-                : Request.IsAlone                     ? Pipeline::Stock
-                                                      : Pipeline::WithPlugin,
+                Pipeline{IsSource ? Pipeline::Whole : Pipeline::Last,
+                         /*HasPlugin=*/!Request.IsAlone},
                 Request.Compiler);
   uint64_t Budget = 0;
   for (const Draft &D : make_pointee_range(Drafts))

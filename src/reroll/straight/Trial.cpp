@@ -29,7 +29,7 @@ static bool mayBeInlined(const Function &F) {
 Trial::Trial(Function &F, Pipeline Ahead, BackEnd &Compiler)
     : F(F), Ahead(Ahead), Compiler(Compiler) {
   Functions.insert(&F);
-  if (Ahead == Pipeline::None)
+  if (Ahead.Part != Pipeline::Whole)
     return;
   addCallers();
   addCallees();
@@ -139,8 +139,10 @@ std::optional<Footprint> Trial::measure(Function &Body) const {
   for (const GlobalValue *Global : Defined) {
     auto &Copy = *cast<GlobalObject>(Copies[Global]);
     Copy.setComdat(nullptr);
-    if (Ahead == Pipeline::None || Global->use_empty() ||
-        isUsedElsewhere(*Global))
+    // Past inlining, only equal constants may yet be merged.
+    if (Ahead.Part == Pipeline::Whole
+            ? Global->use_empty() || isUsedElsewhere(*Global)
+            : isa<Function>(Global) || !Global->hasPrivateLinkage())
       if (Global->isDiscardableIfUnused())
         Copy.setLinkage(GlobalValue::ExternalLinkage);
   }
