@@ -6,6 +6,7 @@
 // RUN:   -Rpass=nestfold-reroll -Rpass-missed=nestfold-reroll 2>&1 | FileCheck %s --check-prefix=SIZE
 // RUN: %clang --target=x86_64-linux-gnu -Oz -c %s -o /dev/null \
 // RUN:   -Rpass-missed=nestfold-reroll 2>&1 | FileCheck %s --check-prefix=PACKED
+// RUN: %clang --target=x86_64-linux-gnu -O2 -fno-vectorize -c %s -o /dev/null -Rpass=nestfold-reroll 2>&1 | count 0
 
 #define X4(Code) Code Code Code Code
 

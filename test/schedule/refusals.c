@@ -70,6 +70,14 @@ void byRows(float *a, int m, int n, int stride) {
       a[i * stride + j] += 1;
 }
 
+// One pass over so few cells cannot repay a version, though its order is bad.
+void fewColumns(float a[40][40]) {
+  // CHECK: refusals.c:[[@LINE+1]]:{{.*}} it would not be faster
+  for (int j = 0; j < 40; j++)
+    for (int i = 0; i < 40; i++)
+      a[i][j] += 1;
+}
+
 __attribute__((minsize)) void small(float *a, int m, int n) {
   // CHECK: refusals.c:[[@LINE+1]]:{{.*}} the code would grow
   for (int j = 0; j < n; j++)
