@@ -12,15 +12,6 @@ using namespace llvm;
 
 namespace nestfold::straight {
 
-void moveBody(Function &From, Function &To) {
-  for (BasicBlock &Block : To)
-    Block.dropAllReferences();
-  To.erase(To.begin(), To.end());
-  To.splice(To.end(), &From);
-  for (auto [Old, New] : zip(From.args(), To.args()))
-    Old.replaceAllUsesWith(&New);
-}
-
 /// Code in a section of its own often runs while the flash cannot be read. So
 /// does what is inlined there.
 static bool mayLieInSection(const Function &F) {
@@ -58,6 +49,15 @@ Draft::Draft(Function &Original, FunctionAnalysisManager &Analyses)
   DenseMap<DIAssignID *, DIAssignID *> Assignments;
   for (Instruction &I : instructions(Body))
     at::remapAssignID(Assignments, I);
+}
+
+void Draft::adopt() {
+  for (BasicBlock &Block : Original)
+    Block.dropAllReferences();
+  Original.erase(Original.begin(), Original.end());
+  Original.splice(Original.end(), Body);
+  for (auto [Old, New] : zip(Body->args(), Original.args()))
+    Old.replaceAllUsesWith(&New);
 }
 
 Draft::~Draft() {

@@ -7,9 +7,6 @@
 
 namespace nestfold::straight {
 
-/// Replaces the body of \p To with that of \p From, which has the same type.
-void moveBody(llvm::Function &From, llvm::Function &To);
-
 /// A copy of a function in which runs are rolled. Unless it is adopted, it
 /// leaves no trace, so a function that does not shrink compiles as before.
 class Draft {
@@ -21,7 +18,7 @@ public:
 
   llvm::Function &body() const { return *Body; }
   /// Puts the body in the place of the original's.
-  void adopt() { moveBody(*Body, Original); }
+  void adopt();
 
   SearchResult Rolled;
   /// The bytes of the arrays that variables were gathered into.

@@ -1,15 +1,13 @@
 #include "reroll/straight/Trial.h"
 
-#include "compat/Containers.h"
 #include "form/LoopMarks.h"
-#include "reroll/straight/Draft.h"
+#include "reroll/straight/Excerpt.h"
 
 #include "llvm/Bitcode/BitcodeWriter.h"
-#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -103,50 +101,17 @@ bool Trial::isUsedElsewhere(const GlobalValue &Global) const {
   });
 }
 
-/// Leaves of a module what a trial needs, with the same definitions emitted
-/// whichever body it holds.
-static void trim(Module &M) {
-  StripDebugInfo(M);
-  M.setModuleInlineAsm("");
-  for (GlobalIFunc &Indirect : make_early_inc_range(M.ifuncs()))
-    if (Indirect.use_empty())
-      Indirect.eraseFromParent();
-  for (GlobalObject &Global : make_early_inc_range(M.global_objects()))
-    if (Global.isDeclaration() && Global.use_empty())
-      Global.eraseFromParent();
-}
-
 std::optional<Footprint> Trial::measure(Function &Body) const {
   if (Size > NeighbourBudget)
     return std::nullopt;
-  SmallVector<const GlobalValue *> Defined(Functions.begin(), Functions.end());
-  for (const GlobalVariable &Variable : F.getParent()->globals())
-    if (Variable.hasInitializer() && anyUser(Variable, [&](auto *User) {
-          return User == &Body || Functions.contains(User);
-        }))
-      Defined.push_back(&Variable);
-  auto Kept = setOf<SmallPtrSet<const GlobalValue *, 16>>(Defined);
-  Kept.insert(&Body);
-  ValueToValueMapTy Copies;
-  std::unique_ptr<Module> M =
-      CloneModule(*F.getParent(), Copies,
-                  [&](const GlobalValue *G) { return Kept.contains(G); });
-  if (&Body != &F) {
-    auto &Copy = *cast<Function>(Copies[&Body]);
-    moveBody(Copy, *cast<Function>(Copies[&F]));
-    Copy.eraseFromParent();
-  }
-  for (const GlobalValue *Global : Defined) {
-    auto &Copy = *cast<GlobalObject>(Copies[Global]);
-    Copy.setComdat(nullptr);
+  auto MustStay = [&](const GlobalValue &Global) {
+    if (Ahead.Part == Pipeline::Whole)
+      return Global.use_empty() || isUsedElsewhere(Global);
     // Past inlining, only equal constants may yet be merged.
-    if (Ahead.Part == Pipeline::Whole
-            ? Global->use_empty() || isUsedElsewhere(*Global)
-            : isa<Function>(Global) || !Global->hasPrivateLinkage())
-      if (Global->isDiscardableIfUnused())
-        Copy.setLinkage(GlobalValue::ExternalLinkage);
-  }
-  trim(*M);
+    return isa<Function>(Global) || !Global.hasPrivateLinkage();
+  };
+  std::unique_ptr<Module> M =
+      makeExcerpt(Functions.getArrayRef(), Body, MustStay);
   if (verifyModule(*M))
     return std::nullopt;
   SmallString<0> Bitcode;
