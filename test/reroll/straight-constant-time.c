@@ -1,7 +1,7 @@
-// Variables that move to the stack bring no branch and no address that depends on a secret.
+// Tables, and variables that move to the stack, bring no branch and no address that depends on a secret.
 //
 // RUN: %clang --target=x86_64-linux-gnu -Oz -S %s -o - -Rpass=nestfold-roll 2> %t.remarks | FileCheck %s --check-prefix=X86
-// RUN: grep -c 'move to the stack' %t.remarks | grep -x 2
+// RUN: grep -c 'move to the stack' %t.remarks | grep -x 4
 // RUN: %clang --target=thumbv7m-none-eabi -Oz -flto=thin -S %s -o - | FileCheck %s --check-prefix=IR
 
 typedef unsigned Word;
@@ -40,4 +40,36 @@ Word after_the_loops(Word *Out, const Word *In, Word Secret) {
   EACH(READ) STIR STIR EACH(WRITE)
   Word Mask = -(Word)(Secret == 77);
   return (Secret ^ (Mask & (X4 ^ Secret))) * 3;
+}
+
+// The back end would load just the halves.
+// X86-LABEL: halves:
+// X86-NOT: cmov{{[a-z]+}}q
+// X86: cmov{{[a-z]+}}l
+Word halves(Word *Out, const Word *In, Word Secret) {
+  EACH(READ) STIR STIR EACH(WRITE)
+  Word Mask = -(Word)(Secret == 77);
+  return (Mask & X4 >> 16) | (~Mask & X7 & 0xffff);
+}
+
+// X86-LABEL: conditional_reads:
+// X86: cmpl $77,
+// X86-NOT: {{j[a-z]+}} .LBB
+// X86: cmov
+Word conditional_reads(Word *Out, const Word *In, Word Secret) {
+  EACH(READ)
+#define FURTHER(I) Word Y##I = In[12 + I];
+#define BLEND(I) Out[I] = (X##I ^ Y##I) * Y##I + (Y##I >> 3);
+  EACH(FURTHER) EACH(BLEND)
+  return Secret == 77 ? X11 + X10 : X10 ^ X9;
+}
+
+// X86-LABEL: constants:
+// X86-NOT: cmov{{[a-z]+}}q
+// X86: cmov{{[a-z]+}}l
+// X86: .Lrolled
+void constants(Word *Out, Word Secret) {
+  Word Mask = -(Word)(Secret == 77);
+#define EITHER(I) Out[I] += (Mask & 0x9e3779b9u * (I + 1) * (I + 3)) | (~Mask & 0x85ebca6bu * (I + 7) * (I + 2));
+  EACH(EITHER)
 }

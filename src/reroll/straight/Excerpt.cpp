@@ -6,6 +6,7 @@
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/GlobalStatus.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"
 
 using namespace llvm;
@@ -17,16 +18,25 @@ namespace {
 /// Declares each global when the first use of it is copied.
 class Declarer final : public ValueMaterializer {
 public:
-  explicit Declarer(Module &Into) : Into(Into) {}
+  Declarer(Module &Into, const ValueToValueMapTy &Copies)
+      : Into(Into), Copies(Copies) {}
   Value *materialize(Value *V) override;
 
 private:
   Module &Into;
+  const ValueToValueMapTy &Copies;
 };
 
 } // namespace
 
 Value *Declarer::materialize(Value *V) {
+  // The label of a function that is only declared is just some address.
+  if (const auto *Label = dyn_cast<BlockAddress>(V);
+      Label && !Copies.count(Label->getBasicBlock()))
+    return new GlobalVariable(
+        Into, Type::getInt8Ty(V->getContext()), /*isConstant=*/true,
+        GlobalValue::ExternalLinkage, nullptr, "label", nullptr,
+        GlobalValue::NotThreadLocal, V->getType()->getPointerAddressSpace());
   const auto *Old = dyn_cast<GlobalValue>(V);
   if (!Old)
     return nullptr;
@@ -66,6 +76,15 @@ static void addConstants(const Function &F, SetVector<const Constant *> &Into) {
         Into.insert(cast<Constant>(Part));
 }
 
+/// LLVM will fold the loads of such a variable, and may delete code by that
+/// which the back end could not compile.
+static bool isNeverWritten(const GlobalVariable &Variable) {
+  GlobalStatus Uses;
+  return Variable.hasLocalLinkage() && !Variable.isConstant() &&
+         !GlobalStatus::analyzeGlobal(&Variable, Uses) &&
+         Uses.StoredType == GlobalStatus::NotStored;
+}
+
 /// The operands are still those of \p Body.
 static void copyBody(const Function &Like, const Function &Body, Function &Into,
                      ValueToValueMapTy &Copies) {
@@ -86,7 +105,7 @@ makeExcerpt(ArrayRef<const Function *> Functions, const Function &Body,
   M->setDataLayout(Whole.getDataLayout());
   M->setTargetTriple(Whole.getTargetTriple());
   ValueToValueMapTy Copies;
-  Declarer Globals(*M);
+  Declarer Globals(*M, Copies);
   ValueMapper Mapper(Copies, RF_None, nullptr, &Globals);
   auto Define = [&](const GlobalObject &Old) {
     auto &New = *cast<GlobalObject>(Mapper.mapValue(Old));
@@ -104,8 +123,11 @@ makeExcerpt(ArrayRef<const Function *> Functions, const Function &Body,
   SmallVector<const GlobalVariable *> Variables;
   for (const Constant *C : Used)
     if (const auto *Old = dyn_cast<GlobalVariable>(C);
-        Old && Old->hasInitializer())
+        Old && Old->hasInitializer()) {
       Define(*Variables.emplace_back(Old));
+      if (isNeverWritten(*Old))
+        cast<GlobalVariable>(Copies[Old])->setConstant(true);
+    }
   // Only now, since `MustStay` would count the uses in a fresh copy.
   for (const Function *F : Functions)
     copyBody(*F, F == Functions.front() ? Body : *F, *cast<Function>(Copies[F]),

@@ -13,32 +13,38 @@ using namespace llvm;
 
 namespace nestfold::straight {
 
+/// Looks through what the back end may fold into a narrower or a wider load.
 static LoadInst *loadBehind(Value *Arm) {
-  while (isa<CastInst, FreezeInst>(Arm))
-    Arm = cast<Instruction>(Arm)->getOperand(0);
+  constexpr unsigned MaxDepth = 8;
+  for (unsigned Depth = 0; Depth < MaxDepth; ++Depth)
+    if (auto *I = dyn_cast<Instruction>(Arm);
+        isa_and_nonnull<CastInst, FreezeInst>(I) ||
+        (isa_and_nonnull<BinaryOperator>(I) && isa<Constant>(I->getOperand(1))))
+      Arm = I->getOperand(0);
   return dyn_cast<LoadInst>(Arm);
 }
 
-/// Without a loop that indexes it, the cell might have been a register.
-static bool readsStack(const LoadInst *Load) {
-  return Load &&
-         isa<AllocaInst>(getUnderlyingObject(Load->getPointerOperand()));
+/// Whether the copies may have had the value in a register or as an immediate.
+static bool readsStackOrTable(const LoadInst &Load) {
+  const Value *Object = getUnderlyingObject(Load.getPointerOperand());
+  const auto *Table = dyn_cast<GlobalVariable>(Object);
+  return isa<AllocaInst>(Object) || (Table && Table->isConstant());
 }
 
-/// The x86 back end makes a branch of a selection in a loop, or of one that
-/// loads an arm. Every back end makes one load of two, and selects its address.
+/// A back end may make a branch of a selection in a loop, or of one whose arm
+/// is a load. It may also make one load of two, and select its address. It does
+/// none of that to a volatile load and an unpredictable selection.
 static bool keepConstantTime(SelectInst &Select, bool IsInLoop) {
-  LoadInst *Arms[] = {loadBehind(Select.getTrueValue()),
-                      loadBehind(Select.getFalseValue())};
-  auto *OnStack = find_if(Arms, readsStack);
-  bool HasStackArm = OnStack != std::end(Arms);
-  if (!HasStackArm && !IsInLoop)
-    return false;
-  Select.setMetadata(LLVMContext::MD_unpredictable,
-                     MDBuilder(Select.getContext()).createUnpredictable());
-  if (HasStackArm && Arms[0] && Arms[1])
-    (*OnStack)->setVolatile(true);
-  return true;
+  bool IsAtRisk = IsInLoop;
+  for (Value *Arm : drop_begin(Select.operand_values()))
+    if (LoadInst *Load = loadBehind(Arm); Load && readsStackOrTable(*Load)) {
+      Load->setVolatile(true);
+      IsAtRisk = true;
+    }
+  if (IsAtRisk)
+    Select.setMetadata(LLVMContext::MD_unpredictable,
+                       MDBuilder(Select.getContext()).createUnpredictable());
+  return IsAtRisk;
 }
 
 bool finishRolledLoops(Function &F, const LoopInfo &Loops) {

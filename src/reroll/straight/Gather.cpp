@@ -18,7 +18,7 @@ constexpr unsigned MostGathered = 512;
 /// Fewer copies, or less code, do not repay the loads and the stores.
 constexpr unsigned FewestCopies = 4;
 constexpr int FewestBytes = 64;
-/// LLVM may turn the assignments of a smaller block into selections.
+/// LLVM may turn a smaller block into selections.
 constexpr unsigned SmallestBranchingBlock = 256;
 
 namespace {
@@ -126,15 +126,15 @@ static SmallVector<AllocaInst *> findGatherable(Function &F) {
   return Slots;
 }
 
-/// A store under a condition would keep a branch that LLVM can remove, and that
-/// constant-time code must not get.
+/// An access under a condition would keep a branch that LLVM can remove, and
+/// that constant-time code must not get.
 static void dropSelected(SmallVectorImpl<Family> &Families, Function &F) {
   DominatorTree Dominators(F);
   PostDominatorTree PostDominators(F);
   LoopInfo Loops(Dominators);
   auto IsConditional = [&](const User *U) {
     const BasicBlock *Block = cast<Instruction>(U)->getParent();
-    if (!isa<StoreInst>(U) || hasNItemsOrMore(*Block, SmallestBranchingBlock))
+    if (hasNItemsOrMore(*Block, SmallestBranchingBlock))
       return false;
     const Loop *L = Loops.getLoopFor(Block);
     return L ? !L->getLoopLatch() ||
