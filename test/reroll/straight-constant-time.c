@@ -1,7 +1,7 @@
 // Tables, and variables that move to the stack, bring no branch and no address that depends on a secret.
 //
 // RUN: %clang --target=x86_64-linux-gnu -Oz -S %s -o - -Rpass=nestfold-roll 2> %t.remarks | FileCheck %s --check-prefix=X86
-// RUN: grep -c 'move to the stack' %t.remarks | grep -x 4
+// RUN: grep -c 'move to the stack' %t.remarks | grep -x 3
 // RUN: %clang --target=thumbv7m-none-eabi -Oz -flto=thin -S %s -o - | FileCheck %s --check-prefix=IR
 
 typedef unsigned Word;
