@@ -132,6 +132,9 @@ class Recipe:
             # Optimising afterwards exposes flags and metadata that no longer hold.
             level = "-O2" if self.level in ("-O1", "-O3") or (
                 self.aim == "roll" and self.level == "-Os") else "-O0"
+            if self.aim == "roll":
+                # FastISel calls a routine to divide by two, in the blocks that it happens to take.
+                output += ["-mllvm", "-fast-isel=0"]
             ours = [self.opt(self.passes, "after.ll", "-pass-remarks-output=remarks.yaml")]
             return [*self.prepare(build), *([] if stock else ours),
                     [*self.compiler, level, "-c", "stock.ll" if stock else "after.ll", *output]]
