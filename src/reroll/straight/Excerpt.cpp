@@ -76,8 +76,8 @@ static void addConstants(const Function &F, SetVector<const Constant *> &Into) {
         Into.insert(cast<Constant>(Part));
 }
 
-/// LLVM will fold the loads of such a variable, and may delete code by that
-/// which the back end could not compile.
+/// LLVM will fold the loads of such a variable, and so may delete code that the
+/// back end could not compile.
 static bool isNeverWritten(const GlobalVariable &Variable) {
   GlobalStatus Uses;
   return Variable.hasLocalLinkage() && !Variable.isConstant() &&
