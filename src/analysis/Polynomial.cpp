@@ -197,6 +197,13 @@ Polynomial::map(function_ref<Polynomial(const Symbol &)> Replace) const {
   return Sum;
 }
 
+hash_code hash_value(const Polynomial &P) {
+  hash_code Hash(0);
+  for (const Polynomial::Term &T : P.terms())
+    Hash = hash_combine(Hash, T.Coefficient, T.Factors.data());
+  return Hash;
+}
+
 static void printSymbol(raw_ostream &OS, const Symbol &S) {
   auto PrintCall = [&](StringRef Name) {
     OS << Name << '(';

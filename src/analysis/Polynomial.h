@@ -106,6 +106,9 @@ struct Polynomial::Line {
   Polynomial Rest;
 };
 
+// NOLINTNEXTLINE(readability-identifier-naming): the name is LLVM's.
+llvm::hash_code hash_value(const Polynomial &P);
+
 llvm::raw_ostream &operator<<(llvm::raw_ostream &OS, const Polynomial &P);
 
 } // namespace nestfold

@@ -69,8 +69,7 @@ static const void *identityOf(const Symbol &S) {
 const Symbol &SymbolTable::intern(Symbol Wanted) {
   hash_code Hash = hash_combine(Wanted.Kind, identityOf(Wanted));
   for (const Polynomial &Operand : Wanted.Operands)
-    for (const Polynomial::Term &T : Operand.terms())
-      Hash = hash_combine(Hash, T.Coefficient, T.Factors.data());
+    Hash = hash_combine(Hash, Operand);
   // DenseMap reserves the two largest keys.
   auto &Bucket = ByHash[static_cast<unsigned>(Hash) >> 1];
   for (const Symbol *S : Bucket)

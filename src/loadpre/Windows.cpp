@@ -64,13 +64,6 @@ static std::optional<Track> trackOf(const Access &A, const Symbol &Counter) {
   return Track{Ty, Anchor, Line->Slope, {{Position, &A}}};
 }
 
-static hash_code hashOf(const Polynomial &P) {
-  hash_code Hash(0);
-  for (const Polynomial::Term &T : P.terms())
-    Hash = hash_combine(Hash, T.Coefficient, T.Factors.data());
-  return Hash;
-}
-
 static SmallVector<Track, 0> findTracks(const BodyGraph &Graph,
                                         const Accesses &Memory) {
   const Symbol &Counter = Memory.counters().counter(*Graph.L);
@@ -81,7 +74,7 @@ static SmallVector<Track, 0> findTracks(const BodyGraph &Graph,
         Graph.nodeOf(*A.I).InSubloop ? std::nullopt : trackOf(A, Counter);
     if (!New)
       continue;
-    auto &Similar = ByHash[hashOf(New->Anchor)];
+    auto &Similar = ByHash[hash_value(New->Anchor)];
     const auto *Same = find_if(Similar, [&](unsigned Index) {
       const Track &Old = Tracks[Index];
       return Old.Ty == New->Ty && Old.Anchor == New->Anchor &&

@@ -13,7 +13,7 @@ using namespace llvm;
 
 namespace nestfold {
 
-static SmallVector<StringRef> featuresOf(const Function &F) {
+SmallVector<StringRef> featuresOf(const Function &F) {
   SmallVector<StringRef> All;
   SplitString(F.getFnAttribute("target-features").getValueAsString(), All, ",");
   return All;

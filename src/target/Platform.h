@@ -10,6 +10,8 @@ namespace nestfold {
 
 /// \p Feature has its sign, as in "+lse".
 bool hasFeature(const llvm::Function &F, llvm::StringRef Feature);
+/// All that \p F turns on or off, each with its sign.
+llvm::SmallVector<llvm::StringRef> featuresOf(const llvm::Function &F);
 
 /// Whether \p F runs in a process, and not in a kernel or on bare metal.
 bool isHosted(const llvm::Function &F);

@@ -5,6 +5,7 @@
 #include "form/Canonicalize.h"
 #include "reroll/Reroll.h"
 #include "reroll/straight/Finish.h"
+#include "target/Platform.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -42,9 +43,7 @@ bool hasBackEnd(const Function &F) { return targetOf(*F.getParent()); }
 /// Each function names its own features. The back end reads those of the module
 /// again for each object, and is slow to turn one off.
 static std::string enabledFeatures(const Function &F) {
-  SmallVector<StringRef> Features;
-  SplitString(F.getFnAttribute("target-features").getValueAsString(), Features,
-              ",");
+  SmallVector<StringRef> Features = featuresOf(F);
   erase_if(Features, [](StringRef Each) { return Each.starts_with("-"); });
   return join(Features, ",");
 }

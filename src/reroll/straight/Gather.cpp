@@ -181,6 +181,8 @@ unsigned gatherVariables(Function &F) {
     dropLifetimeMarkers(*Slot);
   substituteTemporaries(F);
   SmallVector<AllocaInst *> Slots = findGatherable(F);
+  if (Slots.size() < FewestCopies)
+    return 0;
   Listing Code(F, /*AnyCallee=*/false);
   FamilyFinder Finder(Code, Slots);
   DenseSet<std::pair<unsigned, unsigned>> Seen;

@@ -150,6 +150,11 @@ bool Roller::adoptSmallest(ArrayRef<std::unique_ptr<Draft>> Drafts) {
 static bool isClear(const RolledRun &R) { return R.Rating == Gain::Clear; }
 
 bool Roller::run() {
+  bool IsSource = Request.Stage == RollStage::Source;
+  bool IsRuledOut = !IsSource && holdsUnmarkedOptOut(*F.getParent());
+  // The search would only find the place for a remark.
+  if (IsRuledOut && !Request.Report.areWanted())
+    return false;
   // Of two drafts that save the same, the later is taken.
   SmallVector<std::unique_ptr<Draft>, 3> Drafts;
   std::unique_ptr<Draft> Plain =
@@ -165,14 +170,12 @@ bool Roller::run() {
     Drafts.push_back(std::move(Plain));
   if (Drafts.empty())
     return false;
-  if (Request.Stage == RollStage::Optimized &&
-      holdsUnmarkedOptOut(*F.getParent()))
+  if (IsRuledOut)
     return decline(*Drafts.back(), refuse(Reason::DisabledInFile));
   // Before inlining, a callee may yet need a constant, so even force is tried.
-  if (Request.Force && Request.Stage == RollStage::Optimized)
+  if (Request.Force && !IsSource)
     return adopt(*Drafts.back(), std::nullopt);
 
-  bool IsSource = Request.Stage == RollStage::Source;
   Judge.emplace(F,
                 Pipeline{IsSource ? Pipeline::Whole : Pipeline::Last,
                          /*HasPlugin=*/!Request.IsAlone},

@@ -77,17 +77,16 @@ int bytesSaved(const Run &R, const Listing &Code) {
   const DataLayout &DL = Code[0].getDataLayout();
   int Saved = bytesOfSteps(Code, Where.position(1, 0), Where.end()) - LoopBytes;
   for (const PatternNode *Step : R.Found.Operations) {
-    for (const PatternNode *Input : Step->Operands) {
+    for (auto [U, Input] : zip(Step->model().operands(), Step->Operands)) {
       if (!Input || !Input->Rule)
         continue;
       Saved += bytesOfLiteral(*Input->Rule, DL) * int(Where.Copies);
       // A stored constant passes through a register.
       if (isa<StoreInst>(Step->model()))
         Saved += 2 * int(Where.Copies);
-    }
-    for (auto [U, Input] : zip(Step->model().operands(), Step->Operands))
-      if (Input && Input->Rule && isWideShiftAmount(U))
+      if (isWideShiftAmount(U))
         Saved -= WideShiftBytes;
+    }
     for (const PatternNode *Passed : Step->ExitValues)
       Saved += Passed->Rule ? 4 * int(Where.Copies) : 0;
   }

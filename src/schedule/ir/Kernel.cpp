@@ -28,21 +28,13 @@ const Node *Kernel::withBody(const Node &Like, BlockRef Body) {
   return isa<For>(Like) ? Copy(cast<For>(Like)) : Copy(cast<If>(Like));
 }
 
-static hash_code hashOf(const Polynomial &P) {
-  hash_code Hash(0);
-  for (const Polynomial::Term &T : P.terms())
-    Hash = hash_combine(Hash, T.Coefficient,
-                        T.Factors.empty() ? nullptr : T.Factors.back());
-  return Hash;
-}
-
 const Expr &Kernel::intern(Expr Wanted) {
   ++Lookups;
   hash_code Hash = hash_combine(
       Wanted.Kind, Wanted.Ty, hash_combine_range(Wanted.Operands),
-      Wanted.Literal, hashOf(Wanted.Value), Wanted.From.Of, Wanted.Op.Opcode);
+      Wanted.Literal, Wanted.Value, Wanted.From.Of, Wanted.Op.Opcode);
   for (const Polynomial &Subscript : Wanted.From.Subscripts)
-    Hash = hash_combine(Hash, hashOf(Subscript));
+    Hash = hash_combine(Hash, Subscript);
   // DenseMap reserves the two largest keys.
   auto &Bucket = ByHash[static_cast<unsigned>(Hash) >> 1];
   for (const Expr *E : Bucket)
